@@ -1,0 +1,1 @@
+"""From depth frames to names."""

@@ -1,0 +1,1 @@
+"""The deep method: detect, HHA, NetN, refine, normalize, NetF."""

@@ -1,0 +1,68 @@
+"""What a recognizer measures of one face in one frame."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+import numpy as np
+
+
+class Status(StrEnum):
+    """The verdict on a face; all but the first two say why it cannot be judged."""
+
+    IDENTIFIED = "identified"
+    UNKNOWN = "unknown"
+    TOO_FAR = "too_far"
+    TOO_CLOSE = "too_close"
+    TURNED_AWAY = "turned_away"
+    OCCLUDED = "occluded"
+    LOW_QUALITY = "low_quality"
+
+
+@dataclass(frozen=True)
+class HeadPose:
+    """Degrees from the line of sight: yaw toward image right, pitch upward, roll clockwise."""
+
+    yaw_deg: float
+    pitch_deg: float
+    roll_deg: float
+
+
+@dataclass(frozen=True, eq=False)
+class Reconstruction:
+    """The fitted 3D face, in head axes: x to the person's left, y up, z out of the face, in millimetres."""
+
+    shape: np.ndarray
+    """(199,) coefficients, in standard deviations of the face model."""
+    expression: np.ndarray
+    """(29,) weights, 0 for neutral."""
+    rotation: np.ndarray
+    """(3, 3): `vertices_mm @ rotation.T + translation_mm` is the face in camera axes."""
+    translation_mm: np.ndarray
+    vertices_mm: np.ndarray
+    """(V, 3), with the expression."""
+    neutral_vertices_mm: np.ndarray
+    triangles: np.ndarray
+    """(T, 3), counter-clockwise from outside; the same for every face."""
+
+
+@dataclass(frozen=True, eq=False)
+class Face:
+    box: tuple[int, int, int, int]
+    """x, y, width and height in the frame's pixels."""
+    nose_px: tuple[float, float]
+    nose_mm: tuple[float, float, float]
+    """The nose tip in camera axes."""
+    pose: HeadPose
+    problem: Status | None
+    """Why the face cannot be judged, if it cannot."""
+    quality: float
+    """0 to 1: the weight of this frame's evidence."""
+    embedding: np.ndarray
+    """(D,) float32 of unit length. Several are pooled by their quality-weighted mean."""
+    hha: np.ndarray
+    """(128, 128, 3) uint8: disparity, height and angle."""
+    normalized_mm: np.ndarray
+    """(128, 128) float32: the PEN image, as height toward the viewer; 0 off the face."""
+    reconstruction: Reconstruction
+    continues: int | None = None
+    """The index of the previous face from which this one was followed; None for a fresh detection."""

@@ -1,0 +1,54 @@
+"""The interface that every recognition method offers."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from recognition.face import Face, Reconstruction
+from sensors.frame import DepthFrame
+
+DEFAULT_STRANGER_RATE = 0.01
+MAX_FACES = 4
+
+
+class Matcher(Protocol):
+    """Compares embeddings with a fixed list of people."""
+
+    def scores(self, embedding: np.ndarray) -> np.ndarray:
+        """(people,) scores of one embedding or a pooled mean; higher is more alike."""
+        ...
+
+    def threshold(self, stranger_rate: float) -> float:
+        """The score that the best of these people must reach to be named."""
+        ...
+
+
+class Recognizer(Protocol):
+    """Finds and measures faces. It keeps no state between frames."""
+
+    version: str
+    """Changes whenever stored embeddings stop being comparable with fresh ones."""
+    device_name: str
+    change_score: float
+    """Two usable faces whose embeddings have a smaller dot product are taken for different people."""
+
+    def analyze(self, frame: DepthFrame, previous: Sequence[Face] = (), search: bool = True) -> list[Face]:
+        """Up to MAX_FACES faces, nearest first.
+
+        Faces in `previous` are followed from where they were, which is faster than finding them anew.
+        The frame is searched for others if `search` is set, or if one of them is lost.
+        """
+        ...
+
+    def matcher(self, people: Sequence[np.ndarray]) -> Matcher:
+        """A matcher for people given as the embeddings (views, D) of each."""
+        ...
+
+    def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
+        """One person's frontal, neutral 3D face and PEN image, from several views."""
+        ...
+
+    def useful_distance_mm(self, frame: DepthFrame) -> float:
+        """How far away this frame's camera still gives enough detail to name a face."""
+        ...

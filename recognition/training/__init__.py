@@ -1,0 +1,1 @@
+"""Builds every model file that ships in `recognition/models`."""

@@ -1,0 +1,1 @@
+"""Depth frames and everything that yields or stores them."""

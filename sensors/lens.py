@@ -1,0 +1,69 @@
+"""Camera geometry: millimetres in OpenCV's axes (x right, y down, z forward), pixel centres at integers."""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import cv2
+import numpy as np
+
+# OpenCV's default of five iterations leaves whole pixels of error at the rim of a Kinect lens.
+_UNDISTORT_CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-4)
+
+
+@dataclass(frozen=True)
+class Intrinsics:
+    """A pinhole with OpenCV's rational distortion: none, or (k1, k2, p1, p2, k3, k4, k5, k6)."""
+
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    distortion: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        given = tuple(float(k) for k in self.distortion)
+        if len(given) > 8:
+            raise ValueError(f"distortion has at most 8 coefficients, not {len(given)}")
+        object.__setattr__(self, "distortion", (*given, *[0.0] * (8 - len(given))) if any(given) else ())
+
+    @classmethod
+    def centred(cls, width: int, height: int, focal_px: float) -> "Intrinsics":
+        return cls(width, height, focal_px, focal_px, (width - 1) / 2, (height - 1) / 2)
+
+    def cropped(self, left: int, top: int, width: int, height: int) -> "Intrinsics":
+        return replace(self, width=width, height=height, cx=self.cx - left, cy=self.cy - top)
+
+    def project(self, points: Any) -> tuple[Any, Any]:
+        """Pixel columns and rows (...) of points (..., 3), for numpy arrays and torch tensors alike."""
+        x, y = points[..., 0] / points[..., 2], points[..., 1] / points[..., 2]
+        if self.distortion:
+            k1, k2, p1, p2, k3, k4, k5, k6 = self.distortion
+            r2, xy = x * x + y * y, 2 * x * y
+            gain = (1 + r2 * (k1 + r2 * (k2 + r2 * k3))) / (1 + r2 * (k4 + r2 * (k5 + r2 * k6)))
+            x, y = x * gain + p1 * xy + p2 * (r2 + 2 * x * x), y * gain + p2 * xy + p1 * (r2 + 2 * y * y)
+        return x * self.fx + self.cx, y * self.fy + self.cy
+
+    def rays(self, pixels: np.ndarray) -> np.ndarray:
+        """Directions (..., 3) with z = 1 through pixels (..., 2); times depth they are points."""
+        plane = (np.asarray(pixels, np.float64) - (self.cx, self.cy)) / (self.fx, self.fy)
+        if self.distortion and plane.size:
+            plane = _undistort(plane.reshape(-1, 1, 2) * self.fx, self).reshape(plane.shape)
+        return np.concatenate([plane, np.ones_like(plane[..., :1])], axis=-1).astype(np.float32)
+
+
+def _undistort(centred_px: np.ndarray, lens: Intrinsics) -> np.ndarray:
+    matrix, coefficients = np.diag([lens.fx, lens.fx, 1.0]), np.array(lens.distortion)
+    # OpenCV 5 folded undistortPointsIter into undistortPoints.
+    solve = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
+    return solve(centred_px, matrix, coefficients, R=None, P=None, criteria=_UNDISTORT_CRITERIA)
+
+
+@lru_cache(maxsize=4)
+def ray_map(lens: Intrinsics) -> np.ndarray:
+    """The read-only rays (height, width, 3) of every pixel."""
+    rays = lens.rays(np.stack(np.meshgrid(np.arange(lens.width), np.arange(lens.height)), axis=-1))
+    rays.flags.writeable = False
+    return rays

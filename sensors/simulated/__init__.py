@@ -1,0 +1,1 @@
+"""A simulated depth camera: scenes, a renderer and sensor noise."""

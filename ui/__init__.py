@@ -1,0 +1,1 @@
+"""Qt widgets. They show typed results and emit intents; they compute nothing."""
