@@ -6,6 +6,8 @@ from typing import Self
 
 from sensors.frame import DepthFrame
 
+DEFAULT_FRAME_PERIOD_S = 1 / 30
+
 
 class DepthSource(ABC):
     """One sequence of frames. Iterate over it inside a `with` block."""
@@ -14,9 +16,22 @@ class DepthSource(ABC):
     live: bool = False
     """A live source runs at its own pace until it is closed."""
     frame_count: int | None = None
+    dropped: int = 0
+    """How many frames a live source has measured but could not hand over in time."""
 
     @abstractmethod
     def __iter__(self) -> Iterator[DepthFrame]: ...
+
+    def timeline_s(self) -> tuple[float, float] | None:
+        """The first and last timestamp of a stored sequence. Finding them may take a pass over the file."""
+        return None
+
+    def frames_from(self, timestamp_s: float) -> Iterator[DepthFrame]:
+        """The stored frames at and after a time."""
+        return (frame for frame in self if frame.timestamp_s >= timestamp_s)
+
+    def interrupt(self) -> None:  # noqa: B027 - only a source that can block for long needs it
+        """End, from another thread, an iteration that is waiting for a frame."""
 
     def close(self) -> None:  # noqa: B027 - most file sources hold nothing open
         """Release the device or file."""

@@ -1,0 +1,1 @@
+"""RealSense and Azure Kinect cameras, whose SDKs run in a child process."""

@@ -1,0 +1,1 @@
+"""Depth on disk: images, scans and recordings."""

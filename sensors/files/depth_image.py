@@ -1,0 +1,70 @@
+"""The pixels of one depth image: a 16-bit PNG, a TIFF or a NumPy array."""
+
+import warnings
+from pathlib import Path
+from tokenize import TokenError
+
+import numpy as np
+from PIL import Image
+
+from sensors.errors import SourceError, reading
+from sensors.files.limits import check_frame_size
+
+IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
+_DEPTH_MODES = ("I;16", "I;16L", "I;16B", "I", "F")
+_LARGEST_STEP_COUNT = np.iinfo(np.uint16).max
+_FINE_UNIT_MM = 0.1
+"""Below any depth camera's noise, and 16 bits of it still reach 6.5 m."""
+
+
+def read_depth_values(path: Path) -> np.ndarray:
+    """The (height, width) values as stored, integers or floats."""
+    return _read_array(path) if path.suffix.lower() == ".npy" else _read_picture(path)
+
+
+def to_steps(values: np.ndarray, unit_mm: float) -> tuple[np.ndarray, float]:
+    """Values as uint16 and the length of one step. Integers that fit are kept as they are."""
+    if values.dtype.kind in "iu" and values.max() <= _LARGEST_STEP_COUNT:
+        return np.maximum(values, 0).astype(np.uint16), unit_mm
+    with np.errstate(over="ignore"):
+        z_mm = values.astype(np.float64) * unit_mm
+    z_mm[~((z_mm > 0) & (z_mm < _LARGEST_STEP_COUNT))] = 0
+    step_mm = _FINE_UNIT_MM if z_mm.max() < (_LARGEST_STEP_COUNT - 1) * _FINE_UNIT_MM else 1.0
+    return np.rint(z_mm / step_mm).astype(np.uint16), step_mm
+
+
+def _read_picture(path: Path) -> np.ndarray:
+    with reading(path, "a PNG or TIFF image", SyntaxError), warnings.catch_warnings(action="ignore"):
+        try:
+            image = Image.open(path, formats=("PNG", "TIFF"))
+        except Image.DecompressionBombError as error:
+            raise SourceError(
+                f"{path}: far too many pixels for a depth frame; crop it to the head"
+            ) from error
+        with image:
+            check_frame_size(path, *image.size)
+            if image.mode not in _DEPTH_MODES:
+                raise not_measurements(path)
+            if getattr(image, "n_frames", 1) > 1:
+                raise SourceError(f"{path}: holds several images; save them one a file, in a folder")
+            return np.asarray(image)
+
+
+def _read_array(path: Path) -> np.ndarray:
+    with reading(path, "a NumPy array of numbers", TokenError, SyntaxError):
+        mapped = np.lib.format.open_memmap(path, mode="r")
+    values = mapped.squeeze() if mapped.ndim > 2 else mapped
+    if values.dtype.itemsize == 1 or values.shape[2:] in ((3,), (4,)):
+        raise not_measurements(path)
+    if values.ndim != 2 or values.dtype.kind not in "iuf":
+        raise SourceError(
+            f"{path}: holds {mapped.dtype} {mapped.shape}; save one (height, width) array of numbers a file"
+        )
+    check_frame_size(path, values.shape[1], values.shape[0])
+    return np.array(values)
+
+
+def not_measurements(path: Path) -> SourceError:
+    return SourceError(
+        f"{path}: an 8-bit or colour picture holds no distances; save the raw depth as a 16-bit PNG or .npy"
+    )

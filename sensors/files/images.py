@@ -1,0 +1,161 @@
+"""A depth image, or a folder of them, as a sequence of frames."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+from natsort import natsorted, ns
+
+from sensors.errors import SourceError, reading
+from sensors.files.calibration import SIDECAR_NAME, Calibration, Sidecar, check_focal_lengths, read_sidecar
+from sensors.files.depth_image import IMAGE_SUFFIXES, read_depth_values, to_steps
+from sensors.frame import DepthFrame
+from sensors.lens import Intrinsics
+from sensors.options import SourceOptions
+from sensors.source import DEFAULT_FRAME_PERIOD_S, DepthSource
+
+_FACE_RANGE_MM = (150, 3000)
+"""A little more than any camera can see a face over."""
+
+
+def list_images(folder: Path) -> list[Path]:
+    """In natural order, without hidden files such as the `._name.png` that macOS leaves on other disks."""
+    with reading(folder, "a folder"):
+        paths = [path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES]
+        paths = [path for path in sorted(paths) if not path.name.startswith(".") and path.is_file()]
+    return natsorted(paths, key=lambda path: path.stem, alg=ns.IGNORECASE)
+
+
+class ImageSequence(DepthSource):
+    """A bad file goes to `on_bad_file`; without one, it is raised after the last good frame."""
+
+    def __init__(
+        self, path: Path, options: SourceOptions, on_bad_file: Callable[[SourceError], None] | None = None
+    ) -> None:
+        self.name = str(path)
+        self._is_folder = path.is_dir()
+        self._paths = list_images(path) if self._is_folder else [path]
+        if not self._paths:
+            raise SourceError(
+                f"{path}: no depth images ({', '.join(IMAGE_SUFFIXES)}) directly in this folder; "
+                "name the folder that holds them, or a recording or scan itself"
+            )
+        self.frame_count = len(self._paths)
+        self._on_bad_file = on_bad_file if self._is_folder else None
+        self._unit_mm = options.depth_unit_mm
+        self._pinhole, self._sidecar, self._lens_file = _find_calibration(self._paths[0], options.intrinsics)
+        self._timestamps_s = self._find_timestamps()
+        if self._unit_mm or not (self._sidecar and self._sidecar.calibration.unit_mm):
+            self._check_unit()
+
+    def __iter__(self) -> Iterator[DepthFrame]:
+        return self.frames_from(-math.inf)
+
+    def timeline_s(self) -> tuple[float, float]:
+        return self._timestamps_s[0], self._timestamps_s[-1]
+
+    def frames_from(self, timestamp_s: float) -> Iterator[DepthFrame]:
+        unreported: list[SourceError] = []
+        for index in range(bisect_left(self._timestamps_s, timestamp_s), len(self._paths)):
+            try:
+                frame = self._read(index)
+            except SourceError as error:
+                (self._on_bad_file or unreported.append)(error)
+            else:
+                yield frame
+        if unreported:
+            more = f" ({len(unreported) - 1} more files could not be read)" if unreported[1:] else ""
+            raise SourceError(f"{unreported[0]}{more}")
+
+    def readable_frames(self) -> Iterator[DepthFrame]:
+        """A look ahead that reports nothing."""
+        for index in range(len(self._paths)):
+            with suppress(SourceError):
+                yield self._read(index)
+
+    def _read(self, index: int) -> DepthFrame:
+        path = self._paths[index]
+        values = read_depth_values(path)
+        stated = _entry(self._sidecar, path) if self._sidecar else None
+        depth, unit_mm = to_steps(values, self._unit_mm or (stated and stated.unit_mm) or 1.0)
+        lens = self._intrinsics(path, values.shape[1], values.shape[0])
+        camera = stated.camera if stated else ""
+        return DepthFrame(depth, lens, unit_mm, self._timestamps_s[index], camera, str(path))
+
+    def _intrinsics(self, path: Path, width: int, height: int) -> Intrinsics:
+        if self._lens_file:
+            lens = _entry(self._lens_file, path).intrinsics
+            if (lens.width, lens.height) != (width, height):
+                raise SourceError(
+                    f"{path}: {width}x{height} pixels, but {self._lens_file.path} describes "
+                    f"{lens.width}x{lens.height}; give this image's own with --intrinsics"
+                )
+            return lens
+        if len(self._pinhole) == 1:
+            return Intrinsics.centred(width, height, self._pinhole[0])
+        fx, fy, cx, cy = self._pinhole
+        return Intrinsics(width, height, fx, fy, cx, cy)
+
+    def _find_timestamps(self) -> list[float]:
+        """Images beyond the stated times, which a killed recorder leaves, follow at the default rate."""
+        stated = self._sidecar.timestamps_s if self._sidecar and self._is_folder else ()
+        known = list(stated[: len(self._paths)]) or [0.0]
+        missing = range(1, len(self._paths) - len(known) + 1)
+        return known + [known[-1] + step * DEFAULT_FRAME_PERIOD_S for step in missing]
+
+    def _check_unit(self) -> None:
+        """One image with anything at a face's distance shows that the unit can be right."""
+        typical_mm = None
+        for frame in self.readable_frames():
+            z_mm = frame.millimetres()
+            if ((z_mm >= _FACE_RANGE_MM[0]) & (z_mm <= _FACE_RANGE_MM[1])).any():
+                return
+            if z_mm.any():
+                typical_mm = float(np.median(z_mm[z_mm > 0]))
+        if typical_mm is not None:
+            raise SourceError(
+                f"{self.name}: at this depth unit the scene is {typical_mm:g} mm away, where nothing can be "
+                "a face; give the millimetres in one step with --depth-unit (1000 for metres)"
+            )
+
+
+def _entry(sidecar: Sidecar, image: Path) -> Calibration:
+    return sidecar.exceptions.get(image.name, sidecar.calibration)
+
+
+def _find_calibration(
+    image: Path, option: str | None
+) -> tuple[tuple[float, ...], Sidecar | None, Sidecar | None]:
+    """The option's numbers, the file that gives unit, camera and times, and the file that gives the lens."""
+    beside = image.with_name(SIDECAR_NAME)
+    named = read_sidecar(Path(option)) if option and Path(option).is_file() else None
+    if named and (named.calibration.unit_mm or not beside.is_file()):
+        return (), named, named
+    sidecar = read_sidecar(beside) if beside.is_file() else None
+    if named:
+        return (), sidecar, named
+    if option:
+        return _parse_pinhole(option), sidecar, None
+    if sidecar is None:
+        raise SourceError(
+            f"{image}: the camera's intrinsics are unknown; give --intrinsics FX[,FY,CX,CY] "
+            f"or put an {SIDECAR_NAME} beside it"
+        )
+    return (), sidecar, sidecar
+
+
+def _parse_pinhole(text: str) -> tuple[float, ...]:
+    try:
+        numbers = tuple(float(part) for part in text.split(","))
+    except ValueError:
+        numbers = ()
+    if len(numbers) not in (1, 4) or not all(map(math.isfinite, numbers)):
+        raise SourceError(f"--intrinsics {text}: give FX, or FX,FY,CX,CY, or the path of a JSON file")
+    try:
+        check_focal_lengths(numbers[0], numbers[:2][-1])
+    except ValueError as error:
+        raise SourceError(f"--intrinsics {text}: {error}") from error
+    return numbers

@@ -1,0 +1,39 @@
+"""Chooses the format of a recording from its path."""
+
+import os
+from pathlib import Path
+from typing import Protocol
+
+from sensors.errors import RecordingError
+from sensors.files.folder_writer import FolderWriter
+from sensors.files.mkv_writer import MkvWriter
+from sensors.frame import DepthFrame
+
+_OTHER_FORMATS = (".avi", ".bag", ".db3", ".mov", ".mp4", ".npy", ".obj", ".ply", ".png", ".tif", ".tiff")
+"""Endings that ask for a file, and so should not quietly become a folder's name."""
+
+
+class FrameWriter(Protocol):
+    """It touches the disk first in `write`."""
+
+    def write(self, frame: DepthFrame) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def is_mkv(path: Path) -> bool:
+    return path.suffix.lower() == ".mkv" and not path.is_dir()
+
+
+def open_writer(path: Path, overwrite: bool) -> FrameWriter:
+    try:
+        nearest = next(folder for folder in (path, *path.absolute().parents) if folder.is_dir())
+        if not os.access(nearest, os.W_OK):
+            raise RecordingError(f"{path}: no permission to write in {nearest}; choose another folder")
+        if is_mkv(path):
+            return MkvWriter(path, overwrite)
+        if not path.is_dir() and (path.exists() or path.suffix.lower() in _OTHER_FORMATS):
+            raise RecordingError(f"{path}: a recording is an .mkv file or a folder; name one of those")
+        return FolderWriter(path, overwrite)
+    except OSError as error:
+        raise RecordingError(f"{path}: cannot be written ({error.strerror}); choose another path") from error

@@ -1,0 +1,38 @@
+"""From the text that names a source to the source."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+
+from sensors.errors import SourceError
+from sensors.files.depth_image import IMAGE_SUFFIXES
+from sensors.files.images import ImageSequence
+from sensors.options import SourceOptions
+from sensors.source import DepthSource
+
+__all__ = ["SourceOptions", "open_source"]
+
+RECORDING_SUFFIXES = (".mkv", ".bag", ".db3")
+SCAN_SUFFIXES = (".ply", ".obj")
+FILE_SUFFIXES = (*RECORDING_SUFFIXES, *IMAGE_SUFFIXES, *SCAN_SUFFIXES)
+
+
+def open_source(
+    spec: str | Path,
+    options: SourceOptions = SourceOptions(),  # noqa: B008 - it is frozen
+    on_bad_file: Callable[[SourceError], None] | None = None,
+) -> DepthSource:
+    """Open `realsense[:SERIAL]`, `kinect[:INDEX]`, a recording, a depth image, a folder of them or a scan.
+
+    Opening and iterating raise SourceError. A folder reads on past a bad file, which goes to `on_bad_file`
+    or, without one, is raised after the last good frame.
+    """
+    if options.depth_unit_mm is not None and not 0 < options.depth_unit_mm < math.inf:
+        raise SourceError(f"--depth-unit {options.depth_unit_mm:g}: give a positive number of millimetres")
+    path = Path(spec)
+    suffix = path.suffix.lower()
+    if not path.exists():
+        raise SourceError(f"{path}: no such file or folder; check the path, or use realsense or kinect")
+    if path.is_dir() or suffix in IMAGE_SUFFIXES:
+        return ImageSequence(path, options, on_bad_file)
+    raise SourceError(f"{path}: not a kind of file that holds depth; use {', '.join(FILE_SUFFIXES)}")
