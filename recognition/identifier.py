@@ -1,0 +1,135 @@
+"""From a sequence of depth frames to names."""
+
+import time
+from dataclasses import dataclass, replace
+
+from recognition.evidence import Evidence
+from recognition.face import Face, Status
+from recognition.gallery import Gallery
+from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
+from recognition.roster import Candidate, Roster
+from recognition.tracking import MAX_LAPSE_FRAMES, Track, Tracker
+from sensors.frame import DepthFrame
+
+DEFAULT_TOP = 3
+# A name that steady evidence has won stays down to the threshold of a stranger rate this many times higher.
+KEEP_RATE_FACTOR = 3
+
+STATUS_TEXT = {
+    Status.IDENTIFIED: "Identified",
+    Status.UNKNOWN: "Unknown",
+    Status.TOO_FAR: "Too far away",
+    Status.TOO_CLOSE: "Too close",
+    Status.TURNED_AWAY: "Turned away",
+    Status.OCCLUDED: "Face covered",
+    Status.LOW_QUALITY: "Depth too poor",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class FaceResult:
+    track: int
+    face: Face
+    status: Status
+    name: str | None
+    """None unless identified."""
+    candidates: tuple[Candidate, ...]
+    """The best people whatever the status, scored on the track's pooled evidence."""
+    threshold: float | None
+    """The score that wins a name; None while the gallery is empty."""
+    pooled_frames: int
+    """The length of the unbroken run of usable frames that this one ends; 0 if it is not usable."""
+
+    @property
+    def label(self) -> str:
+        """The name, or in plain words why there is none."""
+        return self.name or STATUS_TEXT[self.status]
+
+
+@dataclass(frozen=True, eq=False)
+class FrameResult:
+    frame: DepthFrame
+    faces: tuple[FaceResult, ...]
+    """Nearest first."""
+    ms: float
+    """Wall time from the frame in memory to this result."""
+
+
+class Identifier:
+    """Names the faces in one sequence at a time. It notices changes to the gallery by itself."""
+
+    def __init__(
+        self,
+        recognizer: Recognizer,
+        gallery: Gallery,
+        stranger_rate: float = DEFAULT_STRANGER_RATE,
+        top: int = DEFAULT_TOP,
+    ) -> None:
+        self.recognizer, self.gallery, self.stranger_rate, self.top = recognizer, gallery, stranger_rate, top
+        self._tracker = Tracker(recognizer)
+        self._held: dict[Evidence, str] = {}
+        self._load()
+
+    def reset(self) -> None:
+        """Forget all tracks, before a frame that does not follow on from the last."""
+        self._tracker.reset()
+
+    def identify(self, frame: DepthFrame) -> FrameResult:
+        started_s = time.perf_counter()
+        if self.gallery.revision() != self._revision:
+            self._load()
+        tracks = self._tracker.update(frame)
+        results = _one_face_per_name([self._judge(track) for track in tracks])
+        self._held = {
+            track.evidence: result.name
+            for track, result in zip(tracks, results, strict=True)
+            if result.name and track.evidence and track.evidence.steady
+        }
+        return FrameResult(frame, results, 1000 * (time.perf_counter() - started_s))
+
+    def _load(self) -> None:
+        # Read first: a change made during the load then shows as another revision.
+        revision = self.gallery.revision()
+        self._roster = Roster(self.recognizer, self.gallery.embeddings(self.recognizer))
+        self._revision = revision
+
+    def _judge(self, track: Track) -> FaceResult:
+        face, evidence = track.face, track.evidence
+        if face.problem is not None and not self._rides_out(track):
+            evidence = None
+        candidates = self._roster.rank(evidence.mean if evidence else face.embedding, self.top)
+        name = self._name(face, evidence) if evidence else None
+        status = Status.IDENTIFIED if name else face.problem or Status.UNKNOWN
+        pooled_frames = evidence.frames if evidence and face.problem is None else 0
+        threshold = self._roster.threshold(self.stranger_rate)
+        return FaceResult(track.number, face, status, name, candidates, threshold, pooled_frames)
+
+    def _rides_out(self, track: Track) -> bool:
+        """A name outlasts a few frames that cannot be judged, provided that they still look the same."""
+        if track.evidence is None or track.evidence not in self._held:
+            return False
+        return track.lapse <= MAX_LAPSE_FRAMES and track.evidence.admits(track.face)
+
+    def _name(self, face: Face, evidence: Evidence) -> str | None:
+        pooled = self._roster.match(evidence.mean, self.stranger_rate)
+        if not evidence.steady:
+            # Unrelated stills can pass for a young track, so its pool may withhold a name but not give one.
+            alone = self._roster.match(face.embedding, self.stranger_rate)
+            return pooled.name if pooled and alone and pooled.name == alone.name else None
+        if pooled:
+            return pooled.name
+        keep_rate = max(self.stranger_rate, min(KEEP_RATE_FACTOR * self.stranger_rate, 0.5))
+        kept = self._roster.match(evidence.mean, keep_rate)
+        return kept.name if kept and kept.name == self._held.get(evidence) else None
+
+
+def _one_face_per_name(results: list[FaceResult]) -> tuple[FaceResult, ...]:
+    """Where faces claim the same name, the best score keeps it."""
+    named = sorted((result for result in results if result.name), key=lambda r: r.candidates[0].score)
+    best = {result.name: result for result in named}
+    return tuple(
+        replace(result, name=None, status=result.face.problem or Status.UNKNOWN)
+        if result.name and best[result.name] is not result
+        else result
+        for result in results
+    )

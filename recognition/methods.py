@@ -1,0 +1,23 @@
+"""The recognition methods by name. Importing this module loads none of them."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from recognition.recognizer import Recognizer
+
+DEFAULT_METHOD = "deep"
+DEVICES = ("auto", "cpu", "cuda", "mps")
+
+
+def _deep(device: str) -> "Recognizer":
+    from recognition.deep.pipeline import DeepRecognizer
+
+    return DeepRecognizer(device=device)
+
+
+METHODS: dict[str, Callable[[str], "Recognizer"]] = {"deep": _deep}
+
+
+def load_recognizer(method: str = DEFAULT_METHOD, device: str = "auto") -> "Recognizer":
+    return METHODS[method](device)

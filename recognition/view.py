@@ -1,0 +1,37 @@
+"""One kept look at a person: raw pixels, from which any method can make its embedding."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from recognition.face import Face
+from recognition.recognizer import Recognizer
+from sensors.frame import DepthFrame
+
+# Around the nose tip this takes in hair, ears and neck at any pose, and the context that a detector needs.
+HEAD_RADIUS_MM = 200
+# Two methods agree on a nose tip far better than this, and two people's noses are never this close.
+SAME_NOSE_MM = 50
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    head: DepthFrame
+    """The sensor's own pixels around the whole head."""
+    nose_mm: tuple[float, float, float]
+    """Says which face is meant, should a neighbour reach into the crop."""
+    embeddings: dict[str, np.ndarray]
+    """By `Recognizer.version`; empty of values where that version finds no usable face."""
+
+    @classmethod
+    def of(cls, frame: DepthFrame, face: Face, version: str) -> "View":
+        radius_px = math.ceil(HEAD_RADIUS_MM * frame.intrinsics.fx / face.nose_mm[2])
+        left, top = (round(centre) - radius_px for centre in face.nose_px)
+        head = frame.cropped(left, top, 2 * radius_px + 1, 2 * radius_px + 1)
+        return cls(replace(head, origin="", timestamp_s=0.0), face.nose_mm, {version: face.embedding})
+
+    def measure(self, recognizer: Recognizer) -> Face | None:
+        """The face as this recognizer sees it, if it can judge it."""
+        usable = (face for face in recognizer.analyze(self.head) if face.problem is None)
+        return next((face for face in usable if math.dist(face.nose_mm, self.nose_mm) < SAME_NOSE_MM), None)
