@@ -108,26 +108,33 @@ class Driver:
         self._thread.join(_CLOSE_WAIT_S)
 
     def _run(self) -> None:
-        while not self._closing.is_set():
-            try:
-                with self._open_source() as source:
-                    self._source = source
-                    (self._stream if source.live else self._play)(source)
-                return
-            except CameraError as error:
-                if self._source and not self._source.live:
-                    return self._report(SourceState.FAILED, str(error), error.problem)
-                self._report(SourceState.WAITING, str(error), error.problem)
-            except DepthFaceError as error:
-                return self._report(SourceState.FAILED, str(error))
-            except Exception as error:
-                logging.getLogger(__name__).exception("The source failed")
-                return self._report(
-                    SourceState.FAILED, f"The source failed ({one_line(error)}); open it again"
-                )
-            self._closing.wait(self._retry_s)
+        try:
+            while not (self._closing.is_set() or self._run_once()):
+                self._closing.wait(self._retry_s)
+        except DepthFaceError as error:
+            self._report(SourceState.FAILED, str(error))
+        except Exception as error:
+            logging.getLogger(__name__).exception("The source failed")
+            self._report(SourceState.FAILED, f"The source failed ({one_line(error)}); open it again")
+
+    def _run_once(self) -> bool:
+        """False if a camera should be tried again."""
+        try:
+            with self._open_source() as source:
+                self._source = source
+                (self._stream if source.live else self._play)(source)
+        except CameraError as error:
+            if self._source and not self._source.live:
+                raise
+            self._report_problem(error)
+            return False
+        return True
+
+    def _report_problem(self, error: CameraError) -> None:
+        self._report(SourceState.WAITING, str(error), error.problem)
 
     def _stream(self, source: DepthSource) -> None:
+        source.on_problem = self._report_problem
         if not self._closing.is_set():
             self._deliver(source, source, lambda: self._report(SourceState.STREAMING))
         self._report(SourceState.ENDED)

@@ -4,9 +4,12 @@ import math
 from collections.abc import Callable
 from pathlib import Path
 
+from sensors.cameras.camera import CAMERA_SPEC, Camera
+from sensors.cameras.realsense_recording import RealSenseRecording
 from sensors.errors import SourceError
 from sensors.files.depth_image import IMAGE_SUFFIXES
 from sensors.files.images import ImageSequence
+from sensors.files.mkv_reader import MkvRecording
 from sensors.options import SourceOptions
 from sensors.source import DepthSource
 
@@ -29,10 +32,14 @@ def open_source(
     """
     if options.depth_unit_mm is not None and not 0 < options.depth_unit_mm < math.inf:
         raise SourceError(f"--depth-unit {options.depth_unit_mm:g}: give a positive number of millimetres")
+    if isinstance(spec, str) and CAMERA_SPEC.fullmatch(spec):
+        return Camera(spec)
     path = Path(spec)
     suffix = path.suffix.lower()
     if not path.exists():
         raise SourceError(f"{path}: no such file or folder; check the path, or use realsense or kinect")
     if path.is_dir() or suffix in IMAGE_SUFFIXES:
         return ImageSequence(path, options, on_bad_file)
+    if suffix in RECORDING_SUFFIXES:
+        return MkvRecording(path) if suffix == ".mkv" else RealSenseRecording(path)
     raise SourceError(f"{path}: not a kind of file that holds depth; use {', '.join(FILE_SUFFIXES)}")

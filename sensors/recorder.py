@@ -106,7 +106,7 @@ class Recorder:
         path = self._written.path
         if isinstance(error, RecordingError):
             message = str(error)
-        elif getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+        elif getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             message = f"{path}: the disk is full, so recording stopped; free some space or use another disk"
         else:
             message = f"{path}: cannot be written ({one_line(error)}), so recording stopped; use another disk"

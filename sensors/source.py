@@ -1,9 +1,11 @@
 """The interface behind which cameras, recordings, images and scans all look alike."""
 
+import logging
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Self
 
+from sensors.errors import CameraError
 from sensors.frame import DepthFrame
 
 DEFAULT_FRAME_PERIOD_S = 1 / 30
@@ -18,6 +20,8 @@ class DepthSource(ABC):
     frame_count: int | None = None
     dropped: int = 0
     """How many frames a live source has measured but could not hand over in time."""
+    on_problem: Callable[[CameraError], None] = logging.getLogger(__name__).warning
+    """Hears of each problem from which a camera is trying to recover by itself."""
 
     @abstractmethod
     def __iter__(self) -> Iterator[DepthFrame]: ...

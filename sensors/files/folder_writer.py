@@ -18,7 +18,7 @@ from sensors.frame import DepthFrame
 
 _OUR_IMAGE = re.compile(r"\d{6,}\.png")
 _SIDECAR_PERIOD_S = 0.25
-"""The sidecar grows with every frame, so it is rewritten now and then; a kill loses this much of its times."""
+"""The sidecar grows with every frame, so it is rewritten only now and then."""
 
 
 class FolderWriter:

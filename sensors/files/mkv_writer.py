@@ -1,10 +1,15 @@
 """Writes a recording as lossless FFV1 video in Matroska."""
 
 import json
+import struct
+import zlib
 from fractions import Fraction
 from pathlib import Path
 
 import av
+import numpy as np
+from av.container import OutputContainer
+from av.packet import PacketSideData, packet_sidedata_type_from_literal
 
 from sensors.errors import RecordingError
 from sensors.files.calibration import Calibration
@@ -12,31 +17,69 @@ from sensors.files.private import create_private
 from sensors.frame import DepthFrame
 
 CALIBRATION_TAG = "DEPTHFACE"
+FRAME_NOTE = struct.Struct(">QdI")
+"""Each frame's BlockAdditional: its ID, the exact time (Matroska's is in milliseconds) and a CRC of the pixels."""
+_NOTE_ID = 1
+_SURVIVE_A_KILL = {"cluster_time_limit": "100", "flush_packets": "1"}
+_EVERY_FRAME_ON_ITS_OWN = {"level": "3", "g": "1", "threads": "1"}
+_MIN_SIDE_PX = 16
+"""FFV1 cuts a frame into slices, and fails on slivers."""
+
+
+def pixel_checksum(depth: np.ndarray) -> int:
+    return zlib.crc32(np.ascontiguousarray(depth, "<u2").data)
+
+
+def ffmpeg_url(path: Path) -> str:
+    """Without the prefix, FFmpeg takes what comes before a colon in a file's name for a protocol."""
+    return f"file:{path}"
+
+
+def mixed_frames(path: Path) -> RecordingError:
+    return RecordingError(
+        f"{path}: the frames differ in size, lens or depth unit, and an .mkv holds only one kind; "
+        "record to a folder instead"
+    )
 
 
 class MkvWriter:
     def __init__(self, path: Path, overwrite: bool) -> None:
         if path.exists() and not overwrite:
             raise RecordingError(f"{path}: already exists; choose another name, or use --force")
-        self._path = path
-        self._calibration: Calibration | None = None
+        self._path, self._overwrite = path, overwrite
+        self._container: OutputContainer | None = None
 
     def write(self, frame: DepthFrame) -> None:
-        if self._calibration is None:
-            self._calibration, self._start_s = Calibration.of(frame), frame.timestamp_s
-            self._path.unlink(missing_ok=True)
-            self._file = create_private(self._path)
-            self._container = av.open(self._file, "w", format="matroska")
-            self._container.metadata[CALIBRATION_TAG] = json.dumps(self._calibration.to_json())
-            self._stream = self._container.add_stream("ffv1", rate=30)
-            self._stream.height, self._stream.width = frame.depth.shape
-            self._stream.pix_fmt = "gray16le"
-            self._stream.codec_context.time_base = Fraction(1, 1000)
+        container = self._container or self._begin(frame)
+        if Calibration.of(frame) != self._calibration:
+            raise mixed_frames(self._path)
         picture = av.VideoFrame.from_ndarray(frame.depth, format="gray16le")
-        picture.pts = round((frame.timestamp_s - self._start_s) * 1000)
-        self._container.mux(self._stream.encode(picture))
+        picture.pts = self._pts = max(round((frame.timestamp_s - self._start_s) * 1000), self._pts + 1)
+        (packet,) = self._stream.encode(picture)
+        note = PacketSideData(packet_sidedata_type_from_literal("matroska_block_additional"), FRAME_NOTE.size)
+        note.update(FRAME_NOTE.pack(_NOTE_ID, frame.timestamp_s, pixel_checksum(frame.depth)))
+        packet.set_sidedata(note)
+        container.mux(packet)
 
     def close(self) -> None:
-        if self._calibration:
+        if self._container:
             self._container.close()
-            self._file.close()
+
+    def _begin(self, frame: DepthFrame) -> OutputContainer:
+        if min(frame.depth.shape) < _MIN_SIDE_PX:
+            raise RecordingError(
+                f"{self._path}: an .mkv needs {_MIN_SIDE_PX} pixels a side; record to a folder instead"
+            )
+        self._calibration, self._start_s, self._pts = Calibration.of(frame), frame.timestamp_s, -1
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        if self._overwrite:
+            self._path.unlink(missing_ok=True)
+        create_private(self._path).close()
+        container = av.open(ffmpeg_url(self._path), "w", "matroska", container_options=_SURVIVE_A_KILL)
+        container.metadata[CALIBRATION_TAG] = json.dumps(self._calibration.to_json())
+        self._stream = container.add_stream("ffv1", rate=30, options=_EVERY_FRAME_ON_ITS_OWN)
+        self._stream.height, self._stream.width = frame.depth.shape
+        self._stream.pix_fmt = "gray16le"
+        self._stream.codec_context.time_base = Fraction(1, 1000)
+        self._container = container
+        return container

@@ -1,0 +1,201 @@
+"""Live RealSense cameras. This runs in the SDK's own process.
+
+It uses the sensor API: `pipeline.start` blocks for 15 s without a camera, and the pipeline keeps one frame.
+"""
+
+import math
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from sensors.cameras import usb
+from sensors.cameras.camera import REPLUG
+from sensors.cameras.realsense_sdk import ask_calibration, copy_depth, depth_profiles, device_info, import_sdk
+from sensors.cameras.wire import Message
+from sensors.errors import CameraError, CameraProblem, one_line
+
+_BEST_PIXELS = 848 * 480
+_BEST_PIXELS_D415 = 1280 * 720
+"""The sizes at which the maker's tuning guide gives each family its least noise."""
+_BEST_FPS = 30
+_SLOWEST_GOOD_FPS = 15
+_MODES_TO_TRY = 6
+_QUEUE_FRAMES = 10
+"""Fewer than the 16 buffers that the SDK has to fill."""
+_FIRST_FRAME_MS = 5000
+_NEXT_FRAME_MS = 2000
+_BUSY_WORDS = ("busy", "occupied", "already opened", "failed to set power state", "0xc00d3704")
+_PERMISSION_WORDS = ("permission denied", "access denied", "access is denied", "status_access")
+
+
+def survey() -> Iterator[Message]:
+    """The SDK's version, then each camera."""
+    rs = import_sdk()
+    yield Message({"version": f"pyrealsense2 {getattr(rs, '__version__', '')}".strip()})
+    for device in _devices(rs.context()):
+        serial = device_info(device, "serial_number")
+        yield Message(
+            {"spec": f"realsense:{serial}", "model": device_info(device, "name"), "link": _link(device)}
+        )
+
+
+def stream(serial: str, size: str) -> Iterator[Message]:
+    rs = import_sdk()
+    context = rs.context()
+    device = _choose_device(context, serial)
+    try:
+        yield from _stream_device(context, device, size)
+    except RuntimeError as error:
+        raise _explain(error) from error
+
+
+def rank_modes(profiles: list[Any], model: str) -> list[Any]:
+    """Best for faces first. A USB 2 link lists the best size only at rates too slow to follow a head."""
+    best_pixels = _BEST_PIXELS_D415 if "D41" in model else _BEST_PIXELS
+    return sorted(
+        profiles,
+        key=lambda mode: (
+            mode.fps() < _SLOWEST_GOOD_FPS,
+            abs(math.log(mode.width() * mode.height() / best_pixels)),
+            abs(math.log(mode.fps() / _BEST_FPS)) + (mode.fps() > _BEST_FPS),
+        ),
+    )
+
+
+def _stream_device(context: Any, device: Any, size: str) -> Iterator[Message]:
+    model, serial, link = device_info(device, "name"), device_info(device, "serial_number"), _link(device)
+    sensor, profiles = depth_profiles(device)
+    profile = _open_best_mode(sensor, profiles, model, size)
+    queue = import_sdk().frame_queue(_QUEUE_FRAMES)
+    sensor.start(queue)
+    try:
+        _tune(device, sensor)
+        while queue.poll_for_frame():  # measured before the tuning
+            pass
+        calibration, mode = ask_calibration(device, sensor, profile), _describe(profile)
+        timeout_ms = _FIRST_FRAME_MS
+        while (arrival := queue.try_wait_for_frame(timeout_ms))[0]:
+            frame, timeout_ms = arrival[1], _NEXT_FRAME_MS
+            yield Message(
+                {"number": frame.get_frame_number(), "mode": mode, "link": link},
+                calibration.frame(copy_depth(frame), frame.get_timestamp() / 1000, ""),
+            )
+    finally:
+        with suppress(RuntimeError):  # an unplugged camera cannot be stopped
+            sensor.stop()
+            sensor.close()
+    if not any(device_info(other, "serial_number") == serial for other in context.query_devices()):
+        raise CameraError(CameraProblem.UNPLUGGED, f"The {model} was unplugged; plug it in again")
+    if timeout_ms == _FIRST_FRAME_MS:  # silent from its start, so a restart is no cure
+        with suppress(RuntimeError):
+            device.hardware_reset()
+    raise CameraError(
+        CameraProblem.STALLED, f"The {model} sends no frames; if restarts do not help, {REPLUG}"
+    )
+
+
+def _devices(context: Any) -> list[Any]:
+    """Every camera that opens. If there is none, a camera that does not open is the error."""
+    devices, failure, listed = [], None, context.query_devices()
+    for index in range(len(listed)):
+        try:
+            devices.append(listed[index])
+        except RuntimeError as error:
+            failure = error
+    if failure and not devices:
+        raise _explain(failure)
+    if not devices and (plugged := usb.plugged_in("realsense")):
+        usb.check_access("realsense")
+        raise CameraError(
+            CameraProblem.SDK_FAILED,
+            f"The {plugged[0].model} is plugged in, but the SDK does not list it; {REPLUG} "
+            "(an SR300 or L515 needs pyrealsense2 2.54.2 or older)",
+        )
+    return devices
+
+
+def _choose_device(context: Any, serial: str) -> Any:
+    devices = {device_info(device, "serial_number"): device for device in _devices(context)}
+    if not devices:
+        raise CameraError(
+            CameraProblem.NO_CAMERA, "No RealSense camera is connected; plug one into a USB 3 port"
+        )
+    if serial and serial not in devices:
+        raise CameraError(
+            CameraProblem.NO_CAMERA,
+            f"No RealSense camera has the serial number {serial}; plug it in, or use {', '.join(devices)}",
+        )
+    return devices[serial or min(devices)]
+
+
+def _open_best_mode(sensor: Any, profiles: list[Any], model: str, size: str) -> Any:
+    ranked = rank_modes(profiles, model)
+    if not ranked:
+        raise CameraError(
+            CameraProblem.MODE_REFUSED,
+            f"The {model} offers no depth; if it is in recovery mode, install firmware with realsense-viewer",
+        )
+    wanted = [profile for profile in ranked if size.lower() in ("", _size(profile))]
+    if not wanted:
+        offered = ", ".join(dict.fromkeys(map(_size, ranked)))
+        raise CameraError(
+            CameraProblem.MODE_REFUSED, f"The {model} does not offer {size}; use one of {offered}"
+        )
+    for profile in wanted[:_MODES_TO_TRY]:
+        try:
+            sensor.open(profile)
+        except RuntimeError as error:
+            if _explain(error).problem != CameraProblem.SDK_FAILED:
+                raise
+            refusal = one_line(error)
+        else:
+            return profile
+    raise CameraError(
+        CameraProblem.MODE_REFUSED, f"The {model} refused its depth modes ({refusal}); {REPLUG}"
+    )
+
+
+def _tune(device: Any, sensor: Any) -> None:
+    """Skin has too little texture for stereo without the projector, and High Accuracy leaves it full of holes."""
+    rs = import_sdk()
+    settings = [(rs.option.emitter_enabled, 1), (rs.option.emitter_on_off, 0)]
+    if device_info(device, "product_line") == "D400":
+        settings.insert(0, (rs.option.visual_preset, int(rs.rs400_visual_preset.medium_density)))
+    for option, value in settings:
+        if sensor.supports(option):
+            with suppress(RuntimeError):  # presets are refused outside advanced mode, and depth still comes
+                sensor.set_option(option, value)
+
+
+def _explain(error: RuntimeError) -> CameraError:
+    """The SDK raises one type for everything, so go by its words."""
+    words = one_line(error)
+    if any(word in words.lower() for word in _PERMISSION_WORDS):
+        if sys.platform == "win32":
+            remedy = "allow desktop apps under Settings, Privacy, Camera"
+        elif plugged := usb.plugged_in("realsense"):
+            return plugged[0].permission_error()
+        else:
+            remedy = 'run this and log in again: sudo usermod -aG video "$USER"'
+        return CameraError(
+            CameraProblem.NO_PERMISSION, f"No permission to use the RealSense camera; {remedy}"
+        )
+    if any(word in words.lower() for word in _BUSY_WORDS):
+        return CameraError(
+            CameraProblem.BUSY,
+            "The RealSense camera is in use; close realsense-viewer or whichever other program has it",
+        )
+    return CameraError(CameraProblem.SDK_FAILED, f"The RealSense SDK failed ({words}); {REPLUG}")
+
+
+def _link(device: Any) -> str:
+    return f"USB {version}" if (version := device_info(device, "usb_type_descriptor")) else ""
+
+
+def _size(profile: Any) -> str:
+    return f"{profile.width()}x{profile.height()}"
+
+
+def _describe(profile: Any) -> str:
+    return f"{_size(profile)} at {profile.fps()} fps"

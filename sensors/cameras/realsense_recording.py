@@ -1,0 +1,102 @@
+"""RealSense `.bag` and `.db3` recordings, read by the SDK in its own process."""
+
+import math
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+from queue import Empty, Queue
+
+from sensors.cameras.realsense_sdk import ask_calibration, copy_depth, depth_profiles, import_sdk
+from sensors.cameras.sdk_process import SdkProcess
+from sensors.cameras.wire import Message
+from sensors.errors import SourceError, one_line
+from sensors.frame import DepthFrame
+from sensors.source import DepthSource
+
+_REMEDY = "copy the file again, or mend it with `rosbag reindex`"
+_SEEK_EARLY_S = 0.2
+"""A file is indexed by when frames were stored, which wanders about when they were measured."""
+_POLL_S = 0.05
+
+
+class RealSenseRecording(DepthSource):
+    def __init__(self, path: Path) -> None:
+        self.name = str(path)
+        self._timeline_s: tuple[float, float] | None = None
+        self._process: SdkProcess | None = None
+
+    def __iter__(self) -> Iterator[DepthFrame]:
+        return self._play(0.0)
+
+    def timeline_s(self) -> tuple[float, float] | None:
+        if self._timeline_s is None:
+            next(self._play(0.0), None)
+            self.close()
+        return self._timeline_s
+
+    def frames_from(self, timestamp_s: float) -> Iterator[DepthFrame]:
+        start_s, _ = self.timeline_s() or (math.inf, 0)
+        frames = self._play(max(timestamp_s - start_s - _SEEK_EARLY_S, 0.0))
+        return (frame for frame in frames if frame.timestamp_s >= timestamp_s)
+
+    def interrupt(self) -> None:
+        if process := self._process:
+            process.interrupt()
+
+    def close(self) -> None:
+        if process := self._process:
+            process.close()
+
+    def _play(self, position_s: float) -> Iterator[DepthFrame]:
+        self.close()
+        job = ("realsense_recording", "play", self.name, str(position_s))
+        with SdkProcess(self.name, _REMEDY, job) as process:
+            self._process = process
+            while (message := process.receive()) and (frame := message.frame):
+                if self._timeline_s is None:
+                    self._timeline_s = frame.timestamp_s, frame.timestamp_s + message.fields["duration_s"]
+                yield frame
+
+
+def play(path: str, position_s: str) -> Iterator[Message]:
+    """Every depth frame once. The pipeline would drop some, and repeat others when there is colour too."""
+    rs = import_sdk()
+    context = rs.context()
+    try:
+        device = context.load_device(path)
+    except RuntimeError as error:
+        raise SourceError(
+            f"{path}: damaged, cut short or not a RealSense recording ({one_line(error)}); {_REMEDY}"
+        ) from error
+    sensor, profiles = depth_profiles(device)
+    if not profiles:
+        raise SourceError(f"{path}: holds no depth; record again with the depth stream switched on")
+    calibration = ask_calibration(device, sensor, profiles[0])
+    about = {"duration_s": device.get_duration().total_seconds()}
+    # The SDK reads on only when the callback returns, so a full queue holds it back.
+    arrived: Queue[tuple[int, DepthFrame]] = Queue(4)
+    device.set_real_time(False)
+    sensor.open(profiles[0])
+    if float(position_s):
+        device.seek(timedelta(seconds=float(position_s)))
+    sensor.start(
+        lambda frame: arrived.put(
+            (
+                frame.get_frame_number(),
+                calibration.frame(copy_depth(frame), frame.get_timestamp() / 1000, path),
+            )
+        )
+    )
+    last_number = None
+    while True:
+        try:
+            number, frame = arrived.get(timeout=_POLL_S)
+        except Empty:
+            if device.current_status() == rs.playback_status.stopped and arrived.empty():
+                break
+            continue
+        if number != last_number:
+            yield Message(about, frame)
+        last_number = number
+    if last_number is None and not float(position_s):
+        raise SourceError(f"{path}: holds no whole depth frame; {_REMEDY}")

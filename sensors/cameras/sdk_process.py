@@ -1,0 +1,106 @@
+"""Runs an SDK where it can be killed: both can hold the GIL for seconds, crash, or never return."""
+
+import subprocess
+import sys
+import threading
+from collections import deque
+from contextlib import suppress
+from typing import Self
+
+from sensors.cameras.wire import Message, receive
+from sensors.errors import CameraError, CameraProblem, SourceError
+
+START_TIMEOUT_S = 20.0
+"""A Kinect loads its depth engine for several seconds before the first frame."""
+_BACKLOG_MESSAGES = 15
+"""Half a second of frames: rides out a busy moment, and bounds how stale a slow reader's frames get."""
+_STOP_GRACE_S = 0.4
+_PIPE_BYTES = 2**20
+"""A whole frame in one read. In 64 kB pieces, each would wait its turn for the GIL."""
+
+
+class SdkProcess:
+    """One generator function of a module in this package, running in a child.
+
+    If the reader falls behind, a `live` job's oldest messages are dropped and any other job waits.
+    """
+
+    def __init__(self, subject: str, remedy: str, job: tuple[str, ...], live: bool = False) -> None:
+        self._subject, self._remedy, self._live = subject, remedy, live
+        self._backlog: deque[Message] = deque(maxlen=_BACKLOG_MESSAGES)
+        self._changed = threading.Condition()
+        self._interrupted = False
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "sensors.cameras.child", *job],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            pipesize=_PIPE_BYTES,
+            start_new_session=True,  # Ctrl-C is for the parent, which then stops us in order
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        )
+        self._reader = threading.Thread(target=self._read, name="sdk-reader", daemon=True)
+        self._reader.start()
+
+    def receive(self, timeout_s: float = START_TIMEOUT_S) -> Message | None:
+        """The next message, or None at the job's end or after `interrupt`. Raises the job's error."""
+        with self._changed:
+            if not self._changed.wait_for(lambda: self._backlog or self._interrupted, timeout_s):
+                raise self._fault(CameraProblem.STALLED, f"gave no answer for {timeout_s:g} s")
+            if self._interrupted:
+                return None
+            message = self._backlog.popleft()
+            self._changed.notify_all()
+        match message.fields:
+            case {"error": text, "problem": problem}:
+                raise CameraError(CameraProblem(problem), text)
+            case {"error": text}:
+                raise SourceError(text)
+            case {"fault": what}:
+                raise self._fault(CameraProblem.SDK_FAILED, what)
+            case {"end": _}:
+                return None
+        return message
+
+    def interrupt(self) -> None:
+        with self._changed:
+            self._interrupted = True
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        """Let the job stop its camera properly, but not for long."""
+        assert self._process.stdin
+        self.interrupt()
+        self._process.stdin.close()
+        if self._live:
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(_STOP_GRACE_S)
+        self._process.kill()
+        # A process stuck in a USB driver outlives even a kill.
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_STOP_GRACE_S)
+        self._reader.join(_STOP_GRACE_S)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def _fault(self, problem: CameraProblem, what: str) -> CameraError:
+        return CameraError(problem, f"{self._subject}: the SDK {what}; {self._remedy}")
+
+    def _read(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as pipe, suppress(ValueError):
+            while True:
+                self._keep(receive(pipe))
+        self._keep(Message({"fault": "crashed"}))
+
+    def _keep(self, message: Message) -> None:
+        with self._changed:
+            self._changed.wait_for(
+                lambda: self._live or self._interrupted or len(self._backlog) < _BACKLOG_MESSAGES
+            )
+            self._backlog.append(message)
+            self._changed.notify_all()
