@@ -1,0 +1,55 @@
+"""The `depthface` command."""
+
+import logging
+from typing import Any
+
+import click
+
+from app.commands.enroll import enroll
+from app.commands.gui import gui, has_display
+from app.commands.identify import identify
+from app.commands.people import people
+from app.commands.reconstruct import reconstruct
+from app.terminal import WarningHandler, say
+from sensors.errors import DepthFaceError
+
+
+class _Program(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """What the user can mend is one line and exit status 1. Only a bug shows a traceback."""
+        log, handler = logging.getLogger("recognition"), WarningHandler()
+        log.addHandler(handler)
+        try:
+            return super().invoke(ctx)
+        except DepthFaceError as error:
+            say(f"Error: {error}", err=True)
+            ctx.exit(1)
+        finally:
+            log.removeHandler(handler)
+
+
+@click.group(
+    "depthface",
+    cls=_Program,
+    commands=[enroll, gui, identify, people, reconstruct],
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="depthface")
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """Identify people from depth alone.
+
+    Without a command it opens the window or, where there is no display, runs the demo in the terminal.
+
+    A SOURCE is realsense[:SERIAL], kinect[:INDEX], demo, a recording (.mkv, .bag, .db3), a depth image
+    (16-bit PNG or TIFF, .npy), a folder of depth images, or a scan (.ply, .obj).
+    """
+    if ctx.invoked_subcommand is not None:
+        return
+    if has_display():
+        ctx.invoke(gui)
+    else:
+        from app.terminal_demo import run_terminal_demo
+
+        run_terminal_demo()

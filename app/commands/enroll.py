@@ -1,0 +1,153 @@
+"""depthface enroll"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from app.options import gallery_option, job_options, stranger_rate_option
+from app.terminal import count, progress, say
+from recognition.errors import EnrollmentError, GalleryError
+from recognition.names import clean_name
+from sensors.errors import DepthFaceError
+
+if TYPE_CHECKING:
+    from app.job import Job
+    from recognition.enrollment import Enrollment
+    from recognition.gallery import Gallery
+    from sensors.frame import DepthFrame
+
+# A hint must last this long to be printed, or a face at the edge of a limit would flood the terminal.
+HINT_FRAMES = 5
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1)
+@click.option(
+    "--folders",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Enroll each subfolder of DIR as one person, named after it.",
+)
+@gallery_option
+@stranger_rate_option
+@job_options
+def enroll(name: str | None, sources: tuple[str, ...], folders: Path | None, **options: Any) -> None:
+    """Enroll a person, or add views to one who is known.
+
+    Everything given is one person. One usable still is enough; a camera guides you through head turns.
+    """
+    from app.job import Job
+    from app.sources import is_live
+
+    job = Job(**options)
+    if folders is not None and name is None:
+        _enroll_folders(job, folders)
+    elif folders is not None or name is None or not sources:
+        raise click.UsageError("Give either NAME and at least one SOURCE, or --folders DIR.")
+    elif not any(map(is_live, sources)):
+        _enroll_files(job, job.gallery(), clean_name(name), sources)
+    elif len(sources) == 1:
+        _enroll_live(job, clean_name(name), sources[0])
+    else:
+        raise click.UsageError("Give a camera on its own, and enroll the other sources in a second command.")
+    job.finish()
+
+
+def _enroll_folders(job: "Job", root: Path) -> None:
+    from natsort import natsorted
+
+    from sensors.errors import reading
+
+    if not root.is_dir():
+        raise EnrollmentError(f"{root} is not a folder; give one that has a subfolder for each person.")
+    with reading(root, "a folder"):
+        folders = natsorted(path for path in root.iterdir() if path.is_dir() and _is_shown(path))
+    if not folders:
+        raise EnrollmentError(f"{root} has no subfolders; for one person use `depthface enroll NAME {root}`.")
+    gallery, names = job.gallery(), set()
+    for folder in progress(folders, unit="person"):
+        with job.carrying_on(DepthFaceError), reading(folder, "a folder"):
+            name = clean_name(folder.name)
+            if name in names:
+                raise GalleryError(f"{folder} gives the same name as another folder; rename one of them.")
+            names.add(name)
+            _enroll_files(job, gallery, name, _sources_in(folder))
+
+
+def _is_shown(path: Path) -> bool:
+    return not path.name.startswith(".") and path.name != "__MACOSX"
+
+
+def _sources_in(folder: Path) -> list[str]:
+    """The folder itself for its images, and each recording and scan in it."""
+    from sensors.files.images import list_images
+    from sensors.opening import RECORDING_SUFFIXES, SCAN_SUFFIXES
+
+    suffixes = (*RECORDING_SUFFIXES, *SCAN_SUFFIXES)
+    files = sorted(
+        str(path) for path in folder.iterdir() if path.suffix.lower() in suffixes and _is_shown(path)
+    )
+    return [str(folder), *files] if list_images(folder) or not files else files
+
+
+def _enroll_files(job: "Job", gallery: "Gallery", name: str, specs: Sequence[str]) -> None:
+    from itertools import chain
+
+    from recognition.enrollment import enroll_from_frames
+
+    frames = _frames_of(job, specs)
+    failures_before = job.failures
+    first = next(frames, None)
+    if first is None and job.failures > failures_before:
+        return
+    readable = chain([first] if first else [], frames)
+    _save(enroll_from_frames(job.recognizer, gallery, name, readable, job.rate), gallery)
+
+
+def _frames_of(job: "Job", specs: Sequence[str]) -> Iterator["DepthFrame"]:
+    for spec in specs:
+        with job.carrying_on(), job.open(spec) as source:
+            yield from job.read(source)
+
+
+def _enroll_live(job: "Job", name: str, spec: str) -> None:
+    from recognition.guided_enrollment import GuidedEnrollment
+    from recognition.identifier import Identifier
+
+    gallery = job.gallery(spec)
+    with job.open(spec) as source:
+        identifier = Identifier(job.recognizer, gallery, job.rate)
+        guide = GuidedEnrollment(job.recognizer, gallery, name, job.rate)
+        shown, hints = None, []
+        for frame in job.read(source):
+            guidance = guide.update(identifier.identify(frame))
+            if guidance.finished:
+                break
+            hints = [*hints, guidance.hint][-HINT_FRAMES:]
+            if len(set(hints)) == 1 and (line := guidance.hint or guidance.prompt) != shown:
+                say(f"[{guidance.progress:4.0%}] {line}", err=True)
+                shown = line
+    outcome = guide.guidance
+    if not outcome.finished:
+        raise EnrollmentError(f"{spec} stopped before the last pose, so nothing was stored; allow more time.")
+    if outcome.enrollment is None:
+        raise EnrollmentError(outcome.prompt)
+    say(f"[100%] {outcome.prompt}", err=True)
+    _save(outcome.enrollment, gallery)
+
+
+def _save(enrollment: "Enrollment", gallery: "Gallery") -> None:
+    from recognition.enrollment import describe_skipped
+
+    added = enrollment.save(gallery)
+    line = f"Enrolled {enrollment.name}: {count(added, 'new view')}, {len(gallery.views(enrollment.name))} in all"
+    if enrollment.skipped:
+        line += (
+            f"; skipped {count(enrollment.skipped.total(), 'frame')} ({describe_skipped(enrollment.skipped)})"
+        )
+    say(line)
+    for warning in enrollment.warnings:
+        say(f"Warning: {warning}", err=True)

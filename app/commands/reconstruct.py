@@ -1,0 +1,66 @@
+"""depthface reconstruct"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from app.options import force_option, job_options
+from app.terminal import say
+from sensors.errors import DepthFaceError
+
+if TYPE_CHECKING:
+    from app.job import Job
+    from recognition.face import Face
+    from sensors.source import DepthSource
+
+
+@click.command()
+@click.argument("spec", metavar="SOURCE")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    required=True,
+    metavar="DIR",
+    help="The folder to write to.",
+)
+@force_option
+@job_options
+def reconstruct(spec: str, output: Path, force: bool, **options: Any) -> None:
+    """Write the 3D face that is nearest in the best frame of SOURCE."""
+    from app.face_files import FILE_NAMES, write_face_files
+    from app.job import Job
+    from recognition.identifier import STATUS_TEXT
+
+    if not force and (taken := [name for name in FILE_NAMES if (output / name).exists()]):
+        raise DepthFaceError(f"{output / taken[0]} exists; choose another folder, or overwrite with --force.")
+    job = Job(**options)
+    with job.open(spec) as source:
+        best = _best_face(job, source)
+    if best is None:
+        job.finish()
+        raise DepthFaceError(f"{spec}: no face found; check the intrinsics and depth unit, or come closer.")
+    face, origin, index = best
+    write_face_files(output, face, origin, index)
+    if face.problem is not None:
+        say(f"Warning: even the best face is unreliable ({STATUS_TEXT[face.problem].lower()}).", err=True)
+    say(f"Wrote {', '.join(FILE_NAMES)} to {output}, from frame {index} ({origin})")
+    job.finish()
+
+
+def _best_face(job: "Job", source: "DepthSource") -> tuple["Face", str, int] | None:
+    """The face, and the origin and index of its frame."""
+    best, best_rank = None, (False, -1.0)
+    if source.live and job.frames is None and job.seconds is None:
+        say("Looking for the best frame; press Ctrl+C to finish.", err=True)
+    try:
+        with job.carrying_on():
+            for index, frame in enumerate(job.read(source)):
+                for face in job.recognizer.analyze(frame)[:1]:
+                    if (rank := (face.problem is None, face.quality)) > best_rank:
+                        best, best_rank = (face, frame.origin or source.name, index), rank
+    except KeyboardInterrupt:
+        if not source.live:
+            raise
+    return best

@@ -1,0 +1,47 @@
+"""One reconstructed face as a folder of files."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from app.reports import face_record
+from recognition.face import Face
+from recognition.private_file import private_file
+from sensors.errors import DepthFaceError
+
+FILE_NAMES = ("mesh.ply", "neutral.ply", "normalized.png", "hha.png", "parameters.json")
+# Fine enough to lose nothing, while 16 bits still span more than a head's depth.
+NORMALIZED_UNIT_MM = 0.005
+
+
+def write_face_files(folder: Path, face: Face, origin: str, frame_index: int) -> None:
+    import trimesh
+
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise DepthFaceError(f"Cannot make {folder}: {error.strerror}; choose another place.") from error
+    fit = face.reconstruction
+    for name, vertices_mm in (("mesh.ply", fit.vertices_mm), ("neutral.ply", fit.neutral_vertices_mm)):
+        with private_file(folder / name) as draft:
+            trimesh.Trimesh(vertices_mm, fit.triangles, process=False).export(draft, file_type="ply")
+    normalized = np.rint(face.normalized_mm / NORMALIZED_UNIT_MM).clip(0, 65535).astype(np.uint16)
+    for name, pixels in (("normalized.png", normalized), ("hha.png", face.hha)):
+        with private_file(folder / name) as draft:
+            Image.fromarray(pixels).save(draft, format="PNG")
+    parameters = {
+        "source": origin,
+        "frame": frame_index,
+        **face_record(face),
+        "problem": face.problem,
+        "quality": round(float(face.quality), 3),
+        "shape": fit.shape.tolist(),
+        "expression": fit.expression.tolist(),
+        "rotation": fit.rotation.tolist(),
+        "translation_mm": fit.translation_mm.tolist(),
+        "normalized_unit_mm": NORMALIZED_UNIT_MM,
+    }
+    with private_file(folder / "parameters.json") as draft:
+        draft.write_text(json.dumps(parameters, indent=1), encoding="utf-8")

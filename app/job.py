@@ -1,0 +1,84 @@
+"""One run of a subcommand over its sources."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import click
+
+from app.sources import DEMO, open_source
+from app.terminal import progress, say
+from recognition.gallery import Gallery
+from recognition.methods import load_recognizer
+from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
+from sensors.errors import DepthFaceError, SourceError
+from sensors.frame import DepthFrame
+from sensors.options import SourceOptions
+from sensors.source import DepthSource
+
+
+@dataclass
+class Job:
+    """The fields are the shared options. A failed input is reported at once and decides the exit status."""
+
+    method: str
+    device: str
+    intrinsics: str | None = None
+    depth_unit_mm: float | None = None
+    frames: int | None = None
+    seconds: float | None = None
+    gallery_path: Path | None = None
+    stranger_rate: float | None = None
+    failures: int = 0
+
+    @property
+    def rate(self) -> float:
+        return self.stranger_rate or DEFAULT_STRANGER_RATE
+
+    @cached_property
+    def recognizer(self) -> Recognizer:
+        """Loaded on first use, so that a wrong path is reported without the wait."""
+        return load_recognizer(self.method, self.device)
+
+    def gallery(self, spec: str = "") -> Gallery:
+        if spec == DEMO and self.gallery_path is None:
+            from app.demo import demo_gallery
+
+            return demo_gallery(self.recognizer)
+        gallery = Gallery(self.gallery_path)
+        # A damaged gallery is refused before any work is spent.
+        gallery.revision()
+        return gallery
+
+    def open(self, spec: str) -> DepthSource:
+        return open_source(spec, SourceOptions(self.intrinsics, self.depth_unit_mm), self._report)
+
+    def read(self, source: DepthSource) -> Iterator[DepthFrame]:
+        """The source's frames, up to --frames and --seconds."""
+        total = source.frame_count and min(source.frame_count, self.frames or source.frame_count)
+        frames = itertools.islice(source, self.frames)
+        start_s = None
+        for frame in frames if source.live else progress(frames, total=total, unit="frame"):
+            start_s = frame.timestamp_s if start_s is None else start_s
+            if self.seconds is not None and frame.timestamp_s - start_s >= self.seconds:
+                return
+            yield frame
+
+    @contextmanager
+    def carrying_on(self, kind: type[DepthFaceError] = SourceError) -> Iterator[None]:
+        """Reports an error of this kind and goes on after the block."""
+        try:
+            yield
+        except kind as error:
+            self._report(error)
+
+    def finish(self) -> None:
+        if self.failures:
+            raise click.exceptions.Exit(1)
+
+    def _report(self, error: DepthFaceError) -> None:
+        self.failures += 1
+        say(f"Error: {error}", err=True)

@@ -1,0 +1,74 @@
+"""The options that several subcommands share."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from recognition.methods import DEFAULT_METHOD, DEVICES, METHODS
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+class _FiniteRange(click.FloatRange):
+    """click's own range lets `nan` through."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = super().convert(value, param, ctx)
+        if not math.isfinite(number):
+            self.fail(f"{value} is not a finite number.", param, ctx)
+        return number
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+gallery_option = click.option(
+    "--gallery",
+    "gallery_path",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The gallery file.  [default: in your data folder]",
+)
+stranger_rate_option = click.option(
+    "--stranger-rate",
+    type=_FiniteRange(0, 1, min_open=True, max_open=True),
+    metavar="P",
+    help="The share of strangers who may be given a name; lower is stricter.  [default: 0.01]",
+)
+force_option = click.option("--force", is_flag=True, help="Overwrite what is already there.")
+method_options = _together(
+    click.option("--method", type=click.Choice(list(METHODS)), default=DEFAULT_METHOD, show_default=True),
+    click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True),
+)
+source_options = _together(
+    click.option(
+        "--intrinsics",
+        metavar="FX[,FY,CX,CY]|FILE",
+        help="The lens of depth images, in pixels or as a JSON file.  [default: intrinsic.json beside them]",
+    ),
+    click.option(
+        "--depth-unit",
+        "depth_unit_mm",
+        type=_FiniteRange(0, min_open=True),
+        metavar="MM",
+        help="Millimetres in one step of an image's or scan's values.",
+    ),
+)
+limit_options = _together(
+    click.option("--frames", type=click.IntRange(1), metavar="N", help="Stop each source after N frames."),
+    click.option(
+        "--seconds",
+        type=_FiniteRange(0, min_open=True),
+        metavar="N",
+        help="Stop each source after N seconds.",
+    ),
+)
+job_options = _together(method_options, source_options, limit_options)

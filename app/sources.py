@@ -1,0 +1,30 @@
+"""Every kind of SOURCE, the demo included."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from sensors import opening
+from sensors.cameras.camera import CAMERA_SPEC
+from sensors.errors import SourceError
+from sensors.options import SourceOptions
+from sensors.source import DepthSource
+
+DEMO = "demo"
+
+
+def open_source(
+    spec: str | Path,
+    options: SourceOptions | None = None,
+    on_bad_file: Callable[[SourceError], None] | None = None,
+) -> DepthSource:
+    """As `sensors.opening.open_source`, which cannot open the demo because it knows no head shapes."""
+    if spec == DEMO:
+        from app.demo import demo_source
+
+        return demo_source()
+    return opening.open_source(spec, options or SourceOptions(), on_bad_file)
+
+
+def is_live(spec: str) -> bool:
+    """Whether this names a camera, which can be told without waking it."""
+    return spec == DEMO or CAMERA_SPEC.fullmatch(spec) is not None

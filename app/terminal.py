@@ -1,0 +1,37 @@
+"""Lines and progress bars. Results go to standard output, everything else to standard error."""
+
+import logging
+import sys
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from recognition.names import is_plain
+
+Item = TypeVar("Item")
+
+
+def say(line: str, err: bool = False) -> None:
+    """One line, with any control character of a file name spelled out so that the terminal cannot obey it."""
+    from tqdm import tqdm
+
+    stream = sys.stderr if err else sys.stdout
+    text = "".join(character if is_plain(character) else ascii(character)[1:-1] for character in line)
+    encoding = stream.encoding or "utf-8"
+    tqdm.write(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
+    stream.flush()
+
+
+def progress(items: Iterable[Item], **style: Any) -> Iterable[Item]:
+    """A bar that shows only on a terminal, and only once the work has proved long."""
+    from tqdm import tqdm
+
+    return tqdm(items, disable=None, leave=False, delay=0.5, **style)
+
+
+def count(number: int, one: str, many: str = "") -> str:
+    return f"{number} {one if number == 1 else many or one + 's'}"
+
+
+class WarningHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"Warning: {record.getMessage()}", err=True)
