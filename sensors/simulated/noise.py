@@ -1,0 +1,107 @@
+"""What real depth cameras do to a perfect depth image."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.special import ndtri
+
+from sensors.frame import DepthFrame
+from sensors.lens import Intrinsics
+from sensors.simulated.renderer import Rendering
+
+NOISE_DISTANCES_MM = (400.0, 700.0, 1000.0, 1500.0, 4000.0)
+DISPARITY_STEP_PX = 1 / 32
+
+
+@dataclass(frozen=True)
+class Sensor:
+    name: str
+    lens: Intrinsics
+    noise_mm: tuple[float, ...]
+    """One sigma at each of NOISE_DISTANCES_MM."""
+    noise_blur_px: float
+    """The noise is white noise blurred by this much."""
+    shape_blur_px: float
+    baseline_mm: float = 0.0
+    """0 for time of flight."""
+    disparity_step_px: float = DISPARITY_STEP_PX
+    max_slope: float = 6.0
+    """Surfaces steeper than this, as a tangent, return nothing."""
+    flying_share: float = 0.0
+    """The share of edge pixels that float between foreground and background."""
+    hair_loss: float = 0.1
+    """The share of hair that returns nothing."""
+
+
+_lens = Intrinsics.centred
+SENSORS = {
+    "azure-kinect": Sensor("Azure Kinect", _lens(640, 576, 505), (0.8, 0.8, 1.1, 1.1, 3), 1.5, 0.5),
+    "kinect-v2": Sensor("Kinect v2", _lens(512, 424, 365), (1.3, 1.3, 1.3, 1.4, 4), 0.8, 0.6, flying_share=0.6),
+    "kinect-v1": Sensor("Kinect v1", _lens(640, 480, 550), (1.2, 1.4, 1.9, 3.5, 25), 2, 1.8, 75, 1 / 8, 3.5),
+    "d415": Sensor("D415", _lens(1280, 720, 1005), (0.2, 0.7, 1.4, 3.3, 23), 4, 2, 55, max_slope=4),
+    "d435": Sensor("D435", _lens(848, 480, 424), (0.6, 1.8, 3.8, 8.5, 60), 4, 1.5, 50, max_slope=4),
+    "d455": Sensor("D455", _lens(848, 480, 447), (0.3, 0.9, 1.9, 4.2, 30), 4, 1.5, 95, max_slope=4),
+}
+
+
+def measure(
+    scene: Rendering,
+    sensor: Sensor,
+    rng: np.random.Generator,
+    still_seed: int | None = None,
+    unit_mm: float = 1.0,
+    timestamp_s: float = 0.0,
+) -> DepthFrame:
+    """The frame that `sensor` would give of a scene, which may be any window of its image.
+
+    Half the noise variance is the same in all frames of one size and `still_seed`.
+    """
+    true = scene.depth_mm
+    focal_px = scene.lens.fx
+    footprint = np.maximum(true, 1) / np.float32(focal_px)
+    steepness = cv2.magnitude(*(cv2.Sobel(true, -1, *d, ksize=1, scale=0.5) for d in ((1, 0), (0, 1))))
+    slope = steepness / footprint
+
+    blurred = cv2.GaussianBlur(true, (0, 0), sensor.shape_blur_px)
+    depth = np.where(np.abs(blurred - true) < 3 * sensor.shape_blur_px * footprint, blurred, true)
+
+    noise = correlated_noise(true.shape, sensor.noise_blur_px, rng)
+    if still_seed is not None:
+        fixed = correlated_noise(true.shape, sensor.noise_blur_px, np.random.default_rng(still_seed))
+        noise = (noise + fixed) * np.float32(0.5**0.5)
+    sigma = np.interp(true, NOISE_DISTANCES_MM, sensor.noise_mm).astype(np.float32)
+    depth += noise * sigma * (1 + 0.3 * np.clip(slope - 1, 0, 4) + 2 * scene.hair.astype(np.float32))
+
+    luck = rng.random(true.shape, np.float32)
+    edge = slope > sensor.max_slope
+    flying = edge & (luck < sensor.flying_share) & (cv2.erode(true, np.ones((3, 3), np.uint8)) > 0)
+    depth = np.where(flying, blurred, depth)
+    lost = (true == 0) | (edge & ~flying) | (scene.hair & (noise < ndtri(sensor.hair_loss)))
+    if sensor.baseline_mm:
+        stereo = np.float32(focal_px * sensor.baseline_mm)
+        lost |= _shadowed(np.where(true > 0, stereo / np.maximum(true, 1), 0))
+        steps = np.round(stereo / np.maximum(depth, 1) / sensor.disparity_step_px)
+        depth = stereo / np.maximum(steps, 1) / sensor.disparity_step_px
+
+    counts = np.where(lost | (depth < 0) | (depth > 65534 * unit_mm), 0, np.round(depth / unit_mm))
+    return DepthFrame(counts.astype(np.uint16), scene.lens, unit_mm, timestamp_s, f"Simulated {sensor.name}")
+
+
+def correlated_noise(shape: tuple[int, ...], blur_px: float, rng: np.random.Generator) -> np.ndarray:
+    """Blurred white noise of unit variance. Wide blurs are drawn on a coarser grid, which is faster."""
+    step = max(int(blur_px / 1.2), 1)
+    kernel = cv2.getGaussianKernel(2 * int(3 * blur_px / step + 1) + 1, blur_px / step, cv2.CV_32F)
+    kernel /= np.linalg.norm(kernel)
+    margin = len(kernel) // 2
+    white = rng.standard_normal([side // step + 2 * margin + 1 for side in shape], np.float32)
+    noise = cv2.sepFilter2D(white, -1, kernel, kernel)[margin:-margin, margin:-margin]
+    if step > 1:
+        noise = cv2.resize(noise, None, fx=step, fy=step, interpolation=cv2.INTER_CUBIC)
+    return noise[: shape[0], : shape[1]]
+
+
+def _shadowed(disparity_px: np.ndarray) -> np.ndarray:
+    """Pixels that something nearer hides from the second imager, to the right."""
+    seen_at = np.arange(disparity_px.shape[1], dtype=np.float32) - disparity_px
+    return seen_at > np.minimum.accumulate(seen_at[:, ::-1], axis=1)[:, ::-1] + 0.5

@@ -1,0 +1,85 @@
+"""A z-buffer rasterizer for triangle meshes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numba
+import numpy as np
+
+from sensors.lens import Intrinsics
+
+NEAR_MM = 50.0
+# Far outside the field of view a distortion polynomial folds back into the image.
+MAX_TANGENT = 2.2
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    vertices_mm: np.ndarray
+    """(V, 3)"""
+    triangles: np.ndarray
+    """(T, 3); both sides are drawn."""
+    hair: np.ndarray | bool = False
+    """For all vertices or for each (V,): whether it scatters light as hair does."""
+
+    def moved(self, rotation: np.ndarray, translation_mm: np.ndarray | tuple[float, ...]) -> "Mesh":
+        return replace(self, vertices_mm=self.vertices_mm @ rotation.T + translation_mm)
+
+
+@dataclass(frozen=True, eq=False)
+class Rendering:
+    """What a perfect sensor would see."""
+
+    depth_mm: np.ndarray
+    """(height, width) float32 z; 0 where nothing is."""
+    hair: np.ndarray
+    """(height, width) bool"""
+    lens: Intrinsics
+
+
+def render(meshes: Iterable[Mesh], lens: Intrinsics, background_mm: np.ndarray | None = None) -> Rendering:
+    """Draw meshes, given in camera axes, over a depth image or over nothing.
+
+    Triangles are not clipped, and stay straight under distortion, so they should be small.
+    """
+    size = (lens.height, lens.width)
+    depth = np.zeros(size, np.float32) if background_mm is None else background_mm.astype(np.float32)
+    hair = np.zeros(size, bool)
+    for mesh in meshes:
+        points = np.array(mesh.vertices_mm, np.float64)
+        reach = np.maximum(np.abs(points[:, 0]), np.abs(points[:, 1]))
+        points[(points[:, 2] < NEAR_MM) | (reach > MAX_TANGENT * points[:, 2])] = np.nan
+        columns, rows = lens.project(points)
+        triangles = np.ascontiguousarray(mesh.triangles, np.int32)
+        _rasterize(columns, rows, 1 / points[:, 2], triangles, np.full(len(points), mesh.hair), depth, hair)
+    return Rendering(depth, hair, lens)
+
+
+@numba.njit(cache=True, nogil=True)
+def _rasterize(
+    u: np.ndarray,
+    v: np.ndarray,
+    inverse_z: np.ndarray,
+    triangles: np.ndarray,
+    is_hair: np.ndarray,
+    depth: np.ndarray,
+    hair: np.ndarray,
+) -> None:
+    height, width = depth.shape
+    for index in range(len(triangles)):
+        a, b, c = triangles[index, 0], triangles[index, 1], triangles[index, 2]
+        area = (u[b] - u[a]) * (v[c] - v[a]) - (u[c] - u[a]) * (v[b] - v[a])
+        if not abs(area) > 1e-12:  # also true of NaN, which marks a vertex out of view
+            continue
+        left, right = int(np.ceil(max(min(u[a], u[b], u[c]), 0))), min(max(u[a], u[b], u[c]), width - 1)
+        top, bottom = int(np.ceil(max(min(v[a], v[b], v[c]), 0))), min(max(v[a], v[b], v[c]), height - 1)
+        for y in range(top, int(np.floor(bottom)) + 1):
+            for x in range(left, int(np.floor(right)) + 1):
+                to_b = ((x - u[a]) * (v[c] - v[a]) - (u[c] - u[a]) * (y - v[a])) / area
+                to_c = ((u[b] - u[a]) * (y - v[a]) - (x - u[a]) * (v[b] - v[a])) / area
+                to_a = 1 - to_b - to_c
+                if min(to_a, to_b, to_c) >= -1e-9:
+                    z = 1 / (to_a * inverse_z[a] + to_b * inverse_z[b] + to_c * inverse_z[c])
+                    if depth[y, x] == 0 or z < depth[y, x]:
+                        depth[y, x] = z
+                        hair[y, x] = is_hair[a]
