@@ -47,6 +47,8 @@ def reading(path: Path, kind: str, *damage: type[Exception]) -> Iterator[None]:
     """Turns what a parser raises on an unreadable or damaged file into a SourceError."""
     try:
         yield
+    except DepthFaceError:
+        raise
     except PermissionError as error:
         raise SourceError(f"{path}: no permission to read it; ask its owner for access") from error
     except (OSError, ValueError, EOFError, *damage) as error:

@@ -42,4 +42,8 @@ def open_source(
         return ImageSequence(path, options, on_bad_file)
     if suffix in RECORDING_SUFFIXES:
         return MkvRecording(path) if suffix == ".mkv" else RealSenseRecording(path)
+    if suffix in SCAN_SUFFIXES:
+        from sensors.files.scan import Scan  # trimesh and numba take a second to import
+
+        return Scan(path, options.depth_unit_mm)
     raise SourceError(f"{path}: not a kind of file that holds depth; use {', '.join(FILE_SUFFIXES)}")

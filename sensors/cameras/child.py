@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from contextlib import closing, suppress
+from pathlib import Path
 
 from sensors.cameras.wire import Message, send
 from sensors.errors import CameraError, SourceError, one_line
@@ -19,7 +20,7 @@ _ORPHAN_GRACE_S = 2.0
 def main(module: str, function: str, *arguments: str) -> None:
     # SDKs print to standard output, so the pipes move to descriptors that they do not know.
     from_parent, to_parent = os.dup(0), os.fdopen(os.dup(1), "wb")
-    with open(os.devnull, "r+b") as nothing:
+    with Path(os.devnull).open("r+b") as nothing:
         os.dup2(nothing.fileno(), 0)
         os.dup2(nothing.fileno(), 1)
     stop = threading.Event()

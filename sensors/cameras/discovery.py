@@ -40,7 +40,7 @@ def survey_cameras() -> list[Survey]:
 
 
 def first_camera() -> str | None:
-    """The camera to open by default. One that is plugged in but unusable counts, so that its cause is seen."""
+    """The camera to open by default. An unusable one counts too, so that its problem is seen."""
     surveys = sorted(survey_cameras(), key=lambda survey: bool(survey.problem))
     return next((survey.kind for survey in surveys if survey.cameras), None)
 

@@ -157,7 +157,7 @@ def _open_best_mode(sensor: Any, profiles: list[Any], model: str, size: str) -> 
 
 
 def _tune(device: Any, sensor: Any) -> None:
-    """Skin has too little texture for stereo without the projector, and High Accuracy leaves it full of holes."""
+    """Skin has too little texture for stereo without the projector. The preset balances fill and noise."""
     rs = import_sdk()
     settings = [(rs.option.emitter_enabled, 1), (rs.option.emitter_on_off, 0)]
     if device_info(device, "product_line") == "D400":

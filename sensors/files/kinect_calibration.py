@@ -7,7 +7,7 @@ from sensors.lens import Intrinsics
 
 KINECT_MODEL = "Azure Kinect"
 _LENS_MODELS = ("CALIBRATION_LensDistortionModelBrownConrady", "CALIBRATION_LensDistortionModelRational6KT")
-"""The second, of pre-production units, moves the centre of distortion by a fraction of a pixel, which we ignore."""
+"""The second, of pre-production units, differs by a small fraction of a pixel, which we ignore."""
 
 
 @dataclass(frozen=True)

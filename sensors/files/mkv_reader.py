@@ -66,7 +66,8 @@ class MkvRecording(DepthSource):
             raise SourceError(f"{self._path}: holds no whole depth frame; copy or record it again")
         if reached_s < self._stated_duration_s - _END_SLACK_S:
             raise SourceError(
-                f"{self._path}: cut short at {reached_s:.1f} of {self._stated_duration_s:.1f} s; copy it again"
+                f"{self._path}: cut short at {reached_s:.1f} of {self._stated_duration_s:.1f} s; "
+                "copy it again"
             )
         if damaged:
             raise SourceError(f"{self._path}: skipped {damaged} damaged frames; copy it again")

@@ -18,7 +18,7 @@ from sensors.frame import DepthFrame
 
 CALIBRATION_TAG = "DEPTHFACE"
 FRAME_NOTE = struct.Struct(">QdI")
-"""Each frame's BlockAdditional: its ID, the exact time (Matroska's is in milliseconds) and a CRC of the pixels."""
+"""Each frame's BlockAdditional: an ID, the exact time (Matroska's is in ms) and a CRC of the pixels."""
 _NOTE_ID = 1
 _SURVIVE_A_KILL = {"cluster_time_limit": "100", "flush_packets": "1"}
 _EVERY_FRAME_ON_ITS_OWN = {"level": "3", "g": "1", "threads": "1"}

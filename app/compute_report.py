@@ -1,0 +1,37 @@
+"""What the networks will run on, and how to get at a GPU that torch cannot see."""
+
+import subprocess
+import sys
+
+import torch
+
+from recognition.device import pick_device
+
+_CUDA_WHEELS = "https://download.pytorch.org/whl/cu130"
+
+
+def describe_compute() -> list[str]:
+    device = pick_device("auto")
+    name = f" ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else ""
+    lines = [f"{device.type}{name}, torch {torch.__version__}"]
+    if device.type != "cuda" and (gpu := nvidia_gpu()):
+        if torch.version.cuda:
+            lines.append(
+                f"torch cannot use the {gpu}; install an NVIDIA driver for CUDA {torch.version.cuda}"
+            )
+        else:
+            # PyPI's torch includes CUDA on Linux only.
+            index = "" if sys.platform == "linux" else f" --index-url {_CUDA_WHEELS}"
+            pip = f'"{sys.executable}" -m pip'
+            lines.append(f"This torch is built for the CPU only, so the {gpu} is idle. To use it, run:")
+            lines += [f"  {pip} uninstall -y torch", f"  {pip} install torch{index}"]
+    return lines
+
+
+def nvidia_gpu() -> str:
+    """The first GPU's name, by the driver's own tool; empty if there is none."""
+    command = ["nvidia-smi", "--query-gpu=name", "--format=csv,noheader"]
+    try:
+        return subprocess.check_output(command, text=True, timeout=10).partition("\n")[0].strip()
+    except (OSError, subprocess.SubprocessError):
+        return ""

@@ -1,0 +1,102 @@
+"""A 3D scan as one depth frame, seen from the front. The head is upright (y up) and faces +z."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import trimesh
+from scipy.spatial import Delaunay, KDTree, QhullError
+
+from sensors.errors import SourceError, reading
+from sensors.files.depth_image import to_steps
+from sensors.files.limits import MAX_SCAN_MB, check_file_size
+from sensors.frame import DepthFrame
+from sensors.lens import Intrinsics
+from sensors.simulated.renderer import Mesh, render
+from sensors.source import DepthSource
+
+_DISTANCE_MM = 600.0
+_HALF_VIEW_MM = 240.0
+_LENS = Intrinsics.centred(640, 640, 320 * _DISTANCE_MM / _HALF_VIEW_MM)
+_PLAUSIBLE_SIZE_MM = (100.0, 5000.0)
+"""From a mask of the face to a person with some of the room."""
+_NEIGHBOURS = 12
+_MAX_EDGE_SPACINGS = 6.0
+"""Points of a cloud that lie further apart than this have a hole or an outline between them."""
+
+
+class Scan(DepthSource):
+    frame_count = 1
+
+    def __init__(self, path: Path, unit_mm: float | None) -> None:
+        self.name = str(path)
+        vertices, triangles = _load(path)
+        vertices_mm = vertices * _choose_unit_mm(path, vertices, unit_mm)
+        if not len(triangles):
+            with reading(path, "a surface", QhullError):
+                vertices_mm, triangles = _join_points(vertices_mm)
+        depth_mm = render([Mesh(_before_camera(vertices_mm), triangles)], _LENS).depth_mm
+        depth, step_mm = to_steps(depth_mm, 1.0)
+        self._frame = DepthFrame(depth, _LENS, step_mm, camera="3D scan", origin=self.name)
+
+    def __iter__(self) -> Iterator[DepthFrame]:
+        yield self._frame
+
+
+def _load(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """Vertices (V, 3) and triangles (T, 3), of which a point cloud has none."""
+    # trimesh's parsers fail on damaged files with whatever error comes first.
+    with reading(path, "a PLY or OBJ scan", Exception):
+        check_file_size(path, MAX_SCAN_MB, "crop it to the head, or decimate it")
+        parts = trimesh.load_scene(path, process=False, skip_materials=True).dump()
+        meshes = [part for part in parts if isinstance(part, trimesh.Trimesh) and len(part.faces)]
+        if not meshes:
+            points = np.concatenate([np.empty((0, 3)), *(part.vertices for part in parts)])
+            vertices, triangles = points[np.isfinite(points).all(axis=1)], np.empty((0, 3), int)
+        else:
+            vertices, triangles = trimesh.util.append_faces(
+                [mesh.vertices for mesh in meshes], [mesh.faces for mesh in meshes]
+            )
+        if not np.isfinite(vertices).all(axis=1).any():
+            raise ValueError("it has no points")
+        # The rasterizer does not check its indices.
+        if len(triangles) and not (triangles.min() >= 0 and triangles.max() < len(vertices)):
+            raise ValueError("a face names a vertex that is not there")
+    return np.where(np.isfinite(vertices), vertices, np.nan), triangles
+
+
+def _choose_unit_mm(path: Path, vertices: np.ndarray, stated_mm: float | None) -> float:
+    size = float((np.nanmax(vertices, axis=0) - np.nanmin(vertices, axis=0)).max())
+    for unit_mm in (stated_mm,) if stated_mm else (1.0, 1000.0):
+        if _PLAUSIBLE_SIZE_MM[0] <= size * unit_mm <= _PLAUSIBLE_SIZE_MM[1]:
+            return unit_mm
+    units = f"in units of {stated_mm:g} mm" if stated_mm else "in metres or millimetres"
+    raise SourceError(
+        f"{path}: {size:g} across, which is no head {units}; "
+        "give the millimetres in one unit with --depth-unit (10 for centimetres)"
+    )
+
+
+def _before_camera(vertices_mm: np.ndarray) -> np.ndarray:
+    """In camera axes. Of a scan too tall for the view, the top is shown."""
+    low, high = np.nanmin(vertices_mm, axis=0), np.nanmax(vertices_mm, axis=0)
+    aim = np.array([(low[0] + high[0]) / 2, max((low[1] + high[1]) / 2, high[1] - 0.8 * _HALF_VIEW_MM)])
+    in_view = (np.abs(vertices_mm[:, :2] - aim) < _HALF_VIEW_MM).all(axis=1)
+    front_mm = np.nanmax(vertices_mm[in_view, 2]) if in_view.any() else high[2]
+    return (vertices_mm - (*aim, front_mm + _DISTANCE_MM)) * (1, -1, -1)
+
+
+def _join_points(points_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The front surface of a point cloud, as a mesh."""
+    front_first = points_mm[np.argsort(-points_mm[:, 2])]
+    points_mm = front_first[np.unique(np.rint(front_first[:, :2]), axis=0, return_index=True)[1]]
+    if len(points_mm) <= _NEIGHBOURS:
+        raise ValueError("it has too few points")
+    spacing_mm = np.median(KDTree(points_mm).query(points_mm, k=[4])[0])
+    # The back of the head shows between the points of the face.
+    neighbours = KDTree(points_mm[:, :2]).query(points_mm[:, :2], k=_NEIGHBOURS)[1]
+    behind_mm = points_mm[neighbours, 2].max(axis=1) - points_mm[:, 2]
+    points_mm = points_mm[behind_mm < 2 * _MAX_EDGE_SPACINGS * spacing_mm]
+    triangles = Delaunay(points_mm[:, :2]).simplices
+    edges_mm = np.linalg.norm(points_mm[triangles] - points_mm[np.roll(triangles, 1, axis=1)], axis=2)
+    return points_mm, triangles[edges_mm.max(axis=1) < _MAX_EDGE_SPACINGS * spacing_mm]
