@@ -5,11 +5,13 @@ from typing import Any
 
 import click
 
+from app.commands.devices import devices
 from app.commands.enroll import enroll
 from app.commands.gui import gui, has_display
 from app.commands.identify import identify
 from app.commands.people import people
 from app.commands.reconstruct import reconstruct
+from app.commands.record import record
 from app.terminal import WarningHandler, say
 from sensors.errors import DepthFaceError
 
@@ -31,7 +33,7 @@ class _Program(click.Group):
 @click.group(
     "depthface",
     cls=_Program,
-    commands=[enroll, gui, identify, people, reconstruct],
+    commands=[devices, enroll, gui, identify, people, reconstruct, record],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

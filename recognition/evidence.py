@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from recognition.face import Face
+from recognition.recognizer import Matcher, Recognizer
 
 # Half a second of video. More gains little, since much of a sensor's error stays while the head is still.
 POOLED_FRAMES = 15
@@ -13,6 +14,8 @@ POOLED_FRAMES = 15
 STEADY_FRAMES = 4
 # A frame this many times further from the pool than is usual may show someone else.
 JUMP_RATIO = 3.0
+# A frame joins a run only if it would be recognized as the run's person at this stranger rate.
+SAME_PERSON_RATE = 0.01
 # Keeps a frame of no quality from dividing by zero, and identical frames from making any change a jump.
 _MIN_WEIGHT = 1e-3
 _MIN_SPREAD = 0.01
@@ -32,7 +35,9 @@ def likeness(one: np.ndarray, other: np.ndarray) -> float:
 class Evidence:
     """An unbroken run of usable frames of one face."""
 
-    def __init__(self, first: Face) -> None:
+    def __init__(self, recognizer: Recognizer, first: Face) -> None:
+        self._recognizer = recognizer
+        self._matcher: Matcher | None = None
         self._faces = deque([first], maxlen=POOLED_FRAMES)
         self._distances: deque[float] = deque(maxlen=POOLED_FRAMES)
         self.mean = first.embedding
@@ -44,7 +49,11 @@ class Evidence:
         return self.frames >= STEADY_FRAMES
 
     def admits(self, face: Face) -> bool:
-        """Whether the face is as near to the pool as this run's frames usually are."""
+        """Whether the face matches the run, and as closely as the run's own frames usually do."""
+        if self._matcher is None:
+            self._matcher = self._recognizer.matcher([np.stack([seen.embedding for seen in self._faces])])
+        if self._matcher.scores(face.embedding)[0] < self._matcher.threshold(SAME_PERSON_RATE):
+            return False
         if len(self._distances) < 2:
             return True
         usual = max(float(np.median(self._distances)), _MIN_SPREAD)
@@ -53,5 +62,5 @@ class Evidence:
     def add(self, face: Face) -> None:
         self._distances.append(1 - likeness(face.embedding, self.mean))
         self._faces.append(face)
-        self.mean = pool(self._faces)
+        self.mean, self._matcher = pool(self._faces), None
         self.frames += 1

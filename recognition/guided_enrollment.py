@@ -139,9 +139,10 @@ class GuidedEnrollment:
             return self._guide(Hint.HOLD_STILL)
         if self._next_step() is None or (self._kept() and self._trusted_run is None):
             return self._verify(result)
-        if seen.pooled_frames >= STEADY_FRAMES:
-            self._trusted_run = (seen.track, seen.pooled_frames)
-            self._collect(result)
+        if seen.pooled_frames < STEADY_FRAMES:
+            return self._guide(Hint.HOLD_STILL)
+        self._trusted_run = (seen.track, seen.pooled_frames)
+        self._collect(result)
         return self._guide(None)
 
     def _follow_run(self, result: FrameResult) -> None:

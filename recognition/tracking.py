@@ -105,8 +105,7 @@ class Tracker:
                 owners[index] = None
         return owners
 
-    @staticmethod
-    def _advance(track: Track, face: Face) -> Track:
+    def _advance(self, track: Track, face: Face) -> Track:
         track.face, track.absence = face, 0
         track.streak += 1
         if face.problem is not None:
@@ -115,6 +114,6 @@ class Tracker:
         if track.evidence is not None and track.lapse <= MAX_LAPSE_FRAMES and track.evidence.admits(face):
             track.evidence.add(face)
         else:
-            track.evidence, track.streak = Evidence(face), 1
+            track.evidence, track.streak = Evidence(self._recognizer, face), 1
         track.lapse = 0
         return track

@@ -1,6 +1,8 @@
 """depthface enroll"""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -94,8 +96,6 @@ def _sources_in(folder: Path) -> list[str]:
 
 
 def _enroll_files(job: "Job", gallery: "Gallery", name: str, specs: Sequence[str]) -> None:
-    from itertools import chain
-
     from recognition.enrollment import enroll_from_frames
 
     frames = _frames_of(job, specs)
@@ -121,13 +121,15 @@ def _enroll_live(job: "Job", name: str, spec: str) -> None:
     with job.open(spec) as source:
         identifier = Identifier(job.recognizer, gallery, job.rate)
         guide = GuidedEnrollment(job.recognizer, gallery, name, job.rate)
-        shown, hints = None, []
+        shown = None
+        hints: deque[str | None] = deque(maxlen=HINT_FRAMES)
         for frame in job.read(source):
             guidance = guide.update(identifier.identify(frame))
             if guidance.finished:
                 break
-            hints = [*hints, guidance.hint][-HINT_FRAMES:]
-            if len(set(hints)) == 1 and (line := guidance.hint or guidance.prompt) != shown:
+            hints.append(guidance.hint)
+            line = guidance.hint or guidance.prompt
+            if hints.count(guidance.hint) == HINT_FRAMES and line != shown:
                 say(f"[{guidance.progress:4.0%}] {line}", err=True)
                 shown = line
     outcome = guide.guidance
@@ -142,12 +144,11 @@ def _enroll_live(job: "Job", name: str, spec: str) -> None:
 def _save(enrollment: "Enrollment", gallery: "Gallery") -> None:
     from recognition.enrollment import describe_skipped
 
+    name, skipped = enrollment.name, enrollment.skipped
     added = enrollment.save(gallery)
-    line = f"Enrolled {enrollment.name}: {count(added, 'new view')}, {len(gallery.views(enrollment.name))} in all"
-    if enrollment.skipped:
-        line += (
-            f"; skipped {count(enrollment.skipped.total(), 'frame')} ({describe_skipped(enrollment.skipped)})"
-        )
+    line = f"Enrolled {name}: {count(added, 'new view')}, {len(gallery.views(name))} in all"
+    if skipped:
+        line += f"; skipped {count(skipped.total(), 'frame')} ({describe_skipped(skipped)})"
     say(line)
     for warning in enrollment.warnings:
         say(f"Warning: {warning}", err=True)

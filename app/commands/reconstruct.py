@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @force_option
 @job_options
 def reconstruct(spec: str, output: Path, force: bool, **options: Any) -> None:
-    """Write the 3D face that is nearest in the best frame of SOURCE."""
+    """Write the 3D face from the best frame of SOURCE."""
     from app.face_files import FILE_NAMES, write_face_files
     from app.job import Job
     from recognition.identifier import STATUS_TEXT

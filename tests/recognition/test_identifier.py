@@ -1,0 +1,158 @@
+import numpy as np
+import pytest
+
+from recognition.face import Status
+from recognition.gallery import Gallery
+from recognition.identifier import Identifier
+from tests.scripted import (
+    ANN,
+    BOB,
+    CAT,
+    SIZE,
+    STRANGER,
+    ScriptedRecognizer,
+    Seen,
+    blend,
+    enroll,
+    frame_of,
+    video,
+)
+
+
+@pytest.fixture
+def identifier(tmp_path):
+    gallery = Gallery(tmp_path / "people.sqlite")
+    enroll(gallery, Ann=ANN, Bob=BOB)
+    return Identifier(ScriptedRecognizer(), gallery)
+
+
+def watch(identifier, *shots):
+    return [identifier.identify(frame).faces for frame in video(*shots)]
+
+
+def names(identifier, *shots):
+    return [faces[0].name if faces else None for faces in watch(identifier, *shots)]
+
+
+def noisy(look, rng, sigma):
+    return look + rng.normal(0, sigma, SIZE)
+
+
+def test_a_single_frame_is_named_with_ranked_candidates(identifier):
+    (face,) = identifier.identify(frame_of(Seen(blend(BOB, 0.9, ANN)))).faces
+    assert (face.status, face.name, face.threshold) == (Status.IDENTIFIED, "Bob", pytest.approx(0.8))
+    assert [(one.name, round(one.score, 2)) for one in face.candidates] == [("Bob", 0.9), ("Ann", 0.44)]
+
+
+def test_the_stranger_rate_sets_how_strict_naming_is(identifier):
+    assert names(identifier, Seen(blend(ANN, 0.75))) == [None]
+    identifier.stranger_rate = 0.1
+    assert names(identifier, Seen(blend(ANN, 0.75))) == ["Ann"]
+
+
+def test_an_absent_gallery_gives_no_candidates_and_stays_absent(tmp_path):
+    gallery = Gallery(tmp_path / "none.sqlite")
+    (face,) = Identifier(ScriptedRecognizer(), gallery).identify(frame_of(Seen(ANN))).faces
+    assert (face.status, face.candidates, face.threshold) == (Status.UNKNOWN, (), None)
+    assert not gallery.path.exists()
+
+
+def test_a_face_that_cannot_be_judged_has_candidates_but_no_name(identifier):
+    (face,) = identifier.identify(frame_of(Seen(ANN, problem=Status.TOO_FAR))).faces
+    assert (face.status, face.name, face.label) == (Status.TOO_FAR, None, "Too far away")
+    assert face.candidates[0].name == "Ann"
+
+
+def test_pooling_names_a_face_that_single_frames_mostly_miss(identifier):
+    rng = np.random.default_rng(0)
+    shots = [Seen(noisy(blend(ANN, 0.85), rng, 0.1)) for _ in range(60)]
+    alone = [names(identifier, shot)[0] for shot in shots if not identifier.reset()]
+    identifier.reset()
+    assert alone.count("Ann") < 40
+    assert names(identifier, *shots)[10:].count("Ann") >= 45
+
+
+def test_poor_frames_weigh_less(identifier):
+    shots = [Seen(ANN, quality=1.0), Seen(blend(ANN, 0.85), quality=0.05)]
+    assert watch(identifier, *shots)[-1][0].candidates[0].score > 0.995
+
+
+def test_a_name_does_not_flicker_at_the_threshold(identifier):
+    swaying = 0.8 + 0.02 * np.cos(np.arange(200) / 15)
+    assert set(names(identifier, *(Seen(blend(ANN, likeness)) for likeness in swaying))) == {"Ann"}
+
+
+def test_a_name_outlasts_a_blink_but_not_a_cover(identifier):
+    clear, covered = Seen(ANN), Seen(ANN, problem=Status.OCCLUDED)
+    seen = watch(identifier, *[clear] * 6, covered, clear, *[covered] * 6, clear)
+    assert [faces[0].label for faces in seen] == ["Ann"] * 11 + ["Face covered"] * 3 + ["Ann"]
+    assert {faces[0].track for faces in seen} == {1}
+
+
+@pytest.mark.parametrize("gap", [[], [()], [()] * 10, [Seen(ANN, problem=Status.TURNED_AWAY)] * 10])
+@pytest.mark.parametrize("successor", [STRANGER, blend(ANN, 0.78)], ids=["stranger", "look-alike"])
+def test_a_name_never_passes_to_whoever_takes_the_same_place(identifier, gap, successor):
+    assert names(identifier, *[Seen(ANN)] * 20, *gap, *[Seen(successor)] * 20)[-20:] == [None] * 20
+
+
+def test_a_name_does_not_pass_to_a_successor_who_cannot_be_judged(identifier):
+    assert names(identifier, *[Seen(ANN)] * 9, Seen(STRANGER, problem=Status.LOW_QUALITY))[-1] is None
+
+
+def test_a_changed_face_is_a_new_track_and_is_measured_afresh(identifier):
+    *_, (before,), (after,) = watch(identifier, *[Seen(ANN)] * 8, Seen(BOB))
+    assert (before.track, after.track, after.name, after.face.continues) == (1, 2, "Bob", None)
+
+
+def test_names_stay_with_people_who_cross(identifier):
+    shots = [(Seen(ANN, x=x), Seen(BOB, x=130 - x, z=720)) for x in range(20, 110, 3)]
+    assert {tuple(face.name for face in faces) for faces in watch(identifier, *shots)} == {("Ann", "Bob")}
+
+
+def test_one_name_is_never_on_two_faces(identifier):
+    shots = [(Seen(blend(ANN, 0.9), x=20), Seen(ANN, x=100, z=900))] * 8
+    for twin, ann in watch(identifier, *shots):
+        assert (twin.status, twin.name, ann.name) == (Status.UNKNOWN, None, "Ann")
+
+
+def test_shuffled_stills_get_no_name_that_they_would_not_get_alone(identifier):
+    rng = np.random.default_rng(1)
+    common = np.eye(SIZE)[5]
+    people = [ANN + common, BOB + common, CAT + common, blend(ANN, 0.5) + common]
+    enroll(identifier.gallery, Dee=people[0], Eve=people[1])
+    order = rng.integers(len(people), size=600)
+    shots = [Seen(noisy(people[index], rng, 0.1)) for index in order]
+    together = names(identifier, *shots)
+    alone = [names(identifier, shot)[0] for shot in shots if not identifier.reset()]
+    truth = [("Dee", "Eve", None, None)[index] for index in order]
+
+    def wrong(given):
+        return sum(name not in (None, true) for name, true in zip(given, truth, strict=True))
+
+    assert 0 < wrong(together) <= wrong(alone)
+
+
+def test_a_steady_face_is_followed_and_the_frame_searched_every_fifth_time(identifier):
+    watch(identifier, *[Seen(ANN)] * 14)
+    assert identifier.recognizer.calls[4:] == ([(1, False)] * 4 + [(1, True)]) * 2
+
+
+def test_a_newcomer_is_named_within_five_frames(identifier):
+    seen = watch(identifier, *[Seen(ANN, x=20)] * 10, *[(Seen(ANN, x=20), Seen(BOB, x=100, z=800))] * 5)
+    assert [face.name for face in seen[-1]] == ["Ann", "Bob"]
+
+
+@pytest.mark.parametrize("time_s", [4.0, 60.0])
+def test_a_jump_in_time_ends_all_tracks(identifier, time_s):
+    identifier.identify(frame_of(Seen(ANN), time_s=5))
+    assert identifier.identify(frame_of(Seen(ANN), time_s=time_s)).faces[0].track == 2
+
+
+def test_changes_made_to_the_gallery_elsewhere_show_in_the_next_frame(identifier):
+    frames, elsewhere = iter(video(*[Seen(ANN)] * 12)), Gallery(identifier.gallery.path)
+    for _ in range(10):
+        identifier.identify(next(frames))
+    elsewhere.rename("Ann", "Anna")
+    assert identifier.identify(next(frames)).faces[0].name == "Anna"
+    elsewhere.remove("Anna")
+    assert identifier.identify(next(frames)).faces[0].name is None
