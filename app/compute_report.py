@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 import torch
-
 from recognition.device import pick_device
 
 _CUDA_WHEELS = "https://download.pytorch.org/whl/cu130"

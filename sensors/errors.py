@@ -45,13 +45,14 @@ def one_line(error: BaseException) -> str:
 @contextmanager
 def reading(path: Path, kind: str, *damage: type[Exception]) -> Iterator[None]:
     """Turns what a parser raises on an unreadable or damaged file into a SourceError."""
+    failures = (OSError, ValueError, EOFError, *damage)
     try:
         yield
     except DepthFaceError:
         raise
     except PermissionError as error:
         raise SourceError(f"{path}: no permission to read it; ask its owner for access") from error
-    except (OSError, ValueError, EOFError, *damage) as error:
+    except failures as error:
         raise SourceError(
             f"{path}: damaged, cut short or not {kind} ({one_line(error)}); copy or export it again"
         ) from error

@@ -1,6 +1,7 @@
 """From the text that names a source to the source."""
 
 import math
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -36,8 +37,8 @@ def open_source(
         return Camera(spec)
     path = Path(spec)
     suffix = path.suffix.lower()
-    if not path.exists():
-        raise SourceError(f"{path}: no such file or folder; check the path, or use realsense or kinect")
+    if not os.path.exists(spec):  # noqa: PTH110 - unlike Path, it neither raises nor takes "" for "."
+        raise SourceError(f"{spec}: no such file or folder; check the path, or use realsense or kinect")
     if path.is_dir() or suffix in IMAGE_SUFFIXES:
         return ImageSequence(path, options, on_bad_file)
     if suffix in RECORDING_SUFFIXES:

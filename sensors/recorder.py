@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import Full, Queue
 
+from av import FFmpegError
+
 from sensors.errors import RecordingError, one_line
 from sensors.files.writer import open_writer
 from sensors.frame import DepthFrame
@@ -88,14 +90,11 @@ class Recorder:
                 )
         try:
             self._writer.close()
-        except OSError as error:
+        except (OSError, FFmpegError) as error:
             self._fail(error)
 
     def _write(self, frame: DepthFrame) -> bool:
-        path, origin = self._written.path, Path(frame.origin)
         try:
-            if not self._written.kept and origin.is_file() and path.resolve() in _with_parent(origin):
-                raise RecordingError(f"{path}: this is the source itself; record to another path")
             self._writer.write(frame)
         except Exception as error:  # a dead thread would leave `add` and `close` waiting for ever
             self._fail(error)
@@ -111,7 +110,3 @@ class Recorder:
         else:
             message = f"{path}: cannot be written ({one_line(error)}), so recording stopped; use another disk"
         self._written = replace(self._written, error=self._written.error or message)
-
-
-def _with_parent(file: Path) -> tuple[Path, Path]:
-    return file.resolve(), file.parent.resolve()

@@ -1,7 +1,11 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
+
+from sensors.cameras import usb
+from tests.sensors.rig import Rig
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -24,3 +28,16 @@ def user_folders(tmp_path_factory, monkeypatch):
         for name in ("APPDATA", "LOCAL_APPDATA", "MYVIDEO", "PERSONAL"):
             monkeypatch.setenv(f"WIN_PD_OVERRIDE_{name}", str(root / name.lower()))
     return root
+
+
+@pytest.fixture
+def rig(tmp_path_factory, monkeypatch):
+    """Puts stand-in cameras in the place of real ones, for every SDK process that the test starts."""
+    if sys.platform != "linux":
+        pytest.skip("the stand-in cameras need Linux")
+    rig = Rig(tmp_path_factory.mktemp("rig"))
+    for name, value in rig.environment().items():
+        monkeypatch.setenv(name, value)
+    for name, folder in (("SYSFS", "sysfs"), ("DEVICE_NODES", "nodes")):
+        monkeypatch.setattr(usb, name, rig.folder / folder)
+    return rig

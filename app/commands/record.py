@@ -40,9 +40,8 @@ def record(spec: str, output: Path, force: bool, **options: Any) -> None:
         _copy(job, source, recorder)
     status = recorder.status
     if status.kept:
-        say(
-            f"{output}: kept {count(status.kept, 'frame')} ({status.duration_s:.1f} s), dropped {status.dropped}"
-        )
+        kept = count(status.kept, "frame")
+        say(f"{output}: kept {kept} ({status.duration_s:.1f} s), dropped {status.dropped}")
     if status.error:
         raise RecordingError(status.error)
     job.finish()

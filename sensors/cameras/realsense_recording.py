@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from queue import Empty, Queue
+from tempfile import TemporaryDirectory
 
 from sensors.cameras.realsense_sdk import ask_calibration, copy_depth, depth_profiles, import_sdk
 from sensors.cameras.sdk_process import SdkProcess
@@ -49,8 +51,12 @@ class RealSenseRecording(DepthSource):
 
     def _play(self, position_s: float) -> Iterator[DepthFrame]:
         self.close()
-        job = ("realsense_recording", "play", self.name, str(position_s))
-        with SdkProcess(self.name, _REMEDY, job) as process:
+        with (
+            _lower_case_ending(Path(self.name)) as path,
+            SdkProcess(
+                self.name, _REMEDY, ("realsense_recording", "play", str(path), self.name, str(position_s))
+            ) as process,
+        ):
             self._process = process
             while (message := process.receive()) and (frame := message.frame):
                 if self._timeline_s is None:
@@ -58,7 +64,20 @@ class RealSenseRecording(DepthSource):
                 yield frame
 
 
-def play(path: str, position_s: str) -> Iterator[Message]:
+@contextmanager
+def _lower_case_ending(path: Path) -> Iterator[Path]:
+    """The SDK chooses its reader by the ending, and takes `.DB3` for a bag."""
+    lower = path.with_suffix(path.suffix.lower())
+    if lower.exists() and lower.samefile(path):
+        yield lower
+        return
+    with TemporaryDirectory() as folder:
+        link = Path(folder, lower.name)
+        link.symlink_to(path.absolute())
+        yield link
+
+
+def play(path: str, name: str, position_s: str) -> Iterator[Message]:
     """Every depth frame once. The pipeline would drop some, and repeat others when there is colour too."""
     rs = import_sdk()
     context = rs.context()
@@ -66,11 +85,11 @@ def play(path: str, position_s: str) -> Iterator[Message]:
         device = context.load_device(path)
     except RuntimeError as error:
         raise SourceError(
-            f"{path}: damaged, cut short or not a RealSense recording ({one_line(error)}); {_REMEDY}"
+            f"{name}: damaged, cut short or not a RealSense recording ({one_line(error)}); {_REMEDY}"
         ) from error
     sensor, profiles = depth_profiles(device)
     if not profiles:
-        raise SourceError(f"{path}: holds no depth; record again with the depth stream switched on")
+        raise SourceError(f"{name}: holds no depth; record again with the depth stream switched on")
     calibration = ask_calibration(device, sensor, profiles[0])
     about = {"duration_s": device.get_duration().total_seconds()}
     # The SDK reads on only when the callback returns, so a full queue holds it back.
@@ -83,7 +102,7 @@ def play(path: str, position_s: str) -> Iterator[Message]:
         lambda frame: arrived.put(
             (
                 frame.get_frame_number(),
-                calibration.frame(copy_depth(frame), frame.get_timestamp() / 1000, path),
+                calibration.frame(copy_depth(frame), frame.get_timestamp() / 1000, name),
             )
         )
     )
@@ -99,4 +118,4 @@ def play(path: str, position_s: str) -> Iterator[Message]:
             yield Message(about, frame)
         last_number = number
     if last_number is None and not float(position_s):
-        raise SourceError(f"{path}: holds no whole depth frame; {_REMEDY}")
+        raise SourceError(f"{name}: holds no whole depth frame; {_REMEDY}")

@@ -13,7 +13,7 @@ import cv2
 from sensors.errors import RecordingError
 from sensors.files.calibration import SIDECAR_NAME, Calibration
 from sensors.files.images import list_images
-from sensors.files.private import create_private
+from sensors.files.safeguards import check_not_source, create_private
 from sensors.frame import DepthFrame
 
 _OUR_IMAGE = re.compile(r"\d{6,}\.png")
@@ -40,6 +40,7 @@ class FolderWriter:
     def write(self, frame: DepthFrame) -> None:
         name, calibration = f"{len(self._timestamps_s):06d}.png", Calibration.of(frame)
         if self._calibration is None:
+            check_not_source(frame, self._old_images)
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             for path in self._old_images:
                 path.unlink(missing_ok=True)

@@ -5,6 +5,7 @@ import struct
 import zlib
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -13,13 +14,14 @@ from av.packet import PacketSideData, packet_sidedata_type_from_literal
 
 from sensors.errors import RecordingError
 from sensors.files.calibration import Calibration
-from sensors.files.private import create_private
+from sensors.files.safeguards import check_not_source, create_private
 from sensors.frame import DepthFrame
 
 CALIBRATION_TAG = "DEPTHFACE"
 FRAME_NOTE = struct.Struct(">QdI")
 """Each frame's BlockAdditional: an ID, the exact time (Matroska's is in ms) and a CRC of the pixels."""
 _NOTE_ID = 1
+_BLOCK_ADDITIONAL = packet_sidedata_type_from_literal("matroska_block_additional")
 _SURVIVE_A_KILL = {"cluster_time_limit": "100", "flush_packets": "1"}
 _EVERY_FRAME_ON_ITS_OWN = {"level": "3", "g": "1", "threads": "1"}
 _MIN_SIDE_PX = 16
@@ -48,6 +50,8 @@ class MkvWriter:
             raise RecordingError(f"{path}: already exists; choose another name, or use --force")
         self._path, self._overwrite = path, overwrite
         self._container: OutputContainer | None = None
+        self._stream: av.VideoStream
+        self._pts = -1
 
     def write(self, frame: DepthFrame) -> None:
         container = self._container or self._begin(frame)
@@ -56,7 +60,7 @@ class MkvWriter:
         picture = av.VideoFrame.from_ndarray(frame.depth, format="gray16le")
         picture.pts = self._pts = max(round((frame.timestamp_s - self._start_s) * 1000), self._pts + 1)
         (packet,) = self._stream.encode(picture)
-        note = PacketSideData(packet_sidedata_type_from_literal("matroska_block_additional"), FRAME_NOTE.size)
+        note: Any = PacketSideData(_BLOCK_ADDITIONAL, FRAME_NOTE.size)  # type: ignore[call-arg]
         note.update(FRAME_NOTE.pack(_NOTE_ID, frame.timestamp_s, pixel_checksum(frame.depth)))
         packet.set_sidedata(note)
         container.mux(packet)
@@ -70,7 +74,8 @@ class MkvWriter:
             raise RecordingError(
                 f"{self._path}: an .mkv needs {_MIN_SIDE_PX} pixels a side; record to a folder instead"
             )
-        self._calibration, self._start_s, self._pts = Calibration.of(frame), frame.timestamp_s, -1
+        check_not_source(frame, [self._path])
+        self._calibration, self._start_s = Calibration.of(frame), frame.timestamp_s
         self._path.parent.mkdir(parents=True, exist_ok=True)
         if self._overwrite:
             self._path.unlink(missing_ok=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import trimesh
@@ -48,7 +49,7 @@ def _load(path: Path) -> tuple[np.ndarray, np.ndarray]:
     # trimesh's parsers fail on damaged files with whatever error comes first.
     with reading(path, "a PLY or OBJ scan", Exception):
         check_file_size(path, MAX_SCAN_MB, "crop it to the head, or decimate it")
-        parts = trimesh.load_scene(path, process=False, skip_materials=True).dump()
+        parts: list[Any] = trimesh.load_scene(path, process=False, skip_materials=True).dump()
         meshes = [part for part in parts if isinstance(part, trimesh.Trimesh) and len(part.faces)]
         if not meshes:
             points = np.concatenate([np.empty((0, 3)), *(part.vertices for part in parts)])

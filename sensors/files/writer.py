@@ -27,7 +27,11 @@ def is_mkv(path: Path) -> bool:
 
 def open_writer(path: Path, overwrite: bool) -> FrameWriter:
     try:
-        nearest = next(folder for folder in (path, *path.absolute().parents) if folder.is_dir())
+        nearest = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
+        if nearest == path and not path.is_dir():
+            nearest = path.absolute().parent
+        if not nearest.is_dir():
+            raise RecordingError(f"{path}: {nearest} is not a folder; choose another path")
         if not os.access(nearest, os.W_OK):
             raise RecordingError(f"{path}: no permission to write in {nearest}; choose another folder")
         if is_mkv(path):

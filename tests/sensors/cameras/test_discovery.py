@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from sensors.cameras.discovery import FoundCamera, first_camera, survey_cameras
+from sensors.cameras.health import measure_health
+from sensors.cameras.usb import parse_pnputil
+from sensors.frame import DepthFrame
+from tests.sensors.samples import LENS, noise_frames
+
+
+def test_no_camera(rig):
+    rig.show_on_usb("046d:c077", "USB Optical Mouse")
+    assert first_camera() is None
+
+
+def test_cameras_are_listed_with_their_links(rig):
+    rig.plug_in("realsense", noise_frames(1), serials=["11", "22"], usb="2.1")
+    realsense, kinect = survey_cameras()
+    assert set(realsense.cameras) == {
+        FoundCamera(f"realsense:{serial}", "Intel RealSense D435", "USB 2.1") for serial in ("11", "22")
+    }
+    assert realsense.sdk_version.startswith("pyrealsense2 2.")
+    assert (realsense.problem, kinect.cameras) == ("", ())
+
+
+def test_unusable_camera_is_still_found_unless_another_works(rig):
+    rig.set(missing_sdk="kinect")
+    rig.show_on_usb("045e:097c", "Azure Kinect Depth Camera")
+    assert first_camera() == "kinect"
+    rig.plug_in("realsense", noise_frames(1))
+    assert first_camera() == "realsense"
+
+
+def test_windows_listing_in_another_language():
+    listing = (
+        "Instanz-ID:          USB\\VID_046D&PID_C077\\5&1\nGerätebeschreibung:  USB-Eingabegerät\n\n"
+        "Instanz-ID:          USB\\VID_8086&PID_0B07&MI_00\\6&2\n"
+        "Gerätebeschreibung:  Intel(R) RealSense(TM) 435\n\n"
+        "Instanz-ID:          USB\\VID_045E&PID_097C\\0001\nGerätebeschreibung:  Azure Kinect Depth Camera\n"
+    )
+    found = [(camera.kind, camera.model) for camera in parse_pnputil(listing)]
+    assert found == [("realsense", "Intel(R) RealSense(TM) 435"), ("kinect", "Azure Kinect")]
+
+
+def test_health_of_a_wall_with_known_noise_and_holes():
+    depths = np.random.default_rng(0).normal(7000, 20, (200, 48, 64)).round().astype(np.uint16)
+    depths[:, :12] = 0
+    health = measure_health((DepthFrame(depth, LENS, 0.1, i / 15) for i, depth in enumerate(depths)), 5)
+    assert (health.fps, health.fill) == pytest.approx((15, 0.75))
+    assert health.distance_mm == pytest.approx(700, abs=0.5)
+    assert health.noise_mm == pytest.approx(2, rel=0.05)

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+import trimesh
+
+from sensors.errors import SourceError
+from sensors.files import scan
+from sensors.opening import SourceOptions, open_source
+
+RADIUS_MM = 100
+
+
+def ball_with_a_knob(unit_mm=1.0):
+    """The knob is at the top right of the front, as seen."""
+    knob = trimesh.creation.icosphere(2, 10).apply_translation((40, 40, 80))
+    shape = trimesh.creation.icosphere(5, RADIUS_MM) + knob
+    return shape.apply_translation((300, 1500, -70)).apply_scale(1 / unit_mm)
+
+
+def radii_mm(path, options=None):
+    """Each measured pixel's distance from the ball's centre."""
+    (frame,) = open_source(path, options or SourceOptions())
+    z_mm = frame.millimetres()
+    rows, columns = np.nonzero(z_mm)
+    points = frame.intrinsics.rays(np.stack([columns, rows], axis=1)) * z_mm[rows, columns, None]
+    return np.linalg.norm(points - (0, 0, 600 + RADIUS_MM), axis=1), points
+
+
+@pytest.mark.parametrize(
+    ("name", "unit_mm"), [("tête 1.PLY", 1), ("m.ply", 1000), ("mm.obj", 1), ("m.OBJ", 1000)]
+)
+def test_mesh_is_seen_from_the_front_unmirrored(tmp_path, name, unit_mm):
+    ball_with_a_knob(unit_mm).export(tmp_path / name)
+    radii, points = radii_mm(tmp_path / name)
+    assert len(radii) > 40_000
+    assert np.median(np.abs(radii - RADIUS_MM)) < 0.1
+    assert points[radii > RADIUS_MM + 5, :2].mean(axis=0) == pytest.approx((42, -42), abs=4)
+
+
+def test_point_cloud_gives_its_front_surface(tmp_path):
+    trimesh.PointCloud(ball_with_a_knob().vertices).export(tmp_path / "cloud.ply")
+    radii, points = radii_mm(tmp_path / "cloud.ply")
+    assert len(radii) > 35_000
+    assert np.percentile(np.abs(radii - RADIUS_MM), 90) < 0.5
+    assert points[:, 2].max() < 600 + 1.3 * RADIUS_MM
+
+
+def test_centimetres_must_be_stated(tmp_path):
+    ball_with_a_knob(10).export(tmp_path / "cm.ply")
+    with pytest.raises(SourceError, match="--depth-unit"):
+        open_source(tmp_path / "cm.ply")
+    assert np.median(radii_mm(tmp_path / "cm.ply", SourceOptions(None, 10))[0]) == pytest.approx(100, abs=0.1)
+
+
+PLY_HEADER = (
+    "ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nproperty float y\nproperty float z\n"
+    "element face 1\nproperty list uchar int vertex_indices\nend_header\n0 0 0\n200 0 0\n0 200 0\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("empty.obj", b""),
+        ("words.ply", b"hello"),
+        ("cut.ply", trimesh.creation.icosphere(2, 100).export(file_type="ply")[:2000]),
+        ("stray-index.ply", (PLY_HEADER + "3 0 1 999999\n").encode()),
+        ("line.obj", b"v 0 0 0\nv 200 0 0\n"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_damaged_scan_is_one_line(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(SourceError, match=r"^[^\n]*damaged[^\n]*$"):
+        open_source(tmp_path / name)
+
+
+def test_huge_scan_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.ply").open("wb") as file:
+        file.truncate((scan.MAX_SCAN_MB + 1) * 2**20)
+    with pytest.raises(SourceError, match="limit of 256 MB"):
+        open_source(tmp_path / "huge.ply")

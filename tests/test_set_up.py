@@ -1,0 +1,25 @@
+import pytest
+
+from scripts import set_up
+
+
+@pytest.mark.parametrize(
+    ("listing", "requirement"),
+    [
+        ("Available versions: 2.16.0, 2.13.0+cpu, 2.13.0, 2.9.1+cpu", "torch==2.13.0+cpu"),
+        ("Available versions: 2.16.0, 2.9.1+cpu", None),
+        ("", None),
+    ],
+)
+def test_newest_cpu_torch_that_is_new_enough(listing, requirement):
+    assert set_up.newest_cpu_torch(listing) == requirement
+
+
+def test_a_user_who_is_not_root_gets_one_ready_command(monkeypatch):
+    present = " ".join(name for name in set_up.LIBRARIES if "usb" not in name and "cursor" not in name)
+    monkeypatch.setattr(set_up, "shared_libraries", lambda: present)
+    monkeypatch.setattr(set_up.sys, "platform", "linux")
+    monkeypatch.setattr(set_up.os, "geteuid", lambda: 1000, raising=False)
+    monkeypatch.setattr(set_up.shutil, "which", lambda name: name)
+    advice = set_up.install_system_packages(for_tests=False)
+    assert "sudo apt-get update && sudo apt-get install -y libusb-1.0-0 libxcb-cursor0" in advice
