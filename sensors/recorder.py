@@ -82,24 +82,24 @@ class Recorder:
                 shift_s = last_s + DEFAULT_FRAME_PERIOD_S - frame.timestamp_s
             last_s = frame.timestamp_s + shift_s
             first_s = min(first_s, last_s)
-            if self._written.error or not self._write(replace(frame, timestamp_s=last_s)):
-                self._written = replace(self._written, dropped=self._written.dropped + 1)
-            else:
-                self._written = replace(
-                    self._written, kept=self._written.kept + 1, duration_s=last_s - first_s
-                )
+            self._write(replace(frame, timestamp_s=last_s), last_s - first_s)
         try:
             self._writer.close()
         except (OSError, FFmpegError) as error:
             self._fail(error)
 
-    def _write(self, frame: DepthFrame) -> bool:
-        try:
-            self._writer.write(frame)
-        except Exception as error:  # a dead thread would leave `add` and `close` waiting for ever
-            self._fail(error)
-            return False
-        return True
+    def _write(self, frame: DepthFrame, duration_s: float) -> None:
+        before, lost = self._written, 0
+        if not before.error:
+            try:
+                self._writer.write(frame)
+            except Exception as error:  # a dead thread would leave `add` and `close` waiting for ever
+                lost = min(self._writer.frames_held, before.kept) if isinstance(error, OSError) else 0
+                self._fail(error)
+            else:
+                self._written = replace(before, kept=before.kept + 1, duration_s=duration_s)
+                return
+        self._written = replace(self._written, kept=before.kept - lost, dropped=before.dropped + lost + 1)
 
     def _fail(self, error: Exception) -> None:
         path = self._written.path

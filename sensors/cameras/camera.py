@@ -11,7 +11,7 @@ from sensors.errors import CameraError
 from sensors.frame import DepthFrame
 from sensors.source import DepthSource
 
-CAMERA_SPEC = re.compile(r"(realsense|kinect)(?::([^@]+))?(?:@(.+))?", re.IGNORECASE)
+CAMERA_SPEC = re.compile(r"(realsense|kinect)(?::([^@]*)(?:@(.+))?)?")
 """The kind, which camera of that kind, and the depth mode."""
 REPLUG = "unplug the camera and plug it in again, straight into a USB 3 port"
 _SILENCE_S = 4.0
@@ -32,7 +32,7 @@ class Camera(DepthSource):
         self.name = spec
         self.mode = self.link = ""
         """What the camera is running in, and its USB link where known; set with the first frame."""
-        self._job = (parts[1].lower(), "stream", parts[2] or "", parts[3] or "")
+        self._job = (parts[1], "stream", parts[2] or "", parts[3] or "")
         self._process: SdkProcess | None = None
         self._interrupted = threading.Event()
 

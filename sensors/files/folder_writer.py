@@ -22,6 +22,8 @@ _SIDECAR_PERIOD_S = 0.25
 
 
 class FolderWriter:
+    frames_held = 0
+
     def __init__(self, folder: Path, overwrite: bool) -> None:
         self._folder = folder
         self._old_images = list_images(folder) if folder.is_dir() else []

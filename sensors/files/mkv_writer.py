@@ -22,7 +22,8 @@ FRAME_NOTE = struct.Struct(">QdI")
 """Each frame's BlockAdditional: an ID, the exact time (Matroska's is in ms) and a CRC of the pixels."""
 _NOTE_ID = 1
 _BLOCK_ADDITIONAL = packet_sidedata_type_from_literal("matroska_block_additional")
-_SURVIVE_A_KILL = {"cluster_time_limit": "100", "flush_packets": "1"}
+_SURVIVE_A_KILL = {"cluster_time_limit": "0", "flush_packets": "1"}
+"""Every frame is a cluster of its own, which goes to the disk when the next frame comes."""
 _EVERY_FRAME_ON_ITS_OWN = {"level": "3", "g": "1", "threads": "1"}
 _MIN_SIDE_PX = 16
 """FFV1 cuts a frame into slices, and fails on slivers."""
@@ -45,6 +46,8 @@ def mixed_frames(path: Path) -> RecordingError:
 
 
 class MkvWriter:
+    frames_held = 1
+
     def __init__(self, path: Path, overwrite: bool) -> None:
         if path.exists() and not overwrite:
             raise RecordingError(f"{path}: already exists; choose another name, or use --force")

@@ -16,6 +16,9 @@ _OTHER_FORMATS = (".avi", ".bag", ".db3", ".mov", ".mp4", ".npy", ".obj", ".ply"
 class FrameWriter(Protocol):
     """It touches the disk first in `write`."""
 
+    frames_held: int
+    """How many of the last frames are not on the disk yet, and so are lost if a write fails."""
+
     def write(self, frame: DepthFrame) -> None: ...
 
     def close(self) -> None: ...

@@ -4,6 +4,7 @@ import stat
 import subprocess
 import sys
 import threading
+import zlib
 from dataclasses import replace
 
 import av
@@ -14,6 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sensors.errors import RecordingError
+from sensors.files.calibration import Calibration
 from sensors.files.mkv_writer import MkvWriter
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
@@ -54,6 +56,16 @@ def test_round_trip_is_exact(tmp_path_factory, name, frames):
 def test_kinect_file_converts_exactly(shared_data, tmp_path, name):
     frames = list(open_source(shared_data / "recordings" / "azure-kinect" / "recording.mkv"))
     assert_same_frames(open_source(record(frames, tmp_path / name).path), frames)
+
+
+@pytest.mark.parametrize("name", ["recording-v1.mkv", "recording-v1"])
+def test_recording_of_format_1_opens_whole(name):
+    """The fixtures show a simulated person. Never make them anew: they stand for users' files."""
+    frames = list(open_source(PROJECT / "tests" / "fixtures" / name))
+    assert [zlib.crc32(frame.depth) for frame in frames] == [3458398418, 1829342052, 3782367299]
+    assert [frame.timestamp_s for frame in frames] == [12.5, 12.533333, 12.6]
+    lens = Intrinsics(200, 220, 504.5, 504.75, 99.25, 110.5, (0.5, -0.02, 1e-4, -1e-4, 0, 0.85, 0.08, 0))
+    assert {Calibration.of(frame) for frame in frames} == {Calibration(lens, 0.25, "Simulated Azure Kinect")}
 
 
 def test_other_programs_open_the_mkv(tmp_path):
@@ -175,5 +187,5 @@ def test_recording_survives_running_out_of_room(tmp_path, name, room_bytes):
     )
     kept, dropped, error = record_in_another_process(tmp_path / name, script).stdout.split(" ", 2)
     assert "disk is full" in error
-    assert int(kept) + int(dropped) == 100
+    assert len(list(open_source(tmp_path / name))) == int(kept) == 100 - int(dropped)
     assert_plays_all_but_half_a_second(tmp_path / name, int(kept))

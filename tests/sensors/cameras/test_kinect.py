@@ -98,7 +98,7 @@ def test_stream_goes_on_after_a_stall_or_an_unplug(rig, kinect, fault, problem):
     assert problems == [problem]
 
 
-@pytest.mark.parametrize(("spec", "remedy"), [("kinect@big", "NFOV_UNBINNED"), ("kinect:left", "from 0")])
+@pytest.mark.parametrize(("spec", "remedy"), [("kinect:0@big", "NFOV_UNBINNED"), ("kinect:left", "from 0")])
 def test_wrong_spec_is_not_worth_another_try(rig, spec, remedy):
     with pytest.raises(SourceError, match=remedy) as caught:
         first_frame(spec)

@@ -77,8 +77,8 @@ def test_best_mode_for_faces(model, offered, best):
 def test_refused_mode_gives_way_to_the_next(rig):
     rig.plug_in("realsense", noise_frames(1), modes=[(64, 48, 30), (32, 24, 30)], refused_widths=[64])
     assert first_frames("realsense")[0][0].depth.shape == (24, 32)
-    assert problem_of("realsense@64x48")[0] == CameraProblem.MODE_REFUSED
-    assert "64x48, 32x24" in problem_of("realsense@99x99")[1]
+    assert problem_of("realsense:@64x48")[0] == CameraProblem.MODE_REFUSED
+    assert "64x48, 32x24" in problem_of("realsense:@99x99")[1]
 
 
 @pytest.mark.parametrize(
