@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sensors.cameras.sdk_process import START_TIMEOUT_S, SdkProcess
+from sensors.cameras.sdk_process import SdkProcess
 from sensors.errors import CameraError
 from sensors.frame import DepthFrame
 from sensors.source import DepthSource
@@ -14,6 +14,8 @@ from sensors.source import DepthSource
 CAMERA_SPEC = re.compile(r"(realsense|kinect)(?::([^@]*)(?:@(.+))?)?")
 """The kind, which camera of that kind, and the depth mode."""
 REPLUG = "unplug the camera and plug it in again, straight into a USB 3 port"
+_START_S = 20.0
+"""A Kinect loads its depth engine for several seconds before the first frame."""
 _SILENCE_S = 4.0
 """Longer than a back end waits for a frame, so that it can say why none came, unless it hangs."""
 _RECOVERY_S = 15.0
@@ -63,7 +65,7 @@ class Camera(DepthSource):
     def _run_once(self) -> Iterator[DepthFrame]:
         last_number, clock_offset_s, last_s = None, 0.0, 0.0
         with SdkProcess(self.name, REPLUG, self._job, live=True) as self._process:
-            timeout_s = START_TIMEOUT_S
+            timeout_s = _START_S
             while not self._interrupted.is_set() and (message := self._process.receive(timeout_s)):
                 frame, number, timeout_s = message.frame, message.fields["number"], _SILENCE_S
                 assert frame

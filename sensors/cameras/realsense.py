@@ -70,7 +70,7 @@ def _stream_device(context: Any, device: Any, size: str) -> Iterator[Message]:
     queue = import_sdk().frame_queue(_QUEUE_FRAMES)
     sensor.start(queue)
     try:
-        _tune(device, sensor)
+        _tune(device, sensor)  # not sooner: the SDK ignores a preset between open and start
         while queue.poll_for_frame():  # measured before the tuning
             pass
         calibration, mode = ask_calibration(device, sensor, profile), _describe(profile)

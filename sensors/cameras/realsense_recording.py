@@ -19,6 +19,8 @@ _REMEDY = "copy the file again, or mend it with `rosbag reindex`"
 _SEEK_EARLY_S = 0.2
 """A file is indexed by when frames were stored, which wanders about when they were measured."""
 _POLL_S = 0.05
+_ANSWER_S = 120.0
+"""The SDK reads a bag's whole index before the first frame."""
 
 
 class RealSenseRecording(DepthSource):
@@ -58,7 +60,7 @@ class RealSenseRecording(DepthSource):
             ) as process,
         ):
             self._process = process
-            while (message := process.receive()) and (frame := message.frame):
+            while (message := process.receive(_ANSWER_S)) and (frame := message.frame):
                 if self._timeline_s is None:
                     self._timeline_s = frame.timestamp_s, frame.timestamp_s + message.fields["duration_s"]
                 yield frame

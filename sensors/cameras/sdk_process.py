@@ -10,8 +10,6 @@ from typing import Self
 from sensors.cameras.wire import Message, receive
 from sensors.errors import CameraError, CameraProblem, SourceError
 
-START_TIMEOUT_S = 20.0
-"""A Kinect loads its depth engine for several seconds before the first frame."""
 _BACKLOG_MESSAGES = 15
 """Half a second of frames: rides out a busy moment, and bounds how stale a slow reader's frames get."""
 _STOP_GRACE_S = 0.4
@@ -42,7 +40,7 @@ class SdkProcess:
         self._reader = threading.Thread(target=self._read, name="sdk-reader", daemon=True)
         self._reader.start()
 
-    def receive(self, timeout_s: float = START_TIMEOUT_S) -> Message | None:
+    def receive(self, timeout_s: float) -> Message | None:
         """The next message, or None at the job's end or after `interrupt`. Raises the job's error."""
         with self._changed:
             if not self._changed.wait_for(lambda: self._backlog or self._interrupted, timeout_s):
