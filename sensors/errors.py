@@ -45,7 +45,7 @@ def one_line(error: BaseException) -> str:
 @contextmanager
 def reading(path: Path, kind: str, *damage: type[Exception]) -> Iterator[None]:
     """Turns what a parser raises on an unreadable or damaged file into a SourceError."""
-    failures = (OSError, ValueError, EOFError, *damage)
+    failures: tuple[type[Exception], ...] = (OSError, ValueError, EOFError, *damage)
     try:
         yield
     except DepthFaceError:
