@@ -1,0 +1,123 @@
+"""Builds the window, restores and saves its settings, and keeps its parts up to date."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, Qt, QTimer
+from PySide6.QtWidgets import QApplication, QFileDialog
+
+from app.session import Session
+from app.settings import load_settings, save_settings
+from app.window.enrolling import Enrolling
+from app.window.live import LiveDisplay
+from app.window.people import PeopleEditing
+from app.window.sources import SourceControl
+from app.window.tasks import Tasks
+from ui import dialogs, theme
+from ui.main_window import MainWindow
+
+# A third of a camera's frame period, so that polling neither skips nor noticeably delays a frame.
+PICTURE_POLL_MS = 10
+# Figures that change faster than this cannot be read.
+FIGURES_POLL_MS = 125
+
+
+class Controller:
+    def __init__(self, session: Session, opengl: bool, stranger_rate: float | None = None) -> None:
+        """A `stranger_rate` that is given holds for this run only."""
+        self.session, self._settings = session, load_settings()
+        session.stranger_rate = stranger_rate or self._settings.stranger_rate
+        theme.apply(theme.DARK if self._settings.dark else theme.LIGHT)
+        self.window = window = MainWindow(opengl)
+        self._tasks = Tasks(window)
+        self._people = PeopleEditing(window, session, self._tasks)
+        self._enrolling = Enrolling(window, session, self._tasks)
+        self._sources = SourceControl(window, session, self._tasks, self._settings.recordings_folder)
+        self._live = LiveDisplay(window, session, self._people.find)
+        self._restore()
+        self._timers = [
+            QTimer(window, interval=interval_ms, timerType=Qt.TimerType.PreciseTimer)
+            for interval_ms in (PICTURE_POLL_MS, FIGURES_POLL_MS)
+        ]
+        self._timers[0].timeout.connect(self._show_picture)
+        self._timers[1].timeout.connect(self._show_figures)
+        window.bar.method.activated.connect(lambda: session.load(window.bar.method.currentData()))
+        window.bar.strictness.activated.connect(self._set_strictness)
+        window.switch_theme.triggered.connect(self._switch_theme)
+        window.log.export_button.clicked.connect(self._export_log)
+        window.log.clear_button.clicked.connect(self._clear_log)
+        window.closing.connect(self._close)
+
+    def start(self, source: str | None) -> None:
+        """The first paint comes first: loading would compete with it for the interpreter."""
+        self._show_figures()
+        self.window.show()
+        QApplication.processEvents()
+        self._sources.open_first(source)
+        self.session.load(self.session.method)
+        for timer in self._timers:
+            timer.start()
+
+    def close_soon(self) -> None:
+        QTimer.singleShot(0, self.window, self.window.close)
+
+    def _show_picture(self) -> None:
+        self._tasks.poll()
+        self._live.show_picture()
+        self._enrolling.show_progress()
+
+    def _show_figures(self) -> None:
+        self._sources.show_state()
+        self._people.watch_gallery()
+        self._live.show_figures()
+        if self.window.log.isVisible():
+            self.window.log.show_sightings(list(self.session.log.sightings))
+
+    def _set_strictness(self) -> None:
+        rate = self.window.bar.strictness.currentData()
+        self._settings = replace(self._settings, stranger_rate=rate)
+        self.session.set_stranger_rate(rate)
+
+    def _switch_theme(self) -> None:
+        theme.apply(theme.LIGHT if theme.current() is theme.DARK else theme.DARK)
+
+    def _export_log(self) -> None:
+        path, _ = QFileDialog.getSaveFileName(self.window, "Export the log", "sightings.csv", "CSV (*.csv)")
+        if path:
+            self._tasks.run(
+                lambda: self.session.log.export_csv(Path(path)),
+                lambda _: self.window.notice.tell(f"The log is in {path}."),
+            )
+
+    def _clear_log(self) -> None:
+        if dialogs.choose(self.window, "Forget every visit in the log?", "Clear"):
+            self.session.log.clear()
+
+    def _restore(self) -> None:
+        window, settings = self.window, self._settings
+        window.restoreGeometry(QByteArray.fromHex(settings.geometry.encode(errors="ignore")))
+        window.splitter.restoreState(QByteArray.fromHex(settings.splitter.encode(errors="ignore")))
+        window.bar.mirror.setChecked(settings.mirrored)
+        window.face.neutral.setChecked(settings.neutral)
+        window.bar.method.choose(self.session.method)
+        window.bar.show_rate(self.session.stranger_rate)
+
+    def _close(self) -> None:
+        window = self.window
+        window.closing.disconnect(self._close)
+        for timer in self._timers:
+            timer.stop()
+        self._enrolling.cancel()
+        self.session.close()
+        self._tasks.close()
+        save_settings(
+            replace(
+                self._settings,
+                dark=theme.current() is theme.DARK,
+                mirrored=window.bar.mirror.isChecked(),
+                neutral=window.face.neutral.isChecked(),
+                recordings_folder=self._sources.recordings_folder,
+                geometry=bytes(window.saveGeometry().data()).hex(),
+                splitter=bytes(window.splitter.saveState().data()).hex(),
+            )
+        )

@@ -1,0 +1,141 @@
+"""From a typed name to a stored person, by prompts or from files."""
+
+from collections.abc import Sequence
+
+from PySide6.QtWidgets import QFileDialog
+
+from app.file_enrollment import FileEnrollment
+from app.session import Session
+from app.window.tasks import Tasks
+from recognition.enrollment import Enrollment, describe_skipped
+from recognition.gallery import Gallery
+from recognition.guided_enrollment import Guidance, GuidedEnrollment
+from recognition.names import clean_name
+from sensors.errors import DepthFaceError
+from ui import dialogs, wording
+from ui.main_window import MainWindow
+
+
+class Enrolling:
+    """The decision to save is made on the GUI thread, so it cannot race with a cancel."""
+
+    def __init__(self, window: MainWindow, session: Session, tasks: Tasks) -> None:
+        self._window, self._panel, self._session, self._tasks = window, window.enroll, session, tasks
+        self._attempt: GuidedEnrollment | FileEnrollment | Enrollment | None = None
+        """Being guided, being read, or awaiting the user's answer to a warning."""
+        self._gallery = session.gallery
+        self._shown: Guidance | None = None
+        self._checked_live = False
+        panel = self._panel
+        panel.start_requested.connect(self._start)
+        panel.from_files.triggered.connect(lambda: self._from_files(folder=False))
+        panel.from_folder.triggered.connect(lambda: self._from_files(folder=True))
+        panel.cancel_button.clicked.connect(self.cancel)
+        panel.save_button.clicked.connect(self._save)
+        panel.name.textEdited.connect(panel.show_invitation)
+        window.people.add_views_button.clicked.connect(self._add_views)
+
+    def cancel(self) -> None:
+        if self._attempt is None:
+            return
+        if isinstance(self._attempt, FileEnrollment):
+            self._attempt.cancel()
+        self._attempt = self._session.feed.guide = None
+        self._panel.show_invitation()
+
+    def show_progress(self) -> None:
+        attempt = self._attempt
+        if isinstance(attempt, FileEnrollment):
+            self._panel.show_reading(attempt.frames_read)
+        elif isinstance(attempt, GuidedEnrollment):
+            guidance = attempt.guidance
+            if attempt is not self._session.feed.guide:
+                self._fail("The source or method changed. Start again.")
+            elif guidance.enrollment:
+                self._review(guidance.enrollment)
+            elif guidance.finished:
+                self._fail(guidance.prompt)
+            elif guidance is not self._shown:
+                self._shown = guidance
+                self._panel.show_guidance(guidance)
+
+    def _add_views(self) -> None:
+        if not self._panel.name.isReadOnly():
+            self._panel.name.setText(self._window.people.selected_names()[0])
+            self._panel.show_invitation()
+        self._window.show_tab(self._panel, self._panel.name)
+
+    def _start(self) -> None:
+        if not self._panel.name.isReadOnly() and (name := self._typed_name()):
+            try:
+                self._attempt = self._session.start_enrollment(name)
+            except DepthFaceError as error:
+                self._panel.show_failure("Cannot start", str(error))
+            self._gallery = self._session.feed.gallery or self._session.gallery
+            self.show_progress()
+
+    def _from_files(self, folder: bool) -> None:
+        if not (name := self._typed_name()):
+            return
+        paths: Sequence[str]
+        if folder:
+            paths = [QFileDialog.getExistingDirectory(self._window, "A folder of one person's depth images")]
+        else:
+            paths, _ = QFileDialog.getOpenFileNames(
+                self._window, "Files of one person", "", dialogs.DEPTH_FILES
+            )
+        if any(paths):
+            self._attempt = attempt = FileEnrollment(self._session, name, paths)
+            self._gallery = self._session.gallery
+            self._tasks.after(
+                attempt.outcome,
+                lambda enrollment: self._review(enrollment) if self._attempt is attempt else None,
+                lambda message: self._fail(message) if self._attempt is attempt else None,
+            )
+
+    def _typed_name(self) -> str | None:
+        try:
+            return clean_name(self._panel.name.text())
+        except DepthFaceError as error:
+            self._panel.show_failure("Who is it?", str(error))
+            self._panel.name.setFocus()
+            return None
+
+    def _fail(self, advice: str) -> None:
+        self._attempt = self._session.feed.guide = None
+        self._panel.show_failure("Not enrolled", advice)
+
+    def _review(self, enrollment: Enrollment) -> None:
+        self._checked_live = isinstance(self._attempt, GuidedEnrollment)
+        self._attempt, self._session.feed.guide = enrollment, None
+        if enrollment.warnings:
+            self._panel.show_doubt(enrollment, " ".join(enrollment.warnings))
+            self._window.show_tab(self._panel)
+        else:
+            self._save()
+
+    def _save(self) -> None:
+        enrollment, gallery = self._attempt, self._gallery
+        assert isinstance(enrollment, Enrollment)
+        self._attempt = None
+        self._panel.show_saving(enrollment)
+
+        def offer_again(message: str) -> None:
+            self._attempt, self._gallery = enrollment, gallery
+            self._panel.show_doubt(enrollment, message)
+
+        self._tasks.after(
+            self._tasks.start(lambda: enrollment.save(gallery)),
+            lambda added: self._panel.show_saved(enrollment, self._summary(enrollment, added, gallery)),
+            offer_again,
+        )
+
+    def _summary(self, enrollment: Enrollment, added: int, gallery: Gallery) -> str:
+        sentences = [f"Kept {wording.count(added, 'new view')}, fused into the face above."]
+        if self._checked_live:
+            sentences.append("Recognized on fresh frames.")
+        if enrollment.skipped:
+            sentences.append(f"Skipped frames: {describe_skipped(enrollment.skipped)}.")
+        if gallery is self._session.gallery and gallery is not self._session.feed.gallery:
+            sentences.append("They are in your own gallery, which the demo does not use.")
+        return " ".join(sentences)

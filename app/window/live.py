@@ -1,0 +1,113 @@
+"""Puts the session's newest picture and result on the screen."""
+
+import statistics
+import time
+from collections import deque
+from collections.abc import Callable
+
+from app.session import Feed, Picture, Session
+from app.sources import DEMO
+from recognition.gallery_rows import Person
+from recognition.identifier import FaceResult, FrameResult
+from sensors.driver import SourceState
+from ui.main_window import MainWindow
+
+_AVERAGED_S = 2.0
+
+
+class LiveDisplay:
+    def __init__(self, window: MainWindow, session: Session, find: Callable[[str], Person | None]) -> None:
+        self._window, self._session, self._find = window, session, find
+        self._feed: Feed | None = None
+        self._picture: Picture | None = None
+        self._result: FrameResult | None = None
+        self._clicked_track: int | None = None
+        self._shown_at_s: deque[float] = deque(maxlen=240)
+        self._latencies_ms: deque[float] = deque(maxlen=30)
+        window.depth_view.face_clicked.connect(self._select)
+        for changed in (window.bar.mirror.toggled, window.face.neutral.toggled, window.tabs.currentChanged):
+            changed.connect(self._redraw)
+
+    def show_picture(self) -> None:
+        feed, window = self._session.feed, self._window
+        if feed is not self._feed:
+            self._feed, self._picture, self._result, self._clicked_track = feed, None, None, None
+            self._latencies_ms.clear()
+            window.depth_view.simulated = feed.spec == DEMO
+            window.scores.forget()
+            self._redraw()
+        picture, shown = feed.picture, self._picture
+        if picture and picture.result and feed.status.state is SourceState.WAITING:
+            # Whoever was last seen by a camera that has stopped may have left long ago.
+            picture = feed.picture = Picture(picture.frame, None)
+        if picture is None or picture is shown:
+            return
+        if shown is None or picture.frame is not shown.frame:
+            self._shown_at_s.append(time.monotonic())
+        self._picture, fresh, self._result = picture, picture.result is not self._result, picture.result
+        self._draw_frame()
+        if fresh:
+            self._draw_face()
+        if fresh and picture.result:
+            self._latencies_ms.append(feed.latency_ms)
+            window.scores.add(picture.result.frame.timestamp_s, self._selected())
+
+    def show_figures(self) -> None:
+        window, session, feed = self._window, self._session, self._session.feed
+        window.candidates.show_face(self._selected())
+        window.scores.redraw()
+        if self._selected() is None or feed.status.state is not SourceState.STREAMING:
+            self._draw_face()
+        recent_s = [at_s for at_s in self._shown_at_s if at_s > time.monotonic() - _AVERAGED_S]
+        figures = []
+        if len(recent_s) > 1 and recent_s[-1] > recent_s[0] and feed.status.state is SourceState.STREAMING:
+            figures.append(f"{(len(recent_s) - 1) / (recent_s[-1] - recent_s[0]):.0f} fps")
+        if self._latencies_ms:
+            figures.append(f"Latency {statistics.median(self._latencies_ms):.0f} ms")
+        if recognizer := session.recognizer:
+            figures.append(f"Running on {recognizer.device_name}")
+        if feed.useful_distance_mm:
+            figures.append(f"This camera can name faces up to {feed.useful_distance_mm / 1000:.1f} m")
+        window.readout.setText("   ·   ".join(figures))
+
+    def _selected(self) -> FaceResult | None:
+        """The face that was clicked, for as long as it is tracked; otherwise the nearest."""
+        faces = self._result.faces if self._result else ()
+        return min(faces, key=lambda seen: seen.track != self._clicked_track, default=None)
+
+    def _select(self, track: int) -> None:
+        self._clicked_track = track
+        self._redraw()
+
+    def _redraw(self) -> None:
+        self._draw_frame()
+        self._draw_face()
+
+    def _draw_frame(self) -> None:
+        view = self._window.depth_view
+        view.mirrored = self._window.bar.mirror.isChecked()
+        frame = self._picture.frame if self._picture else None
+        view.show_frame(frame, self._result.faces if self._result else (), self._selected())
+
+    def _draw_face(self) -> None:
+        window, seen = self._window, self._selected()
+        if window.enroll.isVisible():
+            nearest = self._result.faces[0] if self._result and self._result.faces else None
+            window.enroll.show_live_face(nearest.face if nearest else None)
+        if seen is None:
+            window.face.show_nothing(*self._why_no_face())
+        elif window.face.isVisible():
+            best = self._find(seen.candidates[0].name) if seen.candidates else None
+            window.face.show_face(seen, best, window.bar.mirror.isChecked())
+
+    def _why_no_face(self) -> tuple[str, str]:
+        session, feed = self._session, self._session.feed
+        if problem := session.problem or feed.problem:
+            return "Faces cannot be recognized", problem
+        if session.recognizer is None:
+            return "Loading the models…", "Names appear in a few seconds."
+        if feed.gallery is None and feed.picture:
+            return "Enrolling the demo's cast…", "This happens only once."
+        if self._result is None:
+            return "Waiting for a picture", "The selected face is shown here in 3D."
+        return "No face in view", "Face the camera from about an arm's length." if feed.status.live else ""

@@ -1,0 +1,97 @@
+"""Time to the window, the view's frame rate with one face, and the longest stall of the event loop.
+
+    xvfb-run -a -s "-screen 0 1920x1200x24" python -m tests.benchmarks.window [--source SOURCE]
+
+It runs `depthface gui` in a fresh process with empty user folders, so the demo's cast is enrolled as on a
+first start. The demo camera is rendered on the same cores, which a real camera would not need.
+"""
+
+import argparse
+import itertools
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+HEARTBEAT_MS = 5
+
+
+class Probe:
+    """Notes every paint of the live view and every beat of a timer, then closes the window."""
+
+    def __init__(self, started_s, seconds):
+        self.started_s, self.seconds = started_s, seconds
+        self.beats_s, self.paints = [], []
+        self.first_face_s = self.last = self.timer = None
+
+    def install(self):
+        from ui.depth_view import DepthView
+
+        paint = DepthView.paintEvent
+        DepthView.paintEvent = lambda view, event: (paint(view, event), self.painted(view))[0]
+
+    def painted(self, view):
+        from PySide6.QtCore import Qt, QTimer
+
+        now_s = time.time()
+        if self.timer is None:
+            self.beats_s.append(now_s)
+            self.timer = QTimer(view, interval=HEARTBEAT_MS, timerType=Qt.TimerType.PreciseTimer)
+            self.timer.timeout.connect(lambda: self.beat(view.window()))
+            self.timer.start()
+        if view.faces and self.first_face_s is None:
+            self.first_face_s = now_s
+        if self.first_face_s and view.frame is not self.last:
+            self.last = view.frame
+            self.paints.append((now_s, time.thread_time(), len(view.faces)))
+
+    def beat(self, window):
+        self.beats_s.append(now_s := time.time())
+        if now_s > (self.first_face_s or self.started_s + 30) + self.seconds:
+            self.timer.stop()
+            self.report(window.readout.text())
+            window.close()
+
+    def report(self, readout):
+        print(f"Window up after          {self.beats_s[0] - self.started_s:6.2f} s")
+        if self.first_face_s is None:
+            print("No face was shown.")
+            return
+        steps = [(b[0] - a[0], b[1] - a[1]) for a, b in itertools.pairwise(self.paints) if a[2] == b[2] == 1]
+        gaps = [
+            (end_s <= self.first_face_s, end_s - start_s)
+            for start_s, end_s in itertools.pairwise(self.beats_s)
+        ]
+        print(f"First face after         {self.first_face_s - self.started_s:6.2f} s")
+        print(
+            f"View with one face       {len(steps) / sum(wall for wall, _ in steps):6.1f} fps ({len(steps)} frames)"
+        )
+        print(f"GUI thread per frame     {1000 * statistics.mean(cpu for _, cpu in steps):6.1f} ms of CPU")
+        for phase, loading in (("loading", True), ("running", False)):
+            print(
+                f"Longest stall, {phase}   {1000 * max(gap for early, gap in gaps if early == loading):6.0f} ms"
+            )
+        print(f"The window's own readout: {readout}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--source", default="demo")
+    parser.add_argument("--seconds", type=float, default=25, help="how long to run after the first face")
+    parser.add_argument("--started", type=float, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.started is None:
+        with tempfile.TemporaryDirectory() as home:
+            folders = {"XDG_DATA_HOME": home, "XDG_CONFIG_HOME": home}
+            command = [sys.executable, "-m", __spec__.name, *sys.argv[1:], "--started", str(time.time())]
+            sys.exit(subprocess.call(command, env=os.environ | folders))
+    from app.cli import main as depthface
+
+    Probe(options.started, options.seconds).install()
+    depthface(["gui", "--source", options.source])
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,149 @@
+"""What people come to do, on the real recognizer and simulated people."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QWheelEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from app.demo import CAST, demo_source
+from recognition.enrollment import enroll_from_frames
+from recognition.methods import METHODS, load_recognizer
+from sensors.driver import SourceState
+from sensors.opening import open_source
+from sensors.simulated.visits import LOOK_ABOUT_S
+from tests.ui.desk import changed_share, pixels
+
+# When each of two people in the demo's script has arrived and starts to look about.
+FIRST_S, SECOND_S = 0.0, 19.7
+
+
+@pytest.fixture(scope="module")
+def recognizer():
+    return load_recognizer("deep", "cpu")
+
+
+@pytest.fixture(autouse=True)
+def loaded_once(recognizer, monkeypatch):
+    monkeypatch.setitem(METHODS, "deep", lambda device: recognizer)
+
+
+@cache
+def filmed(start_s, duration_s=0.5):
+    with demo_source() as camera:
+        return [camera.frame_at(time_s) for time_s in np.arange(start_s, start_s + duration_s, 1 / 30)]
+
+
+@pytest.fixture
+def ann(recognizer, gallery):
+    """Enrolled from the second round of looking about, so from other frames than the tests show."""
+    with demo_source() as camera:
+        frames = [camera.frame_at(FIRST_S + LOOK_ABOUT_S + into_s) for into_s in (1, 1.9, 3.2, 4.2, 5.3)]
+    enroll_from_frames(recognizer, gallery, "Ann", frames).save(gallery)
+
+
+def test_launch_without_a_camera_names_the_demo_cast(launch, rig, gallery):
+    desk = launch(source=None)
+    desk.until(lambda: set(desk.labels()) & set(CAST))
+    assert desk.window.depth_view.simulated
+    desk.reads(desk.window.bar.source.choice, "Demo (simulated)")
+    desk.until(lambda: desk.listed() == list(CAST))
+    assert not gallery.path.exists()
+
+
+def test_enroll_by_following_the_prompts(launch, gallery):
+    desk = launch(*filmed(FIRST_S))
+    panel = desk.window.enroll
+    desk.sees("Unknown")
+    desk.enroll("Ann")
+    desk.reads(panel.prompt, "your left")
+
+    desk.camera.show(*filmed(FIRST_S, LOOK_ABOUT_S))
+
+    desk.reads(panel.prompt, "Ann is enrolled")
+    desk.sees("Ann")
+    assert len(gallery.views("Ann")) >= 5
+    fused = pixels(panel.face_view)
+    assert changed_share(fused[:1, :1], fused) > 0.2
+
+
+def test_identify_the_enrolled_and_reject_a_stranger(launch, ann):
+    desk = launch(*filmed(FIRST_S))
+    desk.sees("Ann")
+    desk.reads(desk.window.face.reason, "Identified")
+    desk.camera.show(*filmed(SECOND_S))
+    desk.sees("Unknown")
+
+    labels, enough = set(), desk.camera.sent + 45
+    desk.until(lambda: labels.update(desk.labels()) or desk.camera.sent > enough)
+
+    assert labels == {"Unknown"}
+    desk.reads(desk.window.face.reason, "Not enough like anyone")
+
+
+def test_record_reopen_and_replay(launch, ann):
+    desk = launch(*filmed(FIRST_S))
+    window = desk.window
+    desk.sees("Ann")
+    desk.click(window.bar.record_button)
+    desk.until(lambda: (recording := desk.session.feed.recording) and recording.kept >= 15)
+    desk.click(window.bar.record_button)
+    desk.is_told("Recorded")
+
+    desk.click(window.notice.offer_button)
+
+    desk.reads(window.bar.source.choice, ".mkv")
+    desk.until(lambda: desk.session.feed.status.state is SourceState.ENDED)
+    desk.sees("Ann")
+    assert window.playback.isVisible()
+    with open_source(desk.session.feed.spec) as replay:
+        assert {frame.depth.tobytes() for frame in replay} == {
+            frame.depth.tobytes() for frame in filmed(FIRST_S)
+        }
+
+
+@pytest.mark.parametrize("opengl", [False, True], ids=["without OpenGL", "with OpenGL"])
+def test_the_3d_face_and_the_normalized_image_change_with_the_person(launch, opengl):
+    desk = launch(opengl=opengl)
+    panel = desk.window.face
+    view = panel.face_view
+
+    def look_at(frame):
+        """The camera stops on this frame."""
+        desk.camera.show_once(frame)
+        desk.until(
+            lambda: (shown := desk.window.depth_view.frame) and np.shares_memory(shown.depth, frame.depth)
+        )
+        desk.until(
+            lambda: (
+                desk.session.feed.result and desk.session.feed.result.frame is desk.window.depth_view.frame
+            )
+        )
+        desk.until(
+            lambda: desk.window.depth_view.faces is desk.session.feed.result.faces and view.isVisible()
+        )
+        return pixels(view), pixels(panel.normalized.image)
+
+    frontal, _ = look_at(filmed(FIRST_S)[0])
+    assert changed_share(frontal[:1, :1], frontal) > 0.2
+    turned, _ = look_at(filmed(FIRST_S + 1.9, 0.01)[0])
+    assert changed_share(frontal, turned) > 0.2
+    desk.click(panel.neutral)
+    first, again, second = map(look_at, (*filmed(FIRST_S)[1:3], filmed(SECOND_S)[0]))
+    for one, same_person, other_person in zip(first, again, second, strict=True):
+        assert changed_share(one, other_person) > max(0.05, 1.5 * changed_share(one, same_person))
+
+    middle, left = view.rect().center(), Qt.MouseButton.LeftButton
+    QTest.mousePress(view, left, pos=middle)
+    QTest.mouseMove(view, middle + QPoint(70, 20))
+    QTest.mouseRelease(view, left, pos=middle + QPoint(70, 20))
+    dragged = pixels(view)
+    assert changed_share(second[0], dragged) > 0.2
+    no_keys = (Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase, False)
+    QApplication.sendEvent(view, QWheelEvent(QPointF(middle), QPointF(), QPoint(), QPoint(0, -360), *no_keys))
+    assert changed_share(dragged, pixels(view)) > 0.1
+    QTest.mouseDClick(view, left)
+    assert changed_share(second[0], pixels(view)) == 0

@@ -1,0 +1,132 @@
+"""Where everything sits in the window, with its menus and shortcuts."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtWidgets import QMainWindow, QMenu, QSplitter, QTabWidget, QWidget
+
+from ui import theme
+from ui.controls import STRETCH, Label, column, holder, row
+from ui.depth_view import DepthView
+from ui.enroll_panel import EnrollPanel
+from ui.evidence import CandidateBars, ScorePlot
+from ui.face_panel import FacePanel
+from ui.icons import icon
+from ui.log_panel import LogPanel
+from ui.notices import Notice, SourceCard
+from ui.people_panel import PeoplePanel
+from ui.playback_bar import PlaybackBar
+from ui.session_bar import SessionBar
+
+DEFAULT_SIZE_PX = (1240, 680)
+"""Fits a 1280x720 screen with a title bar."""
+
+
+class MainWindow(QMainWindow):
+    file_dropped = Signal(str)
+    closing = Signal()
+
+    def __init__(self, opengl: bool) -> None:
+        super().__init__()
+        self.setWindowTitle("DepthFace")
+        self.setWindowIcon(icon("face", theme.DARK.accent))
+        self.setAcceptDrops(True)
+        self.resize(*DEFAULT_SIZE_PX)
+        self.depth_view, self.source_card, self.notice = DepthView(), SourceCard(), Notice()
+        self.playback, self.candidates, self.scores = PlaybackBar(), CandidateBars(), ScorePlot()
+        self.face, self.enroll = FacePanel(opengl), EnrollPanel(opengl)
+        self.people, self.log = PeoplePanel(), LogPanel()
+        self.tabs, self.readout = QTabWidget(), Label(role="caption")
+        self._add_file_menu()
+        self.bar = SessionBar([self.open_demo, self.open_file, self.open_folder])
+        self._add_session_menu()
+        self._add_view_menu()
+        self._lay_out()
+
+    def _add_file_menu(self) -> None:
+        menu = self.menuBar().addMenu("&File")
+        self.open_file = _action(menu, "Open file…", "Ctrl+O")
+        self.open_folder = _action(menu, "Open folder…", "Ctrl+Shift+O")
+        self.open_demo = _action(menu, "Demo (simulated)", "Ctrl+D")
+        menu.addSeparator()
+        self.choose_recordings_folder = _action(menu, "Folder for recordings…")
+        menu.addSeparator()
+        _action(menu, "Quit", "Ctrl+Q", self.close)
+
+    def _add_session_menu(self) -> None:
+        menu = self.menuBar().addMenu("&Session")
+        _action(menu, "Record or stop", "Ctrl+R", self.bar.record_button.click)
+        _action(menu, "Play or pause", "Space", self.playback.play_button.click)
+        _action(menu, "Previous frame", "Left", self.playback.back_button.click)
+        _action(menu, "Next frame", "Right", self.playback.forward_button.click)
+        menu.addSeparator()
+        _action(menu, "Enroll a person", "Ctrl+E", lambda: self.show_tab(self.enroll, self.enroll.name))
+        _action(menu, "Cancel enrollment", "Esc", self.enroll.cancel_button.click)
+        _action(menu, "Find a person", "Ctrl+F", lambda: self.show_tab(self.people, self.people.search))
+
+    def _add_view_menu(self) -> None:
+        menu = self.menuBar().addMenu("&View")
+        panels = {"Face": self.face, "Enroll": self.enroll, "People": self.people, "Log": self.log}
+        for number, (title, panel) in enumerate(panels.items(), 1):
+            self.tabs.addTab(panel, title)
+            _action(menu, title, f"Ctrl+{number}", lambda _=False, panel=panel: self.show_tab(panel))
+        menu.addSeparator()
+        _action(menu, "Mirror on or off", "M", self.bar.mirror.click)
+        _action(menu, "Neutral face on or off", "N", self.face.neutral.click)
+        self.switch_theme = _action(menu, "Light or dark theme", "Ctrl+T")
+        full_screen = Qt.WindowState.WindowFullScreen
+        _action(menu, "Full screen", "F11", lambda: self.setWindowState(self.windowState() ^ full_screen))
+
+    def _lay_out(self) -> None:
+        centred_card = row(STRETCH, self.source_card, STRETCH)
+        centred_card.setStretchFactor(self.source_card, 4)
+        self.depth_view.setLayout(column(STRETCH, centred_card, STRETCH, self.notice, margin=14))
+        self.depth_view.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        cards = [
+            holder(column(Label(title, "caption"), content, margin=10, spacing=4), card=True)
+            for title, content in (
+                ("Best candidates", self.candidates),
+                ("Best score over time", self.scores),
+            )
+        ]
+        evidence = row(*cards, spacing=10)
+        for index, card in enumerate(cards):
+            card.setFixedHeight(136)
+            evidence.setStretch(index, 1)
+        live = column(self.depth_view, self.playback, evidence, spacing=10)
+        live.setStretch(0, 1)
+        self.tabs.setMinimumWidth(380)
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.splitter = QSplitter(childrenCollapsible=False, handleWidth=10)
+        self.splitter.addWidget(holder(live))
+        self.splitter.addWidget(self.tabs)
+        self.splitter.setSizes([780, 430])
+        whole = column(self.bar, self.splitter, self.readout)
+        whole.setContentsMargins(10, 4, 10, 6)
+        whole.setStretch(1, 1)
+        self.setCentralWidget(holder(whole))
+        self.depth_view.setFocus()
+
+    def show_tab(self, panel: QWidget, focus: QWidget | None = None) -> None:
+        self.tabs.setCurrentWidget(panel)
+        (focus or self.depth_view).setFocus()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        urls = event.mimeData().urls()
+        if len(urls) == 1 and urls[0].isLocalFile():
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        self.file_dropped.emit(event.mimeData().urls()[0].toLocalFile())
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.closing.emit()
+
+
+def _action(menu: QMenu, text: str, keys: str = "", run: Callable[..., object] | None = None) -> QAction:
+    action = menu.addAction(text)
+    action.setShortcut(QKeySequence(keys))
+    if run:
+        action.triggered.connect(run)
+    return action
