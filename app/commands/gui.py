@@ -38,7 +38,7 @@ def gui(
     from sensors.options import SourceOptions
 
     options = SourceOptions(intrinsics, depth_unit_mm)
-    run_window(
+    status = run_window(
         source,
         gallery=gallery_path,
         method=method,
@@ -46,3 +46,4 @@ def gui(
         stranger_rate=stranger_rate,
         options=options,
     )
+    raise click.exceptions.Exit(status)
