@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from app.sources import DEMO, open_source
+from app.torch_libraries import link_torch_libraries
 from recognition.errors import EnrollmentError
 from recognition.gallery import Gallery
 from recognition.guided_enrollment import GuidedEnrollment
@@ -110,6 +111,9 @@ class Session:
 
     def load(self, method: str) -> None:
         self.method, self.feed.guide = method, None
+        # Ahead of any source: a thread that imported an extension meanwhile would wait with the GIL held.
+        linked = self._sources.submit(link_torch_libraries)
+        self._worker.submit(linked.result)
         self._worker.submit(self._load, method)
 
     def open(self, spec: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt, Signal
-from PySide6.QtGui import QColor, QFontMetrics, QImage, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QFontMetrics, QImage, QMouseEvent, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from recognition.identifier import FaceResult
@@ -11,7 +11,7 @@ from sensors.frame import DepthFrame
 from ui import pictures, theme, wording
 from ui.controls import CENTRE, LEFT, caption_font, draw_elided, round_pen, smooth_painter
 
-_SCALE_MARKS_M = (0.25, 0.5, 1, 2, 4)
+_SCALE_MARKS = {f"{mm / 1000:g} m": float(pictures.scale_position(mm)) for mm in (250, 500, 1000, 2000, 4000)}
 _SCALE_ROOM_PX = 64
 _MAX_TAG_WIDTH_PX = 260
 _SHADE = QColor(11, 13, 17, 205)
@@ -85,13 +85,13 @@ class DepthView(QWidget):
 
     def _draw_scale(self, painter: QPainter, area: QRectF) -> None:
         height = min(self.height() - 48, 220)
-        bar = QRectF(area.right() + 10, area.bottom() - height - 8, 6, height)
+        bar = QRectF(area.right() + 10, (self.height() - height) / 2, 6, height)
         painter.drawImage(bar, self._scale)
         painter.setFont(caption_font(self))
         painter.setPen(QColor(theme.DARK.muted))
-        for metres in _SCALE_MARKS_M:
-            y = bar.bottom() - height * float(pictures.scale_position(1000 * metres))
-            painter.drawText(QRectF(bar.right() + 5, y - 8, 48, 16), LEFT, f"{metres:g} m")
+        for text, position in _SCALE_MARKS.items():
+            y = bar.bottom() - height * position
+            painter.drawText(QRectF(bar.right() + 5, y - 8, 48, 16), LEFT, text)
 
     def _draw_face(self, painter: QPainter, seen: FaceResult) -> None:
         box, colour = self.box_of(seen), getattr(theme.DARK, wording.tone(seen.status))
@@ -100,34 +100,38 @@ class DepthView(QWidget):
         for pen in (round_pen(theme.STAGE, width + 2), round_pen(colour, width)):
             painter.setPen(pen)
             painter.drawRoundedRect(box, 8, 8)
-        name_font, detail_font, detail = self.font(), caption_font(self), wording.placement(seen.face)
-        name_font.setPixelSize(15)
-        name_font.setBold(True)
-        # Sized for the widest figures, so that the tag keeps still while they change.
-        text_width = max(
-            QFontMetrics(name_font).horizontalAdvance(seen.label),
-            QFontMetrics(detail_font).horizontalAdvance("0.00 m  yaw +00°  pitch +00°  roll +0°"),
-        )
-        tag = self._tag_area(box, min(text_width + 16, _MAX_TAG_WIDTH_PX))
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(_SHADE)
-        painter.drawRoundedRect(tag, 7, 7)
-        painter.setFont(name_font)
+        # A name must never reach over a neighbour, whose name it would seem to be.
+        gaps = [
+            abs(self.box_of(other).center().x() - box.center().x())
+            for other in self.faces
+            if other is not seen
+        ]
+        room = max(min([_MAX_TAG_WIDTH_PX, *gaps]) - 4, box.width())
+        font = self.font()
+        font.setPixelSize(15)
+        font.setBold(True)
+        painter.setFont(font)
+        width = min(painter.fontMetrics().horizontalAdvance(seen.label) + 20, room)
         painter.setPen(QColor(colour))
-        draw_elided(painter, tag.adjusted(6, 3, -6, -17), CENTRE, seen.label)
-        painter.setFont(detail_font)
+        draw_elided(painter, self._draw_tag(painter, box, width, 26, above=True), CENTRE, seen.label)
+        painter.setFont(caption_font(self))
         painter.setPen(QColor(theme.DARK.text))
-        painter.drawText(tag.adjusted(0, 22, 0, -3), CENTRE, detail)
-
-    def _tag_area(self, box: QRectF, width: float) -> QRectF:
-        """Above the face, or below it where that would leave the view or cover a neighbour's tag."""
-        tag = QRectF(max(min(box.center().x() - width / 2, self.width() - width - 4), 4), 0, width, 42)
-        neighbours = sum(
-            0 < box.center().x() - self.box_of(other).center().x() < width for other in self.faces
+        # Sized for wide figures, so that the tag keeps still while they change.
+        width = painter.fontMetrics().horizontalAdvance("↔+00° ↕+00° ↻+0°") + 10
+        painter.drawText(
+            self._draw_tag(painter, box, width, 32, above=False), CENTRE, wording.placement(seen.face)
         )
-        above = box.top() - tag.height() - 8
-        below = min(box.bottom() + 8, self.height() - tag.height() - 4)
-        tag.moveTop(below if above < 4 or neighbours % 2 else above)
+
+    def _draw_tag(self, painter: QPainter, box: QRectF, width: float, height: float, above: bool) -> QRectF:
+        """The dark ground for some text beside a face, kept inside the view. Returns where it is."""
+        left = box.center().x() - width / 2
+        top = box.top() - height - 6 if above else box.bottom() + 6
+        tag = QRectF(
+            max(min(left, self.width() - width), 0), max(min(top, self.height() - height), 0), width, height
+        )
+        outline = QPainterPath()
+        outline.addRoundedRect(tag, 7, 7)
+        painter.fillPath(outline, _SHADE)
         return tag
 
     def _draw_badge(self, painter: QPainter, text: str) -> None:

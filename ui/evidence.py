@@ -72,7 +72,7 @@ class ScorePlot(pg.PlotWidget):
         self.setMouseEnabled(False, False)
         self.hideButtons()
         self.getAxis("bottom").setHeight(22)
-        self.setXRange(-HISTORY_S, 0, padding=0.06)
+        self.setXRange(-HISTORY_S, 0, padding=0.1)
         self.setYRange(0, 1)
         self.getAxis("bottom").setTicks(
             [[(-HISTORY_S, f"-{HISTORY_S} s"), (-HISTORY_S / 2, f"-{HISTORY_S // 2} s"), (0, "now")]]

@@ -1,6 +1,5 @@
 """The selected face, stage by stage: its verdict, 3D reconstruction, HHA image and normalized depth."""
 
-import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QImage, QPaintEvent, QTransform
 from PySide6.QtWidgets import QStackedWidget, QWidget
@@ -78,7 +77,8 @@ class FacePanel(QStackedWidget):
         )
         self.addWidget(self.empty)
         self.addWidget(self._details)
-        self._match_mm: np.ndarray | None = None
+        self._shown: object = None
+        self._best: Person | None = None
 
     def show_nothing(self, title: str, advice: str) -> None:
         self.empty.say(title, advice)
@@ -86,14 +86,15 @@ class FacePanel(QStackedWidget):
 
     def show_face(self, seen: FaceResult, best: Person | None, mirrored: bool) -> None:
         self.setCurrentWidget(self._details)
+        if (wanted := (seen, best, mirrored, self.neutral.isChecked())) == self._shown:
+            return
+        self._shown = wanted
         self.name.say(seen.label, wording.tone(seen.status))
         self.reason.setText(wording.reason(seen))
         pose = None if self.neutral.isChecked() else seen.face.pose
         self.face_view.show_face(seen.face.reconstruction, pose, mirrored)
         self.hha.show_image(pictures.hha_image(seen.face.hha[:, :: -1 if mirrored else 1]))
         self.normalized.show_image(pictures.normalized_image(seen.face.normalized_mm))
-        match_mm = best.normalized_mm if best else None
-        caption = f"Best: {best.name}" if best else "Best match"
-        if match_mm is not self._match_mm or caption != self.best_match.caption:
-            self._match_mm, self.best_match.caption = match_mm, caption
-            self.best_match.show_image(QImage() if match_mm is None else pictures.normalized_image(match_mm))
+        if best is not self._best:
+            self._best, self.best_match.caption = best, f"Best: {best.name}" if best else "Best match"
+            self.best_match.show_image(pictures.normalized_image(best.normalized_mm) if best else QImage())

@@ -27,9 +27,10 @@ def tone(status: Status) -> str:
 
 
 def placement(face: Face) -> str:
+    """The distance over yaw, pitch and roll."""
     pose = face.pose
-    angles = (("yaw", pose.yaw_deg), ("pitch", pose.pitch_deg), ("roll", pose.roll_deg))
-    return "  ".join([f"{face.nose_mm[2] / 1000:.2f} m", *(f"{n} {round(deg):+d}°" for n, deg in angles)])
+    angles = (("↔", pose.yaw_deg), ("↕", pose.pitch_deg), ("↻", pose.roll_deg))
+    return f"{face.nose_mm[2] / 1000:.2f} m\n" + " ".join(f"{sign}{round(deg):+d}°" for sign, deg in angles)
 
 
 def clock(seconds: float) -> str:

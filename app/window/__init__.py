@@ -1,8 +1,10 @@
 """The window's wiring: it passes the widgets' intents to the session, and the session's results back."""
 
+import gc
 import signal
 from pathlib import Path
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
 from app.session import Session
@@ -10,6 +12,8 @@ from app.window.controller import Controller
 from recognition.methods import DEFAULT_METHOD
 from sensors.options import SourceOptions
 from ui.face_view import has_graphics_card
+
+_START_UP_MS, _FREEZE_EVERY_MS = 30_000, 250
 
 
 def run_window(
@@ -25,6 +29,12 @@ def run_window(
     application = QApplication.instance() or QApplication(["depthface"])
     session = Session(gallery, method, device, options=options)
     controller = Controller(session, has_graphics_card(), stranger_rate)
+    # A full garbage collection over all that torch and numba import stops every thread for 150 ms. Those
+    # objects live for ever, so they are put out of its reach as they come.
+    freezer = QTimer(application, interval=_FREEZE_EVERY_MS)
+    freezer.timeout.connect(gc.freeze)
+    freezer.start()
+    QTimer.singleShot(_START_UP_MS, freezer.stop)
     # Closing the window, unlike a KeyboardInterrupt in some slot, finishes a recording.
     previous = signal.signal(signal.SIGINT, lambda *_: controller.close_soon())
     try:

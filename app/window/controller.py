@@ -53,8 +53,8 @@ class Controller:
         self._show_figures()
         self.window.show()
         QApplication.processEvents()
-        self._sources.open_first(source)
         self.session.load(self.session.method)
+        self._sources.open_first(source)
         for timer in self._timers:
             timer.start()
 

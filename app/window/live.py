@@ -13,6 +13,8 @@ from sensors.driver import SourceState
 from ui.main_window import MainWindow
 
 _AVERAGED_S = 2.0
+# The face panel costs as much to draw as the live picture; at every other frame it leaves time to recognize.
+_FACE_PERIOD_S = 0.05
 
 
 class LiveDisplay:
@@ -22,6 +24,7 @@ class LiveDisplay:
         self._picture: Picture | None = None
         self._result: FrameResult | None = None
         self._clicked_track: int | None = None
+        self._face_drawn_at_s = 0.0
         self._shown_at_s: deque[float] = deque(maxlen=240)
         self._latencies_ms: deque[float] = deque(maxlen=30)
         window.depth_view.face_clicked.connect(self._select)
@@ -46,7 +49,7 @@ class LiveDisplay:
             self._shown_at_s.append(time.monotonic())
         self._picture, fresh, self._result = picture, picture.result is not self._result, picture.result
         self._draw_frame()
-        if fresh:
+        if fresh and time.monotonic() > self._face_drawn_at_s + _FACE_PERIOD_S:
             self._draw_face()
         if fresh and picture.result:
             self._latencies_ms.append(feed.latency_ms)
@@ -56,7 +59,7 @@ class LiveDisplay:
         window, session, feed = self._window, self._session, self._session.feed
         window.candidates.show_face(self._selected())
         window.scores.redraw()
-        if self._selected() is None or feed.status.state is not SourceState.STREAMING:
+        if time.monotonic() > self._face_drawn_at_s + 2 * _FACE_PERIOD_S:
             self._draw_face()
         recent_s = [at_s for at_s in self._shown_at_s if at_s > time.monotonic() - _AVERAGED_S]
         figures = []
@@ -91,6 +94,7 @@ class LiveDisplay:
 
     def _draw_face(self) -> None:
         window, seen = self._window, self._selected()
+        self._face_drawn_at_s = time.monotonic()
         if window.enroll.isVisible():
             nearest = self._result.faces[0] if self._result and self._result.faces else None
             window.enroll.show_live_face(nearest.face if nearest else None)

@@ -64,15 +64,13 @@ class Probe:
             (end_s <= self.first_face_s, end_s - start_s)
             for start_s, end_s in itertools.pairwise(self.beats_s)
         ]
+        wall_s, cpu_s = map(statistics.mean, zip(*steps, strict=True))
         print(f"First face after         {self.first_face_s - self.started_s:6.2f} s")
-        print(
-            f"View with one face       {len(steps) / sum(wall for wall, _ in steps):6.1f} fps ({len(steps)} frames)"
-        )
-        print(f"GUI thread per frame     {1000 * statistics.mean(cpu for _, cpu in steps):6.1f} ms of CPU")
+        print(f"View with one face       {1 / wall_s:6.1f} fps over {len(steps)} frames")
+        print(f"GUI thread per frame     {1000 * cpu_s:6.1f} ms of CPU")
         for phase, loading in (("loading", True), ("running", False)):
-            print(
-                f"Longest stall, {phase}   {1000 * max(gap for early, gap in gaps if early == loading):6.0f} ms"
-            )
+            stall_s = max(gap_s for early, gap_s in gaps if early == loading)
+            print(f"Longest stall, {phase}   {1000 * stall_s:6.0f} ms")
         print(f"The window's own readout: {readout}")
 
 

@@ -17,6 +17,11 @@ def looking_about(look):
     return [frame_of(Seen(look, yaw=yaw, pitch=pitch)) for yaw, pitch in poses for _ in range(8)]
 
 
+def follow_prompts(desk, look):
+    desk.reads(desk.window.enroll.prompt, "your left")
+    desk.camera.show(*looking_about(look))
+
+
 def names(gallery):
     return [person.name for person in gallery.people()]
 
@@ -56,8 +61,7 @@ def test_nothing_is_stored_if_the_person_or_the_source_changes(launch, gallery):
     desk = launch(frame_of(Seen(ANN)))
     panel = desk.window.enroll
     desk.enroll("Ann")
-    desk.reads(panel.prompt, "your left")
-    desk.camera.show(*looking_about(BOB))
+    follow_prompts(desk, BOB)
     desk.reads(panel.hint, "The person changed")
 
     desk.camera.show(frame_of())
@@ -69,14 +73,17 @@ def test_nothing_is_stored_if_the_person_or_the_source_changes(launch, gallery):
 
 def test_a_face_known_by_another_name_is_saved_only_on_request(launch, gallery):
     enroll(gallery, Ann=ANN)
-    desk = launch(*looking_about(ANN))
+    desk = launch(frame_of(Seen(ANN)))
     panel = desk.window.enroll
     desk.enroll("Twin")
+    follow_prompts(desk, ANN)
     desk.reads(panel.hint, "resembles 'Ann'")
     desk.click(panel.cancel_button)
     assert names(gallery) == ["Ann"]
 
+    desk.camera.show(frame_of(Seen(ANN)))
     desk.enroll("Twin")
+    follow_prompts(desk, ANN)
     desk.click(panel.save_button)
 
     desk.reads(panel.prompt, "Twin is enrolled")
@@ -85,11 +92,12 @@ def test_a_face_known_by_another_name_is_saved_only_on_request(launch, gallery):
 
 def test_add_views_enrolls_the_same_person_again(launch, gallery):
     enroll(gallery, Ann=ANN)
-    desk = launch(*looking_about(ANN))
+    desk = launch(frame_of(Seen(ANN)))
     desk.sees("Ann")
     desk.select("Ann")
     desk.click(desk.window.people.add_views_button)
     desk.press("Return")
+    follow_prompts(desk, ANN)
     desk.reads(desk.window.enroll.hint, "Recognized on fresh frames")
     assert names(gallery) == ["Ann"]
     assert len(gallery.views("Ann")) >= 5
@@ -160,8 +168,9 @@ def test_cancelling_stops_reading_the_files(launch, gallery, tmp_path, monkeypat
 def test_an_enrollment_that_cannot_be_saved_is_kept_for_another_try(launch, tmp_path):
     obstacle = tmp_path / "data"
     obstacle.touch()
-    desk = launch(*looking_about(ANN), gallery=obstacle / "gallery.sqlite")
+    desk = launch(frame_of(Seen(ANN)), gallery=obstacle / "gallery.sqlite")
     desk.enroll("Ann")
+    follow_prompts(desk, ANN)
     desk.reads(desk.window.enroll.hint, "cannot be opened")
 
     obstacle.unlink()

@@ -16,6 +16,7 @@ from sensors.driver import SourceState
 from sensors.opening import open_source
 from sensors.simulated.visits import LOOK_ABOUT_S
 from tests.ui.desk import changed_share, pixels
+from ui.pictures import normalized_image
 
 # When each of two people in the demo's script has arrived and starts to look about.
 FIRST_S, SECOND_S = 0.0, 19.7
@@ -113,18 +114,11 @@ def test_the_3d_face_and_the_normalized_image_change_with_the_person(launch, ope
 
     def look_at(frame):
         """The camera stops on this frame."""
+        feed = desk.session.feed
         desk.camera.show_once(frame)
-        desk.until(
-            lambda: (shown := desk.window.depth_view.frame) and np.shares_memory(shown.depth, frame.depth)
-        )
-        desk.until(
-            lambda: (
-                desk.session.feed.result and desk.session.feed.result.frame is desk.window.depth_view.frame
-            )
-        )
-        desk.until(
-            lambda: desk.window.depth_view.faces is desk.session.feed.result.faces and view.isVisible()
-        )
+        desk.until(lambda: feed.result and np.shares_memory(feed.result.frame.depth, frame.depth))
+        expected = normalized_image(feed.result.faces[0].face.normalized_mm)
+        desk.until(lambda: panel.normalized.image == expected)
         return pixels(view), pixels(panel.normalized.image)
 
     frontal, _ = look_at(filmed(FIRST_S)[0])
