@@ -37,7 +37,9 @@ class Sensor:
 _lens = Intrinsics.centred
 SENSORS = {
     "azure-kinect": Sensor("Azure Kinect", _lens(640, 576, 505), (0.8, 0.8, 1.1, 1.1, 3), 1.5, 0.5),
-    "kinect-v2": Sensor("Kinect v2", _lens(512, 424, 365), (1.3, 1.3, 1.3, 1.4, 4), 0.8, 0.6, flying_share=0.6),
+    "kinect-v2": Sensor(
+        "Kinect v2", _lens(512, 424, 365), (1.3, 1.3, 1.3, 1.4, 4), 0.8, 0.6, flying_share=0.6
+    ),
     "kinect-v1": Sensor("Kinect v1", _lens(640, 480, 550), (1.2, 1.4, 1.9, 3.5, 25), 2, 1.8, 75, 1 / 8, 3.5),
     "d415": Sensor("D415", _lens(1280, 720, 1005), (0.2, 0.7, 1.4, 3.3, 23), 4, 2, 55, max_slope=4),
     "d435": Sensor("D435", _lens(848, 480, 424), (0.6, 1.8, 3.8, 8.5, 60), 4, 1.5, 50, max_slope=4),

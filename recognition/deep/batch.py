@@ -1,0 +1,18 @@
+"""Dataclasses of tensors that all have one row for each face."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    def __getitem__(self, rows: Tensor | slice | list[int]) -> Self:
+        return type(self)(*(column[rows] for column in vars(self).values()))
+
+    @classmethod
+    def concatenate(cls, batches: Sequence[Self]) -> Self:
+        return cls(*(torch.cat(column) for column in zip(*(vars(b).values() for b in batches), strict=True)))

@@ -1,0 +1,52 @@
+"""The morphable face model: equation 1 of the paper."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+SHAPE_MODES = 199
+EXPRESSION_MODES = 29
+
+
+class FaceModel(nn.Module):
+    """The face part of a head model. Vertex 0 is the nose tip, and any first N vertices are an even sample."""
+
+    mean_mm: Tensor  # (V, 3)
+    basis: Tensor  # (V, 3, 228): shape modes, then expression modes
+    modes: Tensor  # (228, V * 3): the same, in the layout that is fastest to sum
+    neighbours: Tensor  # (4, V)
+    frontal_z: Tensor  # (256, 256), NaN off the face
+    frontal_vertices: Tensor  # (64 * 64, 4)
+    frontal_weights: Tensor
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        with np.load(path) as file:
+            arrays = dict(file)
+        self.expression_names: list[str] = arrays.pop("expression_names").tolist()
+        self.triangles = arrays["face_triangles"]
+        tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
+        head = torch.cat([tensors["mean"][None], tensors["identity"], tensors["expression"]]).permute(1, 2, 0)
+        face = functional.embedding_bag(
+            tensors["face_sources"], head.flatten(1), mode="sum", per_sample_weights=tensors["face_weights"]
+        ).unflatten(1, (3, -1))
+        self.register_buffer("mean_mm", face[..., 0].contiguous())
+        self.register_buffer("basis", face[..., 1:].contiguous())
+        self.register_buffer("modes", self.basis.flatten(0, 1).T.contiguous())
+        self.register_buffer("neighbours", tensors["face_neighbours"].long())
+        self.register_buffer("frontal_vertices", tensors["frontal_vertices"].long())
+        for name in ("frontal_z", "frontal_weights"):
+            self.register_buffer(name, tensors[name])
+
+    def vertices_mm(self, coefficients: Tensor) -> Tensor:
+        """(B, V, 3) from (B, 228) coefficients, or neutral from the first (B, 199)."""
+        return self.mean_mm + (coefficients @ self.modes[: coefficients.shape[1]]).unflatten(1, (-1, 3))
+
+    def normals(self, vertices_mm: Tensor, count: int) -> Tensor:
+        """Outward unit normals (B, count, 3) of the first `count` vertices."""
+        near = vertices_mm.index_select(1, self.neighbours[:, :count].flatten()).unflatten(1, (4, count))
+        right, left, above, below = near.unbind(1)
+        return functional.normalize(torch.linalg.cross(right - left, above - below), dim=-1)

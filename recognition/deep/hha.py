@@ -1,0 +1,26 @@
+"""HHA (Gupta et al., 2014): horizontal disparity, height, and the angle of the normal to gravity."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from recognition.deep.crop import CROP_DEPTH_MM, CROP_WIDTH_MM, PIXEL_MM, pixel_places_mm
+
+
+def hha(relief_mm: Tensor, distance_mm: Tensor) -> Tensor:
+    """(B, 3, 128, 128) in 0 to 1 from crops (B, 128, 128); all 0 where there is no surface.
+
+    The usual encoding is scaled for rooms and finds gravity from their walls. Here each channel spans a
+    head, and up is the virtual camera's.
+    """
+    present = relief_mm < CROP_DEPTH_MM
+    magnification = 1 + relief_mm / distance_mm[:, None, None]
+    disparity = 0.55 - relief_mm / magnification / (2 * CROP_DEPTH_MM)
+    height = 0.5 - pixel_places_mm(relief_mm.device)[..., 1] * magnification / CROP_WIDTH_MM
+
+    padded = functional.pad(relief_mm, (1, 1, 1, 1), mode="replicate")
+    rightward = padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2]
+    downward = padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1]
+    run = torch.hypot(rightward, 2 * PIXEL_MM * magnification)
+    angle = 0.5 + torch.atan(downward / run) / torch.pi
+    return (torch.stack([disparity, height, angle], dim=1) * present[:, None]).clamp(0, 1)

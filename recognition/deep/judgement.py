@@ -1,0 +1,62 @@
+"""Whether a fit is a face at all, whether it can be judged, and how much it counts."""
+
+import math
+from dataclasses import dataclass
+
+from recognition.face import HeadPose, Status
+from sensors.frame import DepthFrame
+
+MIN_FACE_PROBABILITY = 0.5
+MIN_FACE_MATCHED = 0.4
+MAX_FACE_RESIDUAL_MM = 5.0
+
+NEAREST_MM = 250.0
+# With wider pixels the nose and eye sockets, which carry most of the identity, blur away.
+MAX_PIXEL_MM = 3.0
+FURTHEST_MM = 1500.0
+# Where a stereo camera's noise, which grows with the square of distance, passes the 2 mm by which people differ.
+STEREO_LIMITS_MM = {"D415": 1150.0, "D435": 750.0, "D455": 1050.0, "Kinect v1": 1050.0}
+MAX_YAW_DEG, MAX_PITCH_DEG = 62.0, 42.0
+MAX_HIDDEN = 0.35
+MIN_MATCHED = 0.55
+MAX_RESIDUAL_MM = 1.8
+
+
+@dataclass(frozen=True)
+class Observation:
+    probability: float
+    """NetN's belief that this is a face."""
+    residual_mm: float
+    matched: float
+    hidden: float
+
+    @property
+    def is_face(self) -> bool:
+        return (
+            self.probability >= MIN_FACE_PROBABILITY
+            and self.matched >= MIN_FACE_MATCHED
+            and self.residual_mm <= MAX_FACE_RESIDUAL_MM
+        )
+
+    def problem(self, frame: DepthFrame, distance_mm: float, pose: HeadPose) -> Status | None:
+        if distance_mm < NEAREST_MM:
+            return Status.TOO_CLOSE
+        if distance_mm > useful_distance_mm(frame):
+            return Status.TOO_FAR
+        if abs(pose.yaw_deg) > MAX_YAW_DEG or abs(pose.pitch_deg) > MAX_PITCH_DEG:
+            return Status.TURNED_AWAY
+        if self.hidden > MAX_HIDDEN:
+            return Status.OCCLUDED
+        if self.matched < MIN_MATCHED or self.residual_mm > MAX_RESIDUAL_MM:
+            return Status.LOW_QUALITY
+        return None
+
+    def quality(self, pose: HeadPose) -> float:
+        """1 for a frontal, uncovered face that the model fits exactly."""
+        frontal = max(math.cos(math.radians(pose.yaw_deg)) * math.cos(math.radians(pose.pitch_deg)), 0)
+        return frontal * self.matched**2 / (1 + (self.residual_mm / MAX_RESIDUAL_MM) ** 2)
+
+
+def useful_distance_mm(frame: DepthFrame) -> float:
+    stereo = (limit for model, limit in STEREO_LIMITS_MM.items() if model in frame.camera)
+    return min(MAX_PIXEL_MM * frame.intrinsics.fx, FURTHEST_MM, *stereo)

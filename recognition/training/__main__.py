@@ -1,0 +1,55 @@
+"""`python -m recognition.training`: rebuild the model files."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from recognition.device import pick_device
+from recognition.methods import DEVICES
+from recognition.model_files import FACE_MODEL, MODELS_DIR
+from recognition.training.build_face_model import build_face_model
+from recognition.training.recipe import Recipe
+from recognition.training.train_detector import train_detector
+from recognition.training.train_net_f import train_net_f
+from recognition.training.train_net_n import train_net_n
+from sensors.errors import DepthFaceError
+
+STAGES: dict[str, Callable[[Recipe], None]] = {
+    "face-model": lambda recipe: build_face_model(recipe.models / FACE_MODEL, recipe.seed),
+    "detector": train_detector,
+    "net-n": train_net_n,
+    "net-f": train_net_f,
+}
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("stages", nargs=-1, type=click.Choice([*STAGES]))
+@click.option(
+    "--ict", type=click.Path(exists=True, path_type=Path), help="ICT-FaceKit's folder, or its .npz."
+)
+@click.option("--models", type=FOLDER, default=MODELS_DIR, show_default="the package's", help="Model files.")
+@click.option("--work", type=FOLDER, default="training-work", help="Cached samples and checkpoints.")
+@click.option("--seed", type=click.IntRange(0), default=0)
+@click.option("--device", type=click.Choice(DEVICES), default="auto")
+@click.option(
+    "--budget", type=click.FloatRange(0, min_open=True), default=1.0, help="Scales samples and steps."
+)
+def main(
+    stages: tuple[str, ...], ict: Path | None, models: Path, work: Path, seed: int, device: str, budget: float
+) -> None:
+    """Rebuild the model files of STAGES, or all of them. Run it again to resume."""
+    try:
+        recipe = Recipe(models, work, ict, seed, pick_device(device), budget)
+        for folder in (models, work):
+            folder.mkdir(parents=True, exist_ok=True)
+        for name, build in STAGES.items():
+            if name in stages or not stages:
+                build(recipe)
+    except (DepthFaceError, OSError) as error:
+        raise click.ClickException(str(error)) from error
+
+
+if __name__ == "__main__":
+    main()

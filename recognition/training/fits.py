@@ -1,0 +1,66 @@
+"""What steps 1 to 4 make of noisy renders: several fits of each of many people."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from recognition.deep.crop import Crops
+from recognition.deep.face_model import SHAPE_MODES
+from recognition.deep.hha import hha
+from recognition.deep.net_n import NetN, decode
+from recognition.deep.refine import COLD_STEPS, Refiner
+from recognition.deep.weights import load_network
+from recognition.model_files import NET_N
+from recognition.training.populations import Population
+from recognition.training.recipe import Recipe
+from recognition.training.samples import sight
+from recognition.training.scenes import face_scene, random_coefficients, random_expression, random_place
+from recognition.training.shards import Sample, cached_samples
+from sensors.simulated.noise import NOISE_DISTANCES_MM
+from sensors.simulated.people import Person
+
+PEOPLE, VIEWS, SHARD_SIZE = 3000, 6, 100
+# Noisier frames are not judged, so NetF need not learn them.
+MAX_NOISE_MM = 2.5
+
+
+def fitted_shapes(recipe: Recipe) -> Tensor:
+    """Shape coefficients (people, VIEWS, 199)."""
+    net_n = load_network(NetN(), recipe.models / NET_N, torch.device("cpu"))
+    draw = partial(_fit_person, recipe.populations, net_n, Refiner(recipe.face_model))
+    people = recipe.scaled(PEOPLE)
+    return cached_samples(recipe.work / "fits", draw, people, SHARD_SIZE, recipe.seed, ["shape"])["shape"]
+
+
+@torch.no_grad()
+def _fit_person(
+    populations: list[Population], net_n: NetN, refiner: Refiner, rng: np.random.Generator
+) -> Sample:
+    population = populations[rng.integers(len(populations))]
+    coefficients, wears_glasses = random_coefficients(population, rng), rng.random() < 0.1
+    views: list[Crops] = []
+    while len(views) < VIEWS:
+        person = Person.dressed(population.heads, coefficients, rng, wears_glasses and rng.random() < 0.5)
+        place, (yaw, pitch, roll) = random_place(rng.uniform(400, 1100), rng), rng.normal(0, (22, 12, 8))
+        expression = random_expression([*populations[0].heads.expression_names], rng)
+        scene = face_scene(person, place, (yaw, pitch, roll), expression, rng, hand_chance=0.05)
+        if np.interp(place[2], NOISE_DISTANCES_MM, scene.sensor.noise_mm) < MAX_NOISE_MM and (
+            seen := sight(scene, rng)
+        ):
+            views.append(seen.crop)
+    crops = Crops.concatenate(views)
+    start, _ = decode(net_n(hha(crops.relief_mm, crops.distance_mm)))
+    fitted, fit = refiner(crops, start, COLD_STEPS)
+    return {
+        "shape": fitted.coefficients[:, :SHAPE_MODES].numpy(),
+        "residual": fit.residual_mm.numpy(),
+        "matched": fit.matched.numpy(),
+        "hidden": fit.hidden.numpy(),
+        "expression": fitted.coefficients[:, SHAPE_MODES:].numpy(),
+        "rotation": fitted.rotation.numpy(),
+        "distance": crops.distance_mm.numpy(),
+        "start": start.coefficients.numpy(),
+        "ict": np.array(population is not populations[0]),
+    }

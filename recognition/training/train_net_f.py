@@ -1,0 +1,82 @@
+"""Trains NetF on fresh identities, to which the measured errors of the fit are added."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from recognition.deep.face_model import SHAPE_MODES
+from recognition.deep.net_f import EMBEDDING_SIZE, NetF
+from recognition.deep.normalize import Normalizer
+from recognition.model_files import NET_F
+from recognition.training.fits import fitted_shapes
+from recognition.training.loop import train
+from recognition.training.recipe import Recipe
+
+STEPS, PEOPLE_PER_BATCH = 5000, 96
+SOFTMAX_SCALE = 16.0
+GUIDE_WEIGHT = 10.0
+# Added to the errors' covariance: real faces err in ways that renders do not.
+ERROR_FLOOR = 0.004
+# The people of one batch share an offset up to this size, as those before one real camera do.
+MAX_SHARED_OFFSET = 0.8
+
+
+def train_net_f(recipe: Recipe) -> None:
+    fits = fitted_shapes(recipe).to(recipe.device)
+    people, errors = separate(fits)
+    mean = people.mean(0)
+    guide = discriminant(fits.cpu()).to(recipe.device)
+    normalizer = Normalizer(recipe.face_model).to(recipe.device)
+
+    def pen_mm(shapes: Tensor) -> Tensor:
+        with torch.autocast(recipe.device.type, enabled=False):
+            return torch.cat([normalizer(normalizer.model.vertices_mm(part)) for part in shapes.split(16)])
+
+    def mixed(rows: Tensor, count: int, parts: int) -> Tensor:
+        """Random mixtures of `parts` rows, with the covariance of the rows."""
+        weights = functional.normalize(torch.randn(count, 1, parts), dim=2).to(recipe.device)
+        return (weights @ rows[torch.randint(len(rows), (count, parts))])[:, 0].float()
+
+    torch.manual_seed(recipe.seed)
+    network = NetF()
+    network.mean_mm.copy_(pen_mm(mean[None]).flatten())
+
+    def losses() -> dict[str, Tensor]:
+        with torch.autocast(recipe.device.type, enabled=False):
+            offset = mixed(people - mean, 1, 4) * float(torch.rand(())) * MAX_SHARED_OFFSET
+            identities = offset + mixed(people - mean, PEOPLE_PER_BATCH, 4) * 0.85
+            views = identities.repeat(2, 1) + mixed(errors, 2 * PEOPLE_PER_BATCH, 2)
+            views += torch.randn(views.shape).to(recipe.device) * ERROR_FLOOR**0.5
+            wanted = views @ guide
+        features = network(pen_mm(mean + views)).float()
+        first, second = functional.normalize(features).chunk(2)
+        logits, labels = (
+            (SOFTMAX_SCALE * first @ second.T).float(),
+            torch.arange(len(first), device=recipe.device),
+        )
+        return {
+            "softmax": (functional.cross_entropy(logits, labels) + functional.cross_entropy(logits.T, labels))
+            / 2,
+            # One label teaches little; the best linear embedding of the coefficients teaches 128 numbers a sample.
+            "guide": GUIDE_WEIGHT * (features - wanted).square().mean() / wanted.square().mean(),
+        }
+
+    train(network, losses, NET_F, recipe, STEPS, learning_rate=2e-3, weight_decay=0.02)
+
+
+def separate(fits: Tensor) -> tuple[Tensor, Tensor]:
+    """Each person's mean (people, 199) and the errors about it (people * views, 199)."""
+    people, views = fits.mean(1), fits.shape[1]
+    return people, (fits - people[:, None]).flatten(0, 1) * (views / (views - 1)) ** 0.5
+
+
+def discriminant(fits: Tensor) -> Tensor:
+    """(199, 128): whitens the errors, and weights each direction by how far people differ along it."""
+    people, errors = separate(fits.double())
+    # Rare failures of the fit would otherwise decide what counts as a usual error.
+    size = errors.norm(dim=1, keepdim=True)
+    errors = errors / (size / size.median()).clamp_min(1)
+    whiten = torch.linalg.cholesky(errors.T.cov() + ERROR_FLOOR * torch.eye(SHAPE_MODES)).inverse().T
+    spread, axes = torch.linalg.eigh((people @ whiten).T.cov())
+    spread, axes = spread[-EMBEDDING_SIZE:].clamp_min(1e-6), axes[:, -EMBEDDING_SIZE:]
+    return (whiten @ axes * (spread / (2 * spread + 1)).sqrt()).float()

@@ -1,0 +1,102 @@
+"""Pose and shape errors on rendered ICT people whom training never saw.
+
+python -m tests.benchmarks.rendered_faces
+"""
+
+from collections import defaultdict
+
+import numpy as np
+import torch
+import trimesh
+from scipy.spatial import KDTree
+from scipy.spatial.transform import Rotation
+
+from recognition.deep.crop import crop_faces
+from recognition.deep.face_model import SHAPE_MODES
+from recognition.deep.hha import hha
+from recognition.deep.net_n import decode
+from recognition.deep.normalize import PEN_FLOOR_MM, PEN_SIZE, PEN_WIDTH_MM
+from recognition.deep.pipeline import DeepRecognizer
+from sensors.simulated.heads import HeadModel
+from sensors.simulated.noise import SENSORS
+from sensors.simulated.people import Person
+from sensors.simulated.portraits import EXPRESSIONS, FIRST_TEST_SEED, portrait
+from tests.conftest import SHARED_DATA
+
+PEOPLE = 166
+INNER_FACE_MM = 60
+
+
+def pen_error_mm(pen_mm, person):
+    """RMS distance of the PEN image's inner face from the true neutral surface, after rigid alignment."""
+    rows, columns = np.nonzero(pen_mm)
+    plane = (
+        (np.stack([columns, -rows], axis=1) + np.array([-1, 1]) * (PEN_SIZE - 1) / 2)
+        * PEN_WIDTH_MM
+        / PEN_SIZE
+    )
+    points = np.column_stack([plane, pen_mm[rows, columns] - PEN_FLOOR_MM])[::3]
+    nose = person.neutral_mm[person.heads.nose_vertex]
+    points += nose - points[np.where(np.abs(points[:, 1]) < 20, points[:, 2], -np.inf).argmax()]
+    points = points[np.linalg.norm(points - nose, axis=1) < INNER_FACE_MM]
+
+    triangles = person.neutral_mm[person.heads.triangles].astype(float)
+    triangles = triangles[np.linalg.norm(triangles.mean(1) - nose, axis=1) < INNER_FACE_MM + 25]
+    tree, normals = KDTree(triangles.mean(1)), np.cross(*np.diff(triangles, axis=1).transpose(1, 0, 2))
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    for _ in range(8):
+        near = tree.query(points)[1]
+        gap = np.einsum("nd,nd->n", triangles[near, 0] - points, normals[near])
+        step = np.linalg.lstsq(np.hstack([np.cross(points, normals[near]), normals[near]]), gap)[0]
+        points = Rotation.from_rotvec(step[:3]).apply(points) + step[3:]
+    near, repeated = tree.query(points, 8)[1].ravel(), np.repeat(points, 8, axis=0)
+    distances = np.linalg.norm(trimesh.triangles.closest_point(triangles[near], repeated) - repeated, axis=1)
+    return float(np.sqrt(np.mean(distances.reshape(-1, 8).min(1) ** 2)))
+
+
+def angle_deg(one, other):
+    return float(np.degrees(Rotation.from_matrix(one.T @ other).magnitude()))
+
+
+@torch.inference_mode()
+def net_n_alone(recognizer, frame):
+    """Rotation and PEN image from the detector's best candidate, without refinement."""
+    z_mm = torch.from_numpy(frame.millimetres())
+    crops = crop_faces(z_mm, frame.intrinsics, recognizer.detector.candidates_mm(z_mm, frame.intrinsics)[:1])
+    guess = decode(recognizer.net_n(hha(crops.relief_mm, crops.distance_mm)))[0].in_camera(crops)
+    pen = recognizer.normalizer(recognizer.model.vertices_mm(guess.coefficients[:, :SHAPE_MODES]))
+    return guess.rotation[0].numpy(), pen[0].numpy()
+
+
+def errors(recognizer, heads, people, expressive):
+    """Each figure for each person, on Azure Kinect at 0.7 m with yaw uniform to 60 degrees either way."""
+    mean_face = recognizer.normalizer(recognizer.model.mean_mm[None])[0].numpy()
+    figures = defaultdict(list)
+    for seed in range(FIRST_TEST_SEED, FIRST_TEST_SEED + people):
+        person, rng = Person.random(heads, seed), np.random.default_rng([seed, expressive])
+        angles = np.array([rng.uniform(-60, 60), 0, 0]) + rng.normal(0, 4, 3)
+        expression = {str(rng.choice(EXPRESSIONS)): rng.uniform(0.4, 0.9)} if expressive else {}
+        shot = portrait(person, SENSORS["azure-kinect"], rng, 700, tuple(angles), expression)
+        faces = recognizer.analyze(shot.frame)
+        figures["found"].append(len(faces) == 1)
+        if faces:
+            rotation, pen = net_n_alone(recognizer, shot.frame)
+            figures["pose, degrees"].append(angle_deg(faces[0].reconstruction.rotation, shot.rotation))
+            figures["PEN, mm"].append(pen_error_mm(faces[0].normalized_mm, person))
+            figures["NetN pose, degrees"].append(angle_deg(rotation, shot.rotation))
+            figures["NetN PEN, mm"].append(pen_error_mm(pen, person))
+            figures["mean face, mm"].append(pen_error_mm(mean_face, person))
+    return {name: np.array(values) for name, values in figures.items()}
+
+
+def main():
+    recognizer, heads = DeepRecognizer("cpu"), HeadModel.load(SHARED_DATA / "ict-face-model" / "model.npz")
+    for expressive in (False, True):
+        figures = errors(recognizer, heads, PEOPLE, expressive)
+        print(f"{'expressions' if expressive else 'neutral'}: found {figures.pop('found').sum()}/{PEOPLE}")
+        for name, values in figures.items():
+            print(f"  {name}: median {np.median(values):.2f}, RMS {np.sqrt(np.mean(values**2)):.2f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,58 @@
+"""The shipped weights on real frames and on people rendered from scans."""
+
+import math
+
+import numpy as np
+import pytest
+
+from sensors.simulated.heads import HeadModel
+from tests.benchmarks import real_faces, rendered_faces
+from tests.command_line import identified
+
+
+def faces_in(shared_data, scene, *options):
+    images = sorted((shared_data / "scenes" / scene).glob("*.png"))
+    return [frame["faces"] for frame in identified(*images, *options)]
+
+
+def test_real_faces_are_found_and_told_apart_from_one_still_each(shared_data, tmp_path):
+    rows = real_faces.labels()
+    faces = real_faces.identify_all(rows, real_faces.ONE_SHOT, tmp_path)
+    assert np.mean(real_faces.nose_errors_px(rows, faces) <= 6) >= 0.99
+    probes = [
+        (row["person"], face) for row, face in zip(rows, faces, strict=True) if real_faces.number(row) != 26
+    ]
+    assert (
+        np.mean([bool(face) and face["candidates"][0]["name"] == person for person, face in probes]) >= 0.95
+    )
+    assert all(face["name"] in (None, person) for person, face in probes if face)
+
+
+@pytest.mark.parametrize("unit_mm", [1, 0.4])
+def test_a_real_room_holds_no_face(shared_data, unit_mm):
+    assert faces_in(shared_data, "no-face", "--depth-unit", unit_mm) == [[]] * 5
+
+
+def test_a_real_profile_is_one_face_turned_to_the_right(shared_data):
+    ((face,),) = faces_in(shared_data, "profile")
+    assert face["pose"]["yaw"] > 50
+
+
+def test_of_two_real_people_the_seated_one_is_always_found_and_nothing_but_heads(shared_data):
+    frames = faces_in(shared_data, "two-people")
+    assert len(frames) == 3
+    for seated, *others in frames:
+        assert math.dist(seated["nose"], (52, 124)) < 15
+        assert len(others) <= 1
+        assert all(45 < other["nose"][1] < 105 for other in others)
+
+
+def test_rendered_people_are_reconstructed_and_net_n_carries_its_weight(shared_data, recognizer):
+    heads = HeadModel.load(shared_data / "ict-face-model" / "model.npz")
+    figures = rendered_faces.errors(recognizer, heads, 30, expressive=False)
+    median = {name: np.median(values) for name, values in figures.items()}
+    assert figures["found"].all()
+    assert median["pose, degrees"] < 2.5
+    assert median["PEN, mm"] < 1
+    assert median["NetN pose, degrees"] < 5
+    assert median["NetN PEN, mm"] < 0.8 * median["mean face, mm"]

@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+import torch
+
+from recognition.deep.pipeline import DeepRecognizer
+from recognition.device import pick_device
+from recognition.face import Status
+from sensors.errors import DepthFaceError
+from sensors.frame import DepthFrame
+from sensors.lens import Intrinsics
+from sensors.simulated.noise import SENSORS, measure
+from sensors.simulated.people import hand
+from sensors.simulated.portraits import portrait
+from sensors.simulated.renderer import render
+from sensors.simulated.solids import blob
+from tests.simulated_sitters import sitter
+
+AZURE = SENSORS["azure-kinect"]
+
+
+def shot(index=0, sensor=AZURE, seed=0, **options):
+    return portrait(sitter(index), sensor, np.random.default_rng(seed), **options)
+
+
+def scene(meshes):
+    return measure(render(meshes, AZURE.lens, np.full((576, 640), 2500.0)), AZURE, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("distance_mm", [260, 500, 1000, 1980])
+@pytest.mark.parametrize("camera", ["azure-kinect", "kinect-v2", "d415"])
+def test_a_face_is_found_from_a_quarter_of_a_metre_to_two(recognizer, camera, distance_mm):
+    truth = shot(1, SENSORS[camera], distance_mm=distance_mm)
+    (face,) = recognizer.analyze(truth.frame)
+    assert np.linalg.norm(face.nose_mm - truth.nose_mm) < 5 + distance_mm / 200
+    left, top, width, height = face.box
+    assert left < face.nose_px[0] < left + width
+    assert top < face.nose_px[1] < top + height
+
+
+def test_pose_is_reported_from_the_line_of_sight(recognizer):
+    (face,) = recognizer.analyze(scene(sitter(2).meshes(np.array([-280.0, 120, 700]), (30, 15, -12))))
+    assert (face.pose.yaw_deg, face.pose.pitch_deg, face.pose.roll_deg) == pytest.approx((30, 15, -12), abs=3)
+
+
+def test_four_faces_come_nearest_first_and_are_followed(recognizer):
+    noses = np.array([[-330, 0, 700], [330, 0, 800], [-110, -150, 1000], [160, -200, 1200.0]])
+    frame = scene([mesh for index, nose in enumerate(noses) for mesh in sitter(index).meshes(nose)])
+    faces = recognizer.analyze(frame)
+    np.testing.assert_allclose([face.nose_mm for face in faces], noses, atol=6)
+    assert [face.continues for face in recognizer.analyze(frame, faces[::-1], search=False)] == [3, 2, 1, 0]
+
+
+def test_a_fit_that_starts_from_one_person_ends_on_the_one_who_is_there(recognizer):
+    (before,), (alone,) = recognizer.analyze(shot(0).frame), recognizer.analyze(shot(1).frame)
+    (after,) = recognizer.analyze(shot(1).frame, [before], search=False)
+    assert after.embedding @ alone.embedding > 0.85
+    assert after.embedding @ before.embedding < recognizer.matcher([before.embedding[None]]).threshold(0.01)
+
+
+def test_pose_and_expression_matter_less_than_who_it_is(recognizer):
+    def embeddings(**options):
+        return np.array([recognizer.analyze(shot(index, **options).frame)[0].embedding for index in range(8)])
+
+    scores = embeddings() @ embeddings(seed=1, angles_deg=(35, 10, 5), expression={"jawOpen": 0.6}).T
+    assert scores.argmax(axis=0).tolist() == list(range(8))
+
+
+@pytest.mark.parametrize(
+    ("problem", "options"),
+    [
+        (None, {}),
+        (Status.TOO_CLOSE, {"distance_mm": 235}),
+        (Status.TOO_FAR, {"distance_mm": 1800}),
+        (Status.TOO_FAR, {"distance_mm": 1100, "sensor": SENSORS["d435"]}),
+        (Status.TURNED_AWAY, {"angles_deg": (80, 0, 0)}),
+    ],
+)
+def test_a_face_that_cannot_be_judged_says_why(recognizer, problem, options):
+    assert [face.problem for face in recognizer.analyze(shot(**options).frame)] == [problem]
+
+
+def test_a_mask_over_the_lower_face_is_a_cover(recognizer):
+    meshes = [*sitter(0).meshes(np.array([0, 0, 700.0])), blob((0, 52, 680), (70, 55, 10), 0.5)]
+    assert [face.problem for face in recognizer.analyze(scene(meshes))] == [Status.OCCLUDED]
+
+
+def test_things_of_a_heads_size_are_not_faces(recognizer):
+    things = [
+        [blob((0, 0, 800), (80, 110, 95))],
+        [blob((0, 0, 700), (105, 148, 2), 0.1)],
+        [hand(np.random.default_rng(0)).moved(np.diag([1, -1, -1]), (0, 0, 600))],
+        sitter(0).meshes(np.array([0, 0, 900.0]), (180, 0, 0), torso_yaw_deg=180),
+    ]
+    assert [recognizer.analyze(scene(meshes)) for meshes in things] == [[]] * 4
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 700), (480, 640)])
+@pytest.mark.parametrize("value", [0, 700, 65535])
+def test_blank_frames_of_any_size_hold_no_face(recognizer, size, value):
+    frame = DepthFrame(np.full(size, value, np.uint16), Intrinsics.centred(size[1], size[0], 500))
+    assert recognizer.analyze(frame) == []
+
+
+def test_the_threshold_rises_with_strictness_and_with_the_gallery(recognizer):
+    one, many = (recognizer.matcher([np.ones((1, 128), np.float32)] * count) for count in (1, 500))
+    assert one.threshold(0.1) < one.threshold(0.01) < many.threshold(0.01) < 1
+
+
+def test_a_missing_device_is_named(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(DepthFaceError, match="no cuda device"):
+        pick_device("cuda")
+
+
+@pytest.mark.skipif(pick_device().type == "cpu", reason="needs a GPU")
+def test_the_gpu_agrees_with_the_cpu(recognizer):
+    gpu, frame = DeepRecognizer(), shot(whole_image=True).frame
+    (expected,), (cold,) = recognizer.analyze(frame), gpu.analyze(frame)
+    (followed,) = gpu.analyze(frame, [cold], search=False)
+    assert cold.embedding @ expected.embedding > 0.99
+    assert followed.nose_mm == pytest.approx(expected.nose_mm, abs=2)

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+import torch
+from scipy.optimize import nnls
+
+from recognition.deep.crop import CROP_DEPTH_MM, Crops, crop_faces
+from recognition.deep.face_model import FaceModel
+from recognition.deep.hha import hha
+from recognition.deep.net_f import NetF
+from recognition.deep.net_n import FaceParameters, NetN, decode
+from recognition.deep.normalize import PEN_FLOOR_MM, PEN_SIZE, PEN_WIDTH_MM, Normalizer
+from recognition.deep.refine import COLD_STEPS, Refiner, solve_with_bounds
+from recognition.model_files import FACE_MODEL, MODELS_DIR
+from sensors.lens import Intrinsics
+from sensors.pose import FACING_CAMERA, turn
+from sensors.simulated.renderer import Mesh, render
+from sensors.simulated.solids import blob
+from tests.benchmarks.rendered_faces import angle_deg
+from tests.sensors.test_geometry import WARPED
+
+LENS = Intrinsics.centred(320, 320, 600)
+
+
+def cropped(mesh, lens, centre):
+    return crop_faces(torch.from_numpy(render([mesh], lens).depth_mm), lens, np.array([centre], float))
+
+
+def random_shape(seed):
+    return torch.randn(1, 199, generator=torch.Generator().manual_seed(seed))
+
+
+def test_the_model_has_the_papers_modes_and_all_files_fit_in_25_mb(recognizer):
+    assert recognizer.model.basis.shape[1:] == (3, 199 + 29)
+    assert len(set(recognizer.model.expression_names)) == 29
+    assert sum(path.stat().st_size for path in MODELS_DIR.iterdir()) <= 25e6
+
+
+def test_a_crop_does_not_depend_on_lens_or_place_in_the_image():
+    reliefs = []
+    for lens, direction in ((LENS, (0, 0, 1)), (WARPED, (-0.48, 0.36, 0.8))):
+        centre = 700 * np.array(direction)
+        reliefs.append(cropped(blob(centre, (90, 90, 90), steps=60), lens, centre).relief_mm[0])
+    assert (reliefs[0][64, 64], reliefs[0][0, 0]) == pytest.approx((-90, CROP_DEPTH_MM), abs=0.2)
+    np.testing.assert_allclose(reliefs[0][40:88, 40:88], reliefs[1][40:88, 40:88], atol=0.2)
+
+
+def test_hha_encodes_nearness_height_and_angle_to_gravity():
+    # A ramp that recedes upward at 45 degrees, so its normal is 45 degrees from up.
+    relief = -2.0 * (torch.arange(128) - 63.5)[None, :, None].repeat(1, 1, 128)
+    relief[0, :4, :4] = CROP_DEPTH_MM
+    disparity, height, angle = hha(relief, torch.tensor([700.0]))[0]
+    assert disparity[90, 64] - disparity[40, 64] > 0.25
+    assert height[40, 64] - height[90, 64] == pytest.approx(100 / 256, abs=0.01)
+    assert angle[64, 64] * 180 == pytest.approx(45, abs=0.5)
+    assert disparity[0, 0] == height[0, 0] == angle[0, 0] == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_pen_image_is_what_a_z_buffer_gives(recognizer, seed):
+    vertices, far = recognizer.model.vertices_mm(random_shape(seed)), 1e5
+    mesh = Mesh(vertices[0].double().numpy(), recognizer.model.triangles).moved(FACING_CAMERA, (0, 0, far))
+    depth = render([mesh], Intrinsics.centred(PEN_SIZE, PEN_SIZE, far * PEN_SIZE / PEN_WIDTH_MM)).depth_mm
+    pen = recognizer.normalizer(vertices)[0].numpy()
+    both = (pen > 0) & (depth > 0)
+    assert both.sum() > 0.96 * ((pen > 0) | (depth > 0)).sum()
+    assert np.median(np.abs(pen - (far - depth + PEN_FLOOR_MM))[both]) < 0.15
+
+
+@pytest.mark.parametrize("covered", [False, True])
+def test_refinement_recovers_pose_and_jaw_from_a_rough_start(recognizer, covered):
+    model = recognizer.model
+    jaw = 199 + model.expression_names.index("jawOpen")
+    truth = torch.nn.functional.pad(random_shape(5) * 0.7, (0, 29))
+    truth[0, jaw] = 0.3
+    rotation = FACING_CAMERA @ turn(20, -8, 5)
+    meshes = [Mesh(model.vertices_mm(truth)[0].numpy(), model.triangles).moved(rotation, (0, 0, 680))]
+    meshes += [blob((-50, -50, 660), (30, 40, 8))] * covered
+    crops = crop_faces(torch.from_numpy(render(meshes, LENS).depth_mm), LENS, np.array([[0, 0, 700.0]]))
+    rough = torch.tensor(FACING_CAMERA @ turn(15, -4, 2)).float()[None]
+    start = FaceParameters(torch.zeros(1, 228), rough, torch.tensor([[2.0, -2, -17]]))
+    fit, agreement = recognizer.refiner(crops, start, COLD_STEPS * 2)
+    assert angle_deg(fit.rotation[0].numpy(), rotation) < 2
+    assert fit.coefficients[0, jaw] == pytest.approx(0.3, abs=0.12)
+    assert agreement.residual_mm < 0.5
+    assert (agreement.hidden > 0.05) == covered
+
+
+def test_the_bounded_solver_agrees_with_non_negative_least_squares():
+    rng = np.random.default_rng(0)
+    rows, wanted = rng.normal(size=(400, 40)), rng.normal(size=400)
+    # A free unknown is the difference of two that are not negative.
+    split = nnls(np.hstack([-rows[:, :11], rows]), wanted)[0]
+    solved = solve_with_bounds(
+        torch.tensor(rows.T @ rows)[None], torch.tensor(rows.T @ wanted)[None, :, None]
+    )
+    np.testing.assert_allclose(solved[0], np.r_[split[11:22] - split[:11], split[22:]], atol=1e-4)
+
+
+def test_no_stage_leaves_the_device_that_it_is_given():
+    model = FaceModel(MODELS_DIR / FACE_MODEL)
+    stages = torch.nn.ModuleList([NetN(), Refiner(model), Normalizer(model), NetF()]).to("meta").eval()
+    crops: Crops = crop_faces(torch.empty(576, 640, device="meta"), WARPED, np.array([[0, 0, 700.0]] * 2))
+    fit, _ = stages[1](crops, decode(stages[0](hha(crops.relief_mm, crops.distance_mm)))[0], COLD_STEPS)
+    features = stages[3](stages[2](model.vertices_mm(fit.coefficients[:, :199])))
+    assert (features.device.type, features.shape) == ("meta", (2, 128))

@@ -1,0 +1,90 @@
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from click.testing import CliRunner
+
+from recognition.deep.face_model import FaceModel
+from recognition.deep.pipeline import DeepRecognizer
+from recognition.model_files import FACE_MODEL, MODELS_DIR
+from recognition.training import build_face_model, loop, populations
+from recognition.training.__main__ import main
+from recognition.training.recipe import Recipe
+from recognition.training.shards import cached_samples
+from sensors.errors import DepthFaceError
+
+
+def test_one_command_rebuilds_networks_that_the_product_loads(tmp_path):
+    shutil.copy(MODELS_DIR / FACE_MODEL, tmp_path)
+    options = ["--models", tmp_path, "--work", tmp_path / "work", "--budget", 0.0002, "--device", "cpu"]
+    result = CliRunner().invoke(
+        main, ["detector", "net-n", "net-f", *map(str, options)], catch_exceptions=False
+    )
+    assert result.exit_code == 0, result.output
+    rebuilt = DeepRecognizer("cpu", tmp_path)
+    assert rebuilt.version != DeepRecognizer("cpu").version
+    assert all(weight.isfinite().all() for weight in rebuilt.net_f.parameters())
+
+
+def test_the_face_model_is_rebuilt_from_makehuman(tmp_path, monkeypatch):
+    pytest.importorskip("anny", reason='needs pip install ".[train]"')
+    monkeypatch.setattr(build_face_model, "SAMPLES", 400)
+    build_face_model.build_face_model(tmp_path / FACE_MODEL, seed=0)
+    rebuilt, shipped = FaceModel(tmp_path / FACE_MODEL), FaceModel(MODELS_DIR / FACE_MODEL)
+    assert rebuilt.basis.shape == shipped.basis.shape
+    assert torch.cdist(rebuilt.mean_mm, shipped.mean_mm).amin(1).mean() < 1.5
+
+
+def test_a_run_that_is_stopped_and_resumed_ends_with_the_same_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 4)
+    recipe = Recipe(tmp_path, tmp_path, None, 0, torch.device("cpu"), 1.0)
+
+    def run(name, steps_allowed):
+        torch.manual_seed(0)
+        network = torch.nn.Sequential(torch.nn.Conv2d(3, 4, 3), torch.nn.Flatten(), torch.nn.Linear(4, 1))
+        allowed = iter(range(steps_allowed))
+
+        def losses():
+            next(allowed)
+            return {"loss": network(torch.randn(8, 3, 3, 3)).float().square().mean()}
+
+        loop.train(network, losses, name, recipe, 10, 0.01)
+        return (tmp_path / name).read_bytes()
+
+    with pytest.raises(StopIteration):
+        run("stopped", 6)
+    assert run("stopped", 6) == run("straight", 10)
+
+
+def test_samples_are_seeded_and_only_missing_shards_are_made_again(tmp_path):
+    draws = []
+
+    def draw(rng):
+        draws.append(1)
+        return {"x": rng.random(2)}
+
+    first = cached_samples(tmp_path, draw, 12, 4, 0, ["x"])["x"]
+    next(tmp_path.iterdir()).unlink()
+    assert torch.equal(cached_samples(tmp_path, draw, 12, 4, 0, ["x"])["x"], first)
+    assert len(draws) == 12 + 4
+
+
+def test_ict_facekits_own_folder_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(populations, "ICT_VERTICES", np.array([0, 1, 3, 4]))
+    vertices = np.array([[0, 0, 1], [1, 0, 0], [9, 9, 9], [1, 1, 0], [0, 1, 0]])
+    (folder := tmp_path / "FaceXModel").mkdir()
+    for name, shift in (("generic_neutral_mesh", 0), ("identity000", 0.1), ("jawOpen", 0.2)):
+        lines = [
+            *(f"v {x} {y} {z}" for x, y, z in vertices + shift),
+            "vt 0 0",
+            "f 1/1 2/1 4/1 5/1",
+            "f 1/1 2/1 3/1",
+        ]
+        (folder / f"{name}.obj").write_text("\n".join(lines))
+    heads = populations.load_heads(tmp_path)
+    assert heads.triangles.tolist() == [[0, 1, 2], [0, 2, 3]]
+    assert heads.expression_names == ("jawOpen",)
+    np.testing.assert_allclose(heads.neutral_mm(np.ones(1))[1], (11, 1, -9), atol=1e-5)
+    with pytest.raises(DepthFaceError, match="ICT-FaceKit"):
+        populations.load_heads(MODELS_DIR)
