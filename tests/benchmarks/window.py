@@ -16,13 +16,15 @@ import tempfile
 import time
 
 HEARTBEAT_MS = 5
+# Two people have stopped walking once both have been in view for this long.
+POSING_FRAMES = 60
 
 
 class Probe:
     """Notes every paint of the live view and every beat of a timer, then closes the window."""
 
-    def __init__(self, started_s, seconds):
-        self.started_s, self.seconds = started_s, seconds
+    def __init__(self, started_s, seconds, screenshot=None):
+        self.started_s, self.seconds, self.screenshot = started_s, seconds, screenshot
         self.beats_s, self.paints = [], []
         self.first_face_s = self.last = self.timer = None
 
@@ -50,6 +52,10 @@ class Probe:
     def beat(self, window):
         self.beats_s.append(now_s := time.time())
         if now_s > (self.first_face_s or self.started_s + 30) + self.seconds:
+            if self.screenshot and self.paints:
+                if any(faces != 2 for *_, faces in self.paints[-POSING_FRAMES:]):
+                    return
+                window.grab().save(self.screenshot)
             self.timer.stop()
             self.report(window.readout.text())
             window.close()
@@ -78,6 +84,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--source", default="demo")
     parser.add_argument("--seconds", type=float, default=25, help="how long to run after the first face")
+    parser.add_argument("--screenshot", metavar="PNG", help="run on until two faces show, and save that")
     parser.add_argument("--started", type=float, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.started is None:
@@ -87,7 +94,7 @@ def main():
             sys.exit(subprocess.call(command, env=os.environ | folders))
     from app.cli import main as depthface
 
-    Probe(options.started, options.seconds).install()
+    Probe(options.started, options.seconds, options.screenshot).install()
     depthface(["gui", "--source", options.source])
 
 

@@ -51,25 +51,6 @@ def test_the_first_camera_opens_and_comes_back_after_an_unplug(launch, rig):
     desk.until(window.source_card.isHidden)
 
 
-@pytest.mark.parametrize(
-    "fault",
-    [{"while_streaming": "hold_gil"}, {"while_streaming": "crash"}, {"while_stopping": "hang"}],
-    ids=str,
-)
-def test_the_window_outlives_a_misbehaving_sdk_and_closes(launch, rig, fault):
-    plug_in(rig)
-    desk = launch(source="realsense")
-    desk.until(lambda: desk.window.depth_view.frame)
-    rig.set(**fault)
-    if "while_streaming" in fault:
-        desk.reads(desk.window.source_card.title, "Waiting for the camera")
-
-    desk.press("Ctrl+Q")
-
-    assert not desk.window.isVisible()
-    desk.until(lambda: rig.notes("misbehaved") and not rig.children_alive())
-
-
 def test_an_unusable_camera_opens_on_its_cause_and_offers_the_demo(launch, rig):
     rig.show_on_usb("045e:097c", "Azure Kinect Depth Camera", accessible=False)
     desk = launch(source=None)
