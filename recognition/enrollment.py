@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from recognition.errors import EnrollmentError
-from recognition.evidence import likeness, pool
+from recognition.evidence import likeness
 from recognition.face import Face, Reconstruction
 from recognition.gallery import Gallery
 from recognition.identifier import STATUS_TEXT
@@ -52,13 +52,13 @@ def enrollment_of(
 ) -> Enrollment:
     """Fuse the kept views and compare them with everyone who is enrolled."""
     views, faces = zip(*kept, strict=True)
-    pooled, others = pool(faces), gallery.embeddings(recognizer)
+    others = gallery.embeddings(recognizer)
     earlier = others.pop(name, None)
-    double = Roster(recognizer, others).match(pooled, stranger_rate)
+    double = Roster(recognizer, others).match(faces, stranger_rate)
     warnings = []
     if double:
         warnings.append(f"This face resembles '{double.name}', who is already enrolled.")
-    if earlier is not None and not Roster(recognizer, {name: earlier}).match(pooled, stranger_rate):
+    if earlier is not None and not Roster(recognizer, {name: earlier}).match(faces, stranger_rate):
         warnings.append(f"This face does not match the earlier views of '{name}'; is it the same person?")
     best = max(faces, key=lambda face: face.quality)
     if any(likeness(face.embedding, best.embedding) < recognizer.change_score for face in faces):

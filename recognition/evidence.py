@@ -21,10 +21,8 @@ _MIN_WEIGHT = 1e-3
 _MIN_SPREAD = 0.01
 
 
-def pool(faces: Iterable[Face]) -> np.ndarray:
-    """The quality-weighted mean (D,) of the faces' embeddings."""
-    embeddings, weights = zip(*((f.embedding, max(f.quality, _MIN_WEIGHT)) for f in faces), strict=True)
-    return np.average(embeddings, axis=0, weights=weights).astype(np.float32)
+def weights(faces: Iterable[Face]) -> list[float]:
+    return [max(face.quality, _MIN_WEIGHT) for face in faces]
 
 
 def likeness(one: np.ndarray, other: np.ndarray) -> float:
@@ -38,7 +36,7 @@ class Evidence:
     def __init__(self, recognizer: Recognizer, first: Face) -> None:
         self._recognizer = recognizer
         self._matcher: Matcher | None = None
-        self._faces = deque([first], maxlen=POOLED_FRAMES)
+        self.faces = deque([first], maxlen=POOLED_FRAMES)
         self._distances: deque[float] = deque(maxlen=POOLED_FRAMES)
         self.mean = first.embedding
         self.frames = 1
@@ -51,7 +49,7 @@ class Evidence:
     def admits(self, face: Face) -> bool:
         """Whether the face matches the run, and as closely as the run's own frames usually do."""
         if self._matcher is None:
-            self._matcher = self._recognizer.matcher([np.stack([seen.embedding for seen in self._faces])])
+            self._matcher = self._recognizer.matcher([np.stack([seen.embedding for seen in self.faces])])
         if self._matcher.scores(face.embedding)[0] < self._matcher.threshold(SAME_PERSON_RATE):
             return False
         if len(self._distances) < 2:
@@ -61,6 +59,7 @@ class Evidence:
 
     def add(self, face: Face) -> None:
         self._distances.append(1 - likeness(face.embedding, self.mean))
-        self._faces.append(face)
-        self.mean, self._matcher = pool(self._faces), None
+        self.faces.append(face)
+        self.mean = np.average([seen.embedding for seen in self.faces], axis=0, weights=weights(self.faces))
+        self._matcher = None
         self.frames += 1

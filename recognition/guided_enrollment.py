@@ -8,7 +8,7 @@ from enum import StrEnum
 import numpy as np
 
 from recognition.enrollment import Enrollment, enrollment_of
-from recognition.evidence import STEADY_FRAMES, pool
+from recognition.evidence import STEADY_FRAMES
 from recognition.face import Face, HeadPose, Status
 from recognition.gallery import Gallery
 from recognition.identifier import FaceResult, FrameResult
@@ -188,7 +188,7 @@ class GuidedEnrollment:
         hint = Hint.LOOK_BACK if self._failed_verdicts else None
         if len(self._fresh) < VERDICT_FRAMES:
             return self._guide(hint)
-        fresh, self._fresh = pool(self._fresh), []
+        fresh, self._fresh = self._fresh, []
         kept = np.stack([face.embedding for _, face in self._kept()])
         if Roster(self._recognizer, {self.name: kept}).match(fresh, self._stranger_rate):
             self._trusted_run, self._failed_verdicts = (seen.track, seen.pooled_frames), 0

@@ -97,8 +97,9 @@ class Identifier:
         face, evidence = track.face, track.evidence
         if face.problem is not None and not self._rides_out(track):
             evidence = None
-        candidates = self._roster.rank(evidence.mean if evidence else face.embedding, self.top)
-        name = self._name(face, evidence) if evidence else None
+        candidates = self._roster.rank(evidence.faces if evidence else [face], self.top)
+        named = evidence and candidates and self._is_named(candidates[0], evidence)
+        name = candidates[0].name if named else None
         status = Status.IDENTIFIED if name else face.problem or Status.UNKNOWN
         pooled_frames = evidence.frames if evidence and face.problem is None else 0
         threshold = self._roster.threshold(self.stranger_rate)
@@ -110,17 +111,16 @@ class Identifier:
             return False
         return track.lapse <= MAX_LAPSE_FRAMES and track.evidence.admits(track.face)
 
-    def _name(self, face: Face, evidence: Evidence) -> str | None:
-        pooled = self._roster.match(evidence.mean, self.stranger_rate)
+    def _is_named(self, best: Candidate, evidence: Evidence) -> bool:
+        rate = self.stranger_rate
         if not evidence.steady:
             # Unrelated stills can pass for a young track, so its pool may withhold a name but not give one.
-            alone = self._roster.match(face.embedding, self.stranger_rate)
-            return pooled.name if pooled and alone and pooled.name == alone.name else None
-        if pooled:
-            return pooled.name
-        keep_rate = max(self.stranger_rate, min(KEEP_RATE_FACTOR * self.stranger_rate, 0.5))
-        kept = self._roster.match(evidence.mean, keep_rate)
-        return kept.name if kept and kept.name == self._held.get(evidence) else None
+            alone = self._roster.match([evidence.faces[-1]], rate)
+            if alone is None or alone.name != best.name:
+                return False
+        elif self._held.get(evidence) == best.name:
+            rate = max(rate, min(KEEP_RATE_FACTOR * rate, 0.5))
+        return self._roster.accepts(best, rate)
 
 
 def _one_face_per_name(results: list[FaceResult]) -> tuple[FaceResult, ...]:

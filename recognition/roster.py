@@ -1,10 +1,12 @@
 """Named people, ready to be compared with a face."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from recognition.evidence import weights
+from recognition.face import Face
 from recognition.recognizer import Recognizer
 
 
@@ -19,21 +21,24 @@ class Roster:
         self._names = list(people)
         self._matcher = recognizer.matcher(list(people.values())) if people else None
 
-    def rank(self, embedding: np.ndarray, top: int = 1) -> tuple[Candidate, ...]:
-        """The people most like an embedding or a pooled mean, best first."""
+    def rank(self, faces: Sequence[Face], top: int = 1) -> tuple[Candidate, ...]:
+        """The people most like these frames of one face, best first."""
         if self._matcher is None:
             return ()
-        scores = self._matcher.scores(embedding)
+        # A mean embedding, rid of noise, scores higher for strangers too and so would overrun a threshold
+        # that is set for single frames. The mean of the scores only narrows their spread.
+        each = [self._matcher.scores(face.embedding) for face in faces]
+        scores = np.average(each, axis=0, weights=weights(faces))
         return tuple(Candidate(self._names[i], float(scores[i])) for i in np.argsort(-scores)[:top])
 
     def threshold(self, stranger_rate: float) -> float | None:
         """None while there is nobody to compare with."""
         return None if self._matcher is None else float(self._matcher.threshold(stranger_rate))
 
-    def match(self, embedding: np.ndarray, stranger_rate: float) -> Candidate | None:
-        """The best candidate, if good enough to be named."""
+    def accepts(self, candidate: Candidate, stranger_rate: float) -> bool:
         threshold = self.threshold(stranger_rate)
-        if threshold is None:
-            return None
-        (best,) = self.rank(embedding)
-        return best if best.score >= threshold else None
+        return threshold is not None and candidate.score >= threshold
+
+    def match(self, faces: Sequence[Face], stranger_rate: float) -> Candidate | None:
+        """The best candidate, if good enough to be named."""
+        return next((best for best in self.rank(faces) if self.accepts(best, stranger_rate)), None)

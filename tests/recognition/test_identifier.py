@@ -34,6 +34,10 @@ def names(identifier, *shots):
     return [faces[0].name if faces else None for faces in watch(identifier, *shots)]
 
 
+def names_alone(identifier, *shots):
+    return [names(Identifier(identifier.recognizer, identifier.gallery), shot)[0] for shot in shots]
+
+
 def noisy(look, rng, sigma):
     return look + rng.normal(0, sigma, SIZE)
 
@@ -63,18 +67,18 @@ def test_a_face_that_cannot_be_judged_has_candidates_but_no_name(identifier):
     assert face.candidates[0].name == "Ann"
 
 
-def test_pooling_names_a_face_that_single_frames_mostly_miss(identifier):
+@pytest.mark.parametrize(("likeness", "verdict"), [(0.86, "Ann"), (0.81, None)])
+def test_pooling_settles_a_face_on_which_single_frames_disagree(identifier, likeness, verdict):
+    """Noise costs each frame about 0.04. Averaging it away must not lift a look-alike over the threshold."""
     rng = np.random.default_rng(0)
-    shots = [Seen(noisy(blend(ANN, 0.85), rng, 0.1)) for _ in range(60)]
-    alone = [names(identifier, shot)[0] for shot in shots if not identifier.reset()]
-    identifier.reset()
-    assert alone.count("Ann") < 40
-    assert names(identifier, *shots)[10:].count("Ann") >= 45
+    shots = [Seen(noisy(blend(ANN, likeness), rng, 0.08)) for _ in range(60)]
+    assert set(names_alone(identifier, *shots)) == {"Ann", None}
+    assert set(names(identifier, *shots)[10:]) == {verdict}
 
 
 def test_poor_frames_weigh_less(identifier):
     shots = [Seen(ANN, quality=1.0), Seen(blend(ANN, 0.85), quality=0.05)]
-    assert watch(identifier, *shots)[-1][0].candidates[0].score > 0.995
+    assert watch(identifier, *shots)[-1][0].candidates[0].score > 0.99
 
 
 def test_a_name_does_not_flicker_at_the_threshold(identifier):
@@ -115,7 +119,7 @@ def test_one_name_is_never_on_two_faces(identifier):
         assert (twin.status, twin.name, ann.name) == (Status.UNKNOWN, None, "Ann")
 
 
-def test_shuffled_stills_get_no_name_that_they_would_not_get_alone(identifier):
+def test_shuffled_stills_get_no_more_wrong_names_than_they_would_alone(identifier):
     rng = np.random.default_rng(1)
     common = np.eye(SIZE)[5]
     people = [ANN + common, BOB + common, CAT + common, blend(ANN, 0.5) + common]
@@ -123,7 +127,7 @@ def test_shuffled_stills_get_no_name_that_they_would_not_get_alone(identifier):
     order = rng.integers(len(people), size=600)
     shots = [Seen(noisy(people[index], rng, 0.1)) for index in order]
     together = names(identifier, *shots)
-    alone = [names(identifier, shot)[0] for shot in shots if not identifier.reset()]
+    alone = names_alone(identifier, *shots)
     truth = [("Dee", "Eve", None, None)[index] for index in order]
 
     def wrong(given):
