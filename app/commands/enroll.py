@@ -121,15 +121,16 @@ def _enroll_live(job: "Job", name: str, spec: str) -> None:
     with job.open(spec) as source:
         identifier = Identifier(job.recognizer, gallery, job.rate)
         guide = GuidedEnrollment(job.recognizer, gallery, name, job.rate)
-        shown = None
+        shown, hint = None, None
         hints: deque[str | None] = deque(maxlen=HINT_FRAMES)
         for frame in job.read(source):
             guidance = guide.update(identifier.identify(frame))
             if guidance.finished:
                 break
             hints.append(guidance.hint)
-            line = guidance.hint or guidance.prompt
-            if hints.count(guidance.hint) == HINT_FRAMES and line != shown:
+            if hints.count(guidance.hint) == HINT_FRAMES:
+                hint = guidance.hint
+            if (line := hint or guidance.prompt) != shown:
                 say(f"[{guidance.progress:4.0%}] {line}", err=True)
                 shown = line
     outcome = guide.guidance

@@ -197,7 +197,8 @@ def test_a_camera_guides_enrollment_in_the_terminal(monkeypatch):
     assert "nothing was stored" in depthface("enroll", "Ann", "realsense", "--frames", 40, status=1).stderr
     assert listed() == {}
     told = depthface("enroll", "Ann", "realsense").stderr
-    places = [told.index(words) for words in ("Come closer", "left", "right", "up", "down", "Recognized")]
+    order = ("straight", "Come closer", "left", "right", "up", "down", "last check", "Recognized")
+    places = [told.index(words) for words in order]
     assert places == sorted(places)
     assert list(listed()) == ["Ann"]
 
