@@ -12,7 +12,7 @@ EXPRESSION_MODES = 29
 
 
 class FaceModel(nn.Module):
-    """The face part of a head model. Vertex 0 is the nose tip, and any first N vertices are an even sample."""
+    """The face part of a head model. Vertex 0 is the nose tip; the first N vertices are an even sample."""
 
     mean_mm: Tensor  # (V, 3)
     basis: Tensor  # (V, 3, 228): shape modes, then expression modes

@@ -14,7 +14,7 @@ NEAREST_MM = 250.0
 # With wider pixels the nose and eye sockets, which carry most of the identity, blur away.
 MAX_PIXEL_MM = 3.0
 FURTHEST_MM = 1500.0
-# Where a stereo camera's noise, which grows with the square of distance, passes the 2 mm by which people differ.
+# Where a stereo camera's noise passes the 2 mm by which people differ.
 STEREO_LIMITS_MM = {"D415": 1150.0, "D435": 750.0, "D455": 1050.0, "Kinect v1": 1050.0}
 MAX_YAW_DEG, MAX_PITCH_DEG = 62.0, 42.0
 MAX_HIDDEN = 0.35

@@ -10,7 +10,7 @@ import numpy as np
 from sensors.errors import DepthFaceError
 from sensors.pose import turn
 
-# From decimetres, and tipped up: MakeHuman's head looks down by this much beside scans of people looking ahead.
+# From decimetres, and tipped up: MakeHuman's head looks down by this much beside ICT's mean scan.
 TO_HEAD_AXES = 100 * turn(pitch_deg=4.6).T
 NECK_BASE_MM, NECK_HALF_WIDTH_MM = 535.0, 115.0
 TARGET_GROUPS = ("head", "nose", "mouth", "chin", "cheek", "eyes", "eyebrows", "forehead")

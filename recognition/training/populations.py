@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -73,7 +74,7 @@ def load_heads(path: Path) -> HeadModel:
     polygons = [
         re.findall(r" (\d+)", line) for line in re.findall(r"^f .+$", neutral.read_text(), re.MULTILINE)
     ]
-    fans = np.array([(p[0], b, c) for p in polygons for b, c in zip(p[1:], p[2:], strict=False)], int) - 1
+    fans = np.array([(p[0], b, c) for p in polygons for b, c in pairwise(p[1:])], int) - 1
     identities = sorted(neutral.parent.glob("identity*.obj"))
     expressions = sorted(set(neutral.parent.glob("*.obj")) - {neutral, *identities})
     mean = vertices(neutral)

@@ -62,7 +62,7 @@ def sight(scene: Scene, rng: np.random.Generator) -> Sighting | None:
     warp = np.diag([lens.fx / focal, lens.fx / focal, 1])
     warp[:2, 2] = off_centre / focal
     to_crop = crop.to_camera[0].numpy().T
-    # A face is wide and flat, so the best rigid match to its sheared copy follows its x and y more than its z.
+    # A face is wide and flat, so the best rigid match to its sheared copy follows x and y more than z.
     left, _, right = np.linalg.svd(warp @ scene.rotation * (1, 1, 0.2))
     return Sighting(crop, to_crop @ left @ right, to_crop @ (warp @ scene.nose_mm - centre))
 

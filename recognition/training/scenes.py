@@ -102,14 +102,14 @@ def face_scene(
     if rng.random() < 0.25:
         rest = blob((0, rng.uniform(0, 250), 0), rng.uniform((100, 100, 20), (260, 250, 50)), 0.4)
         meshes.append(rest.moved(turn(rng.normal(0, 20)), nose_mm - toward * rng.uniform(240, 340)))
-    meshes += _things_around(nose_mm - toward * 450, rng.integers(3), rng)
+    meshes += _things_around(nose_mm - toward * 450, 3, rng)
     return Scene(meshes, _wall(nose_mm, 280, rng), random_sensor(rng), nose_mm, rotation, expression)
 
 
 def faceless_scene(place_mm: np.ndarray, rng: np.random.Generator) -> Scene:
     """Things or a hand, where a face might have been."""
     if rng.random() < 0.5:
-        wall = place_mm + (0, 0, rng.uniform(20, 200)), turn(*rng.normal(0, (20, 10)))[:, 2]
+        wall = np.add(place_mm, (0, 0, rng.uniform(20, 200))), turn(*rng.normal(0, (20, 10)))[:, 2]
         return Scene(
             _jumble(place_mm, rng),
             wall if rng.random() < 0.7 else None,
@@ -118,11 +118,11 @@ def faceless_scene(place_mm: np.ndarray, rng: np.random.Generator) -> Scene:
             np.eye(3),
             {},
         )
-    first = _raised_hand(place_mm, rng) if rng.random() < 0.2 else clutter(place_mm + (0, 0, 80), rng)
-    meshes = [first, *_things_around(place_mm + (0, 0, 150), rng.integers(5), rng)]
+    first = _raised_hand(place_mm, rng) if rng.random() < 0.2 else clutter(np.add(place_mm, (0, 0, 80)), rng)
+    meshes = [first, *_things_around(np.add(place_mm, (0, 0, 150)), 5, rng)]
     if rng.random() < 0.2:  # a stand, which might pass for shoulders
         meshes.append(
-            blob(place_mm + (0, rng.uniform(330, 420), 120), (200, 250, 110), rng.uniform(0.2, 0.8))
+            blob(np.add(place_mm, (0, rng.uniform(330, 420), 120)), (200, 250, 110), rng.uniform(0.2, 0.8))
         )
     return Scene(meshes, _wall(place_mm, 30, rng), random_sensor(rng), place_mm, np.eye(3), {})
 
@@ -207,7 +207,7 @@ def _jumble(place_mm: np.ndarray, rng: np.random.Generator) -> list[Mesh]:
             blob((0, 0, 0), size, rng.uniform(0.15, 0.9)),
             limb((0, 0, 0), (0, 350, 0), rng.uniform(8, 45)),
         ]
-        meshes.append(joined(parts).moved(turn(rng.normal(0, 30)), place_mm + (0, 0, size[2] - 45)))
+        meshes.append(joined(parts).moved(turn(rng.normal(0, 30)), np.add(place_mm, (0, 0, size[2] - 45))))
     return meshes
 
 
@@ -215,8 +215,11 @@ def _raised_hand(place_mm: np.ndarray, rng: np.random.Generator) -> Mesh:
     return hand(rng).moved(head_rotation(place_mm, *rng.normal(0, (35, 15, 35))), place_mm)
 
 
-def _things_around(place_mm: np.ndarray, count: int, rng: np.random.Generator) -> list[Mesh]:
-    return [clutter(place_mm + (*rng.normal(0, 230, 2), rng.exponential(250)), rng) for _ in range(count)]
+def _things_around(place_mm: np.ndarray, fewer_than: int, rng: np.random.Generator) -> list[Mesh]:
+    return [
+        clutter(np.add(place_mm, (*rng.normal(0, 230, 2), rng.exponential(250))), rng)
+        for _ in range(rng.integers(fewer_than))
+    ]
 
 
 def _wall(

@@ -22,7 +22,7 @@ def cached_samples(
     seed: int,
     keys: Iterable[str],
 ) -> dict[str, Tensor]:
-    """The named arrays of about `count` samples, in shards of `size`. Runs that share a folder share the work."""
+    """The named arrays of about `count` samples. Runs that share a folder share the work."""
     size = min(size, count)
     shards = count // size
     folder.mkdir(parents=True, exist_ok=True)

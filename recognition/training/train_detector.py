@@ -18,7 +18,8 @@ def train_detector(recipe: Recipe) -> None:
     data = recipe.scenes("patch", "focal_px", "anchor_px", "is_face")
     torch.manual_seed(recipe.seed)
     detector = Detector()
-    torch.nn.init.constant_(detector.head.bias[:1], -4)
+    assert detector.head.bias is not None
+    torch.nn.init.constant_(detector.head.bias[:1], -4)  # faces are rare
     axis = torch.arange(PATCH_SIZE // STRIDE, device=recipe.device)
     cells = torch.stack(torch.meshgrid(axis, axis, indexing="xy"))
 

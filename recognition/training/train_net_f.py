@@ -12,11 +12,11 @@ from recognition.training.fits import fitted_shapes
 from recognition.training.loop import train
 from recognition.training.recipe import Recipe
 
-STEPS, PEOPLE_PER_BATCH = 5000, 96
+STEPS, PEOPLE_PER_BATCH = 4000, 96
 SOFTMAX_SCALE = 16.0
 GUIDE_WEIGHT = 10.0
 # Added to the errors' covariance: real faces err in ways that renders do not.
-ERROR_FLOOR = 0.004
+ERROR_FLOOR = 0.008
 # The people of one batch share an offset up to this size, as those before one real camera do.
 MAX_SHARED_OFFSET = 0.8
 
@@ -30,7 +30,7 @@ def train_net_f(recipe: Recipe) -> None:
 
     def pen_mm(shapes: Tensor) -> Tensor:
         with torch.autocast(recipe.device.type, enabled=False):
-            return torch.cat([normalizer(normalizer.model.vertices_mm(part)) for part in shapes.split(16)])
+            return normalizer(normalizer.model.vertices_mm(shapes))
 
     def mixed(rows: Tensor, count: int, parts: int) -> Tensor:
         """Random mixtures of `parts` rows, with the covariance of the rows."""
@@ -48,7 +48,8 @@ def train_net_f(recipe: Recipe) -> None:
             views = identities.repeat(2, 1) + mixed(errors, 2 * PEOPLE_PER_BATCH, 2)
             views += torch.randn(views.shape).to(recipe.device) * ERROR_FLOOR**0.5
             wanted = views @ guide
-        features = network(pen_mm(mean + views)).float()
+        # Small parts stay in a CPU's cache.
+        features = torch.cat([network(pen_mm(part)) for part in (mean + views).split(24)]).float()
         first, second = functional.normalize(features).chunk(2)
         logits, labels = (
             (SOFTMAX_SCALE * first @ second.T).float(),
@@ -57,7 +58,7 @@ def train_net_f(recipe: Recipe) -> None:
         return {
             "softmax": (functional.cross_entropy(logits, labels) + functional.cross_entropy(logits.T, labels))
             / 2,
-            # One label teaches little; the best linear embedding of the coefficients teaches 128 numbers a sample.
+            # A label teaches little; the coefficients' best linear embedding teaches 128 numbers.
             "guide": GUIDE_WEIGHT * (features - wanted).square().mean() / wanted.square().mean(),
         }
 

@@ -63,7 +63,7 @@ def _surface_modes(model: FaceModel, basis: Tensor) -> Tensor:
 
 
 def _weights(model: FaceModel) -> Tensor:
-    """Each parameter's weight (235,). A mode counts by how far it moves the surface, in square millimetres."""
+    """Each parameter's weight (235,). A mode counts by the square of how far it moves the surface."""
     motion = _surface_modes(model, model.basis).square().sum(1) / len(model.mean_mm)
     motion[SHAPE_MODES:COEFFICIENTS] *= EXPRESSION_WEIGHT
     return torch.cat([motion, torch.tensor([ROTATION_WEIGHT] * 4 + [TRANSLATION_WEIGHT] * 3)])

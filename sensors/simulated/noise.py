@@ -94,7 +94,7 @@ def correlated_noise(shape: tuple[int, ...], blur_px: float, rng: np.random.Gene
     """Blurred white noise of unit variance. Wide blurs are drawn on a coarser grid, which is faster."""
     step = max(int(blur_px / 1.2), 1)
     kernel = cv2.getGaussianKernel(2 * int(3 * blur_px / step + 1) + 1, blur_px / step, cv2.CV_32F)
-    kernel /= np.linalg.norm(kernel)
+    kernel = kernel / np.linalg.norm(kernel)
     margin = len(kernel) // 2
     white = rng.standard_normal([side // step + 2 * margin + 1 for side in shape], np.float32)
     noise = cv2.sepFilter2D(white, -1, kernel, kernel)[margin:-margin, margin:-margin]

@@ -32,6 +32,7 @@ def clutter(centre_mm: np.ndarray, rng: np.random.Generator) -> Mesh:
             leaves = [blob(rng.normal(0, 70, 3), rng.uniform(8, 50, 3), 1, 6) for _ in range(14)]
             thing = joined(leaves)
         case _:
-            thing = joined([limb(*rng.normal(0, 130, (2, 3)), rng.uniform(5, 45)) for _ in range(4)])
+            rods = rng.normal(0, 130, (4, 2, 3))
+            thing = joined([limb(start, end, rng.uniform(5, 45)) for start, end in rods])
     tilt = rng.normal(0, 40 if rng.random() < 0.5 else 8, 2)
     return thing.moved(turn(rng.uniform(-180, 180), *tilt), centre_mm)

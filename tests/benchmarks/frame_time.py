@@ -39,8 +39,8 @@ def main(device="auto"):
             median, worst = np.percentile([result.ms for result in results[WARM_UP:]], (50, 99))
             named = sum([face.name for face in result.faces] == ["0"] for result in results)
             print(
-                f"{kind} on {recognizer.device_name}: median {median:.1f} ms, 99th percentile {worst:.1f} ms; "
-                f"named in {named}/{FRAMES} frames"
+                f"{kind} on {recognizer.device_name}: median {median:.1f} ms, "
+                f"99th percentile {worst:.1f} ms; named in {named}/{FRAMES} frames"
             )
 
 

@@ -77,9 +77,7 @@ def main():
         folder = Path(name)
         faces = identify_all(rows, ONE_SHOT, folder)
         errors = nose_errors_px(rows, faces)
-        print(
-            f"found {np.isfinite(errors).sum()}/{len(rows)}, nose within 6 px {(errors <= 6).sum()}/{len(rows)}"
-        )
+        print(f"of {len(rows)}: found {np.isfinite(errors).sum()}, nose within 6 px {(errors <= 6).sum()}")
         print(f"nose error: median {np.median(errors):.1f} px, worst {errors.max():.1f} px")
         report("one-shot", [(r, f) for r, f in zip(rows, faces, strict=True) if number(r) not in ONE_SHOT])
         faces = identify_all(rows, FIVE_VIEWS, folder)
