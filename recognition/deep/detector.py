@@ -16,8 +16,9 @@ LEVEL_FOCALS_PX = (160.0, 80.0, 40.0)
 # A pixel's width on the face. The levels overlap a little, and reach from 0.22 to 2.3 m.
 MIN_FOOTPRINT_MM, MAX_FOOTPRINT_MM = 5.5, 14.5
 STRIDE = 4
-LEVEL_GAP_PX = 12
-MIN_SCORE = 0.2
+# Empty canvas around each level, so that a face at the image's edge sees neither padding nor its neighbour.
+MARGIN_PX = 12
+MIN_SCORE = 0.3
 MAX_CANDIDATES = 8
 # No two heads have their faces closer together than this.
 SAME_FACE_MM = 110.0
@@ -56,12 +57,13 @@ class Detector(nn.Module):
 
         found: list[np.ndarray] = []
         for _, x, y in peaks[peaks[:, 0] > MIN_SCORE]:
-            left, width, height, focal = next(
-                (at for at in levels if x >= at[0] - LEVEL_GAP_PX / 2), levels[-1]
-            )
+            left, width, height, focal = next((at for at in levels if x >= at[0] - MARGIN_PX / 2), levels[-1])
             footprint = surface_near(footprints, x, y, MIN_FOOTPRINT_MM, MAX_FOOTPRINT_MM)
             if footprint is not None:
-                pixel = (np.array([x - left, y]) + 0.5) * (lens.width / width, lens.height / height) - 0.5
+                pixel = (np.array([x - left, y - MARGIN_PX]) + 0.5) * (
+                    lens.width / width,
+                    lens.height / height,
+                ) - 0.5
                 point = lens.rays(pixel) * footprint * focal
                 if all(np.linalg.norm(point - other) > SAME_FACE_MM for other in found):
                     found.append(point)
@@ -85,14 +87,16 @@ def _pyramid(z_mm: Tensor, lens: Intrinsics) -> tuple[Tensor, Tensor, list[tuple
         (max(round(lens.height * focal / lens.fy), 1), max(round(lens.width * focal / lens.fx), 1))
         for focal in LEVEL_FOCALS_PX
     ]
-    canvas = z_mm.new_zeros(sizes[0][0] + 1, sum(width + LEVEL_GAP_PX for _, width in sizes))
+    canvas = z_mm.new_zeros(
+        sizes[0][0] + 2 * MARGIN_PX, MARGIN_PX + sum(width + MARGIN_PX for _, width in sizes)
+    )
     focals = z_mm.new_zeros(canvas.shape[1])
     levels: list[tuple[float, int, int, float]] = []
-    left = 0
+    left = MARGIN_PX
     for focal, (height, width) in zip(LEVEL_FOCALS_PX, sizes, strict=True):
         shrunk = functional.interpolate(z_mm[None, None], (height, width), mode="nearest-exact")
-        canvas[:height, left : left + width] = shrunk[0, 0] / focal
+        canvas[MARGIN_PX : MARGIN_PX + height, left : left + width] = shrunk[0, 0] / focal
         focals[left:] = focal
         levels.insert(0, (left, width, height, focal))
-        left += width + LEVEL_GAP_PX
+        left += width + MARGIN_PX
     return canvas, focals, levels

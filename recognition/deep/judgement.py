@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from recognition.face import HeadPose, Status
 from sensors.frame import DepthFrame
 
-MIN_FACE_PROBABILITY = 0.5
-MIN_FACE_MATCHED = 0.4
-MAX_FACE_RESIDUAL_MM = 5.0
+# A face must convince both NetN and the fit. Only where NetN is sure may it be as rough as a distant one is.
+MIN_FACE_PROBABILITY, SURE_PROBABILITY = 0.9, 0.998
+MAX_FACE_RESIDUAL_MM = 2.5
+MIN_FACE_MATCHED = 0.35
 
 NEAREST_MM = 250.0
 # With wider pixels the nose and eye sockets, which carry most of the identity, blur away.
@@ -35,7 +36,7 @@ class Observation:
         return (
             self.probability >= MIN_FACE_PROBABILITY
             and self.matched >= MIN_FACE_MATCHED
-            and self.residual_mm <= MAX_FACE_RESIDUAL_MM
+            and (self.residual_mm <= MAX_FACE_RESIDUAL_MM or self.probability >= SURE_PROBABILITY)
         )
 
     def problem(self, frame: DepthFrame, distance_mm: float, pose: HeadPose) -> Status | None:

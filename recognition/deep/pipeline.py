@@ -24,7 +24,7 @@ from recognition.deep.scoring import CosineMatcher
 from recognition.deep.weights import load_network
 from recognition.device import pick_device
 from recognition.face import Face, HeadPose, Reconstruction
-from recognition.model_files import DETECTOR, FACE_MODEL, MODELS_DIR, NET_F, NET_N
+from recognition.model_files import DETECTOR, FACE_MODEL, MODELS_DIR, NET_F, NET_N, REAL_OFFSET
 from recognition.recognizer import MAX_FACES
 from sensors.frame import DepthFrame
 from sensors.pose import FACING_CAMERA, head_angles_deg
@@ -40,7 +40,10 @@ STILL_MM = 5.0
 class DeepRecognizer:
     change_score = 0.3
 
-    def __init__(self, device: str = "auto", models: Path = MODELS_DIR) -> None:
+    def __init__(
+        self, device: str = "auto", models: Path = MODELS_DIR, real_offset: np.ndarray | None = None
+    ) -> None:
+        """`real_offset` takes the place of the shipped calibration."""
         self.device = pick_device(device)
         self.device_name = (
             torch.cuda.get_device_name() if self.device.type == "cuda" else self.device.type.upper()
@@ -51,7 +54,10 @@ class DeepRecognizer:
         self.detector = load_network(Detector(), models / DETECTOR, self.device)
         self.net_n = load_network(NetN(), models / NET_N, self.device)
         self.net_f = load_network(NetF(), models / NET_F, self.device)
+        offset = np.load(models / REAL_OFFSET) if real_offset is None else real_offset
+        self._real_direction = functional.normalize(torch.from_numpy(offset)[None]).to(self.device)
         digest = hashlib.sha256(b"".join((models / name).read_bytes() for name in (FACE_MODEL, NET_N, NET_F)))
+        digest.update(offset.tobytes())
         self.version = f"deep-{CODE_REVISION}-{digest.hexdigest()[:12]}"
 
     @torch.inference_mode()
@@ -104,7 +110,9 @@ class DeepRecognizer:
         fit, agreement = self.refiner(crops, start[rows], WARM_STEPS if previous else COLD_STEPS)
         neutral = self.model.vertices_mm(fit.coefficients[:, :SHAPE_MODES])
         normalized = self.normalizer(neutral)
-        embeddings = functional.normalize(self.net_f(normalized))
+        features = self.net_f(normalized)
+        # Real faces share an offset from rendered ones, which would make them all look alike.
+        embeddings = functional.normalize(features - features @ self._real_direction.T @ self._real_direction)
 
         posed = fit.in_camera(crops)
         columns = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -9,6 +10,7 @@ from recognition.device import pick_device
 from recognition.methods import DEVICES
 from recognition.model_files import FACE_MODEL, MODELS_DIR
 from recognition.training.build_face_model import build_face_model
+from recognition.training.calibrate import calibrate
 from recognition.training.recipe import Recipe
 from recognition.training.train_detector import train_detector
 from recognition.training.train_net_f import train_net_f
@@ -20,6 +22,7 @@ STAGES: dict[str, Callable[[Recipe], None]] = {
     "detector": train_detector,
     "net-n": train_net_n,
     "net-f": train_net_f,
+    "calibration": lambda recipe: calibrate(recipe.models, recipe.real_people, recipe.intrinsics),
 }
 FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -36,13 +39,17 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option(
     "--budget", type=click.FloatRange(0, min_open=True), default=1.0, help="Scales samples and steps."
 )
-def main(
-    stages: tuple[str, ...], ict: Path | None, models: Path, work: Path, seed: int, device: str, budget: float
-) -> None:
+@click.option(
+    "--real-people",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="One subfolder of depth images for each person, to calibrate on.",
+)
+@click.option("--intrinsics", help="Of those images.")
+def main(stages: tuple[str, ...], device: str, **options: Any) -> None:
     """Rebuild the model files of STAGES, or all of them. Run it again to resume."""
     try:
-        recipe = Recipe(models, work, ict, seed, pick_device(device), budget)
-        for folder in (models, work):
+        recipe = Recipe(device=pick_device(device), **options)
+        for folder in (recipe.models, recipe.work):
             folder.mkdir(parents=True, exist_ok=True)
         for name, build in STAGES.items():
             if name in stages or not stages:

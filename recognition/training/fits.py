@@ -52,15 +52,5 @@ def _fit_person(
             views.append(seen.crop)
     crops = Crops.concatenate(views)
     start, _ = decode(net_n(hha(crops.relief_mm, crops.distance_mm)))
-    fitted, fit = refiner(crops, start, COLD_STEPS)
-    return {
-        "shape": fitted.coefficients[:, :SHAPE_MODES].numpy(),
-        "residual": fit.residual_mm.numpy(),
-        "matched": fit.matched.numpy(),
-        "hidden": fit.hidden.numpy(),
-        "expression": fitted.coefficients[:, SHAPE_MODES:].numpy(),
-        "rotation": fitted.rotation.numpy(),
-        "distance": crops.distance_mm.numpy(),
-        "start": start.coefficients.numpy(),
-        "ict": np.array(population is not populations[0]),
-    }
+    fitted, _ = refiner(crops, start, COLD_STEPS)
+    return {"shape": fitted.coefficients[:, :SHAPE_MODES].numpy()}

@@ -28,6 +28,9 @@ class Recipe:
     device: torch.device
     budget: float
     """A factor on the numbers of samples and steps; 1 gives the shipped files."""
+    real_people: Path | None = None
+    """Only the calibration reads them, with `intrinsics`."""
+    intrinsics: str | None = None
 
     @cached_property
     def face_model(self) -> FaceModel:
