@@ -9,7 +9,8 @@ from sensors.frame import DepthFrame
 # A face must convince both NetN and the fit. Only where NetN is sure may it be as rough as a distant one is.
 MIN_FACE_PROBABILITY, SURE_PROBABILITY = 0.9, 0.998
 MAX_FACE_RESIDUAL_MM = 2.5
-MIN_FACE_MATCHED = 0.35
+MIN_FACE_EXPLAINED = 0.4
+"""The share of the face that is either matched or hidden by something."""
 
 NEAREST_MM = 250.0
 # With wider pixels the nose and eye sockets, which carry most of the identity, blur away.
@@ -18,7 +19,7 @@ FURTHEST_MM = 1500.0
 # Where a stereo camera's noise passes the 2 mm by which people differ.
 STEREO_LIMITS_MM = {"D415": 1150.0, "D435": 750.0, "D455": 1050.0, "Kinect v1": 1050.0}
 MAX_YAW_DEG, MAX_PITCH_DEG = 62.0, 42.0
-MAX_HIDDEN = 0.35
+MAX_HIDDEN = 0.26
 MIN_MATCHED = 0.55
 MAX_RESIDUAL_MM = 1.8
 
@@ -35,7 +36,7 @@ class Observation:
     def is_face(self) -> bool:
         return (
             self.probability >= MIN_FACE_PROBABILITY
-            and self.matched >= MIN_FACE_MATCHED
+            and self.matched + self.hidden >= MIN_FACE_EXPLAINED
             and (self.residual_mm <= MAX_FACE_RESIDUAL_MM or self.probability >= SURE_PROBABILITY)
         )
 

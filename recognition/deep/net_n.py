@@ -56,10 +56,10 @@ class NetN(nn.Module):
 
     def forward(self, hha: Tensor) -> Tensor:
         """(B, 236) from (B, 3, 128, 128): the paper's 235 parameters, and the logit that this is a face."""
-        features = self.body((hha - 0.5).contiguous(memory_format=torch.channels_last))
-        # Half precision is too coarse for angles.
-        with torch.autocast(hha.device.type, enabled=False):
-            return self.head(features.float())
+        return self.head(self.features(hha))
+
+    def features(self, hha: Tensor) -> Tensor:
+        return self.body((hha - 0.5).contiguous(memory_format=torch.channels_last))
 
 
 def decode(output: Tensor) -> tuple[FaceParameters, Tensor]:

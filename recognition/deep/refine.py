@@ -24,16 +24,24 @@ WARM_STEPS = COLD_STEPS[1:]
 
 # Neighbouring vertices err together, so all 3,000 count as if each had this much noise on its own.
 NOISE_MM = 2.0
+# A residual above this share of the tolerance means a noisier sensor, and both widen up to threefold.
+QUIET_SHARE, MAX_WIDENING = 0.3, 3.0
+# Beyond this many tolerances along the line of sight, the surface is some other thing.
+MAX_GAP_TOLERANCES = 12
+HIDDEN_MM = 12.0
+# Sensors are unreliable on steep skin. Trust grows between these cosines of its tilt.
+MIN_FACING, FULL_FACING = 0.2, 0.6
+# Beyond this oval around the nose's bridge hair is likely, and hair must not decide who someone is.
+BARE_CENTRE_MM, BARE_HALF_WIDTH_MM, BARE_HEIGHT_MM, RIM_POWER = 10.0, 62.0, 76.0, 12
+
 EXPRESSION_SIGMA = 0.3
 LOOSE_UNITS = {"jawOpen": 0.6}
+# A linear price on every weight keeps unused units at exactly 0.
 EXPRESSION_COST = 4.0
-"""A linear price on every weight, which keeps unused units at exactly 0."""
-CURVATURE_VERTICES = 750
-DAMPING = 1.5
-# Beyond this oval hair is likely, and hair must not decide who someone is.
-BARE_HALF_WIDTH_MM, BARE_HEIGHT_MM, RIM_POWER = 62.0, 76.0, 12
-MIN_FACING = 0.2
+# Precisions per radian and per millimetre, which hold the pose where nothing is matched.
 POSE_DAMPING = (1e3, 1e3, 1e3, 0.5, 0.5, 0.5)
+# Curvature comes from a sample of the vertices, so steps are damped a little lest they overshoot.
+CURVATURE_VERTICES, DAMPING = 750, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +70,7 @@ class Refiner(nn.Module):
             "price", torch.tensor([0.0] * SHAPE_MODES + [EXPRESSION_COST] * EXPRESSION_MODES)
         )
         x, y, _ = model.mean_mm.T
-        rim = torch.hypot(x.abs() / BARE_HALF_WIDTH_MM, (y - 10).clamp_min(0) / BARE_HEIGHT_MM)
+        rim = torch.hypot(x.abs() / BARE_HALF_WIDTH_MM, (y - BARE_CENTRE_MM).clamp_min(0) / BARE_HEIGHT_MM)
         self.register_buffer("bare", 1 / (1 + rim**RIM_POWER))
 
     def forward(
@@ -70,25 +78,25 @@ class Refiner(nn.Module):
     ) -> tuple[FaceParameters, Agreement]:
         surface = torch.stack([crops.relief_mm, (crops.relief_mm >= CROP_DEPTH_MM).float()], dim=1)
         parameters = start
-        noise = torch.ones_like(crops.distance_mm)[:, None]
+        widening = torch.ones_like(crops.distance_mm)[:, None]
         for step in steps:
             vertices = self.model.vertices_mm(parameters.coefficients)
             normals, vertices = self.model.normals(vertices, step.vertices), vertices[:, : step.vertices]
             gap, facing, measured = _gaps(surface, crops.distance_mm, parameters, vertices, normals)
             residual = gap * facing
-            seen = ((facing - MIN_FACING) / 0.4).clamp(0, 1)
-            inlier = measured / (1 + (residual / (step.tolerance_mm * noise)) ** 2) ** 2
-            inlier = inlier * (gap.abs() < 12 * step.tolerance_mm)
+            seen = ((facing - MIN_FACING) / (FULL_FACING - MIN_FACING)).clamp(0, 1)
+            inlier = measured / (1 + (residual / (step.tolerance_mm * widening)) ** 2) ** 2
+            inlier = inlier * (gap.abs() < MAX_GAP_TOLERANCES * step.tolerance_mm)
             weight = seen * inlier
             residual_mm = ((weight * residual**2).sum(1) / weight.sum(1).clamp_min(1)).sqrt()
             density = len(self.model.mean_mm) / step.vertices
-            trust = density / (NOISE_MM * noise * step.tolerance_mm / steps[-1].tolerance_mm) ** 2
+            trust = density / (NOISE_MM * widening * step.tolerance_mm / steps[-1].tolerance_mm) ** 2
             trust = trust * self.bare[: step.vertices]
             parameters = self._improved(parameters, vertices, normals, residual, weight * trust)
-            noise = (residual_mm[:, None] / (0.3 * step.tolerance_mm)).clamp(1, 3)
+            widening = (residual_mm[:, None] / (QUIET_SHARE * step.tolerance_mm)).clamp(1, MAX_WIDENING)
         area = seen.sum(1).clamp_min(1)
-        matched = (seen * measured * (residual.abs() < 3 * noise)).sum(1) / area
-        hidden = (seen * measured * (gap > 12)).sum(1) / area
+        matched = (seen * measured * (residual.abs() < steps[-1].tolerance_mm * widening)).sum(1) / area
+        hidden = (seen * measured * (gap > HIDDEN_MM)).sum(1) / area
         return parameters, Agreement(residual_mm, matched, hidden)
 
     def _improved(
@@ -136,9 +144,8 @@ def _gaps(
     distance = distance_mm[:, None, None]
     slopes = points[..., :2] / (distance + points[..., 2:])
     places = slopes * (distance * 2 / CROP_WIDTH_MM)
-    relief, missing = functional.grid_sample(surface, places[:, None], "bilinear", "border", False)[
-        :, :, 0
-    ].unbind(1)
+    samples = functional.grid_sample(surface, places[:, None], "bilinear", "border", align_corners=False)
+    relief, missing = samples[:, :, 0].unbind(1)
     turned = normals @ pose.rotation.mT
     facing = -(turned[..., :2] * slopes).sum(-1) - turned[..., 2]
     return points[..., 2] - relief, facing, missing < 1e-3

@@ -14,9 +14,14 @@ from recognition.training.recipe import Recipe
 
 STEPS, PEOPLE_PER_BATCH = 4000, 96
 SOFTMAX_SCALE = 16.0
-GUIDE_WEIGHT = 10.0
+GUIDE_WEIGHT = 20.0
 # Added to the errors' covariance: real faces err in ways that renders do not.
-ERROR_FLOOR = 0.008
+ERROR_FLOOR = 0.03
+# Keeps inputs from lying only where the measured fits do.
+JITTER = 0.06
+# Directions in which people differ by more than this many errors' variance count no further. A few dominant
+# ones would let strangers score high by chance.
+FULL_SPREAD = 2.0
 # The people of one batch share an offset up to this size, as those before one real camera do.
 MAX_SHARED_OFFSET = 0.8
 
@@ -46,7 +51,7 @@ def train_net_f(recipe: Recipe) -> None:
             offset = mixed(people - mean, 1, 4) * float(torch.rand(())) * MAX_SHARED_OFFSET
             identities = offset + mixed(people - mean, PEOPLE_PER_BATCH, 4) * 0.85
             views = identities.repeat(2, 1) + mixed(errors, 2 * PEOPLE_PER_BATCH, 2)
-            views += torch.randn(views.shape).to(recipe.device) * ERROR_FLOOR**0.5
+            views += torch.randn(views.shape).to(recipe.device) * JITTER
             wanted = views @ guide
         # Small parts stay in a CPU's cache.
         features = torch.cat([network(pen_mm(part)) for part in (mean + views).split(24)]).float()
@@ -80,4 +85,4 @@ def discriminant(fits: Tensor) -> Tensor:
     whiten = torch.linalg.cholesky(errors.T.cov() + ERROR_FLOOR * torch.eye(SHAPE_MODES)).inverse().T
     spread, axes = torch.linalg.eigh((people @ whiten).T.cov())
     spread, axes = spread[-EMBEDDING_SIZE:].clamp_min(1e-6), axes[:, -EMBEDDING_SIZE:]
-    return (whiten @ axes * (spread / (2 * spread + 1)).sqrt()).float()
+    return (whiten @ axes * spread.sqrt() / (spread + FULL_SPREAD)).float()

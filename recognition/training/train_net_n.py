@@ -33,7 +33,10 @@ def train_net_n(recipe: Recipe) -> None:
         with torch.autocast(recipe.device.type, enabled=False):
             relief[::2], truth[::2] = relief[::2].flip(-1), truth[::2] @ mirror
             images = hha(_with_a_hole(relief) / RELIEF_STEPS_PER_MM, distance)
-        output = network(images)
+        features = network.features(images)
+        # Half precision is too coarse for angles.
+        with torch.autocast(recipe.device.type, enabled=False):
+            output = network.head(features.float())
         errors = (output[:, :PARAMETERS] - truth).square() * weights * is_face[:, None]
         groups = zip(GROUPS, errors.split([*GROUPS.values()], dim=1), strict=True)
         # The root keeps hopeless samples, such as a face behind a hand, from swamping the rest.

@@ -42,6 +42,13 @@ def test_pose_is_reported_from_the_line_of_sight(recognizer):
     assert (face.pose.yaw_deg, face.pose.pitch_deg, face.pose.roll_deg) == pytest.approx((30, 15, -12), abs=3)
 
 
+@pytest.mark.parametrize("weight", [0, 0.6])
+def test_the_reconstruction_follows_the_jaw(recognizer, weight):
+    (face,) = recognizer.analyze(shot(expression={"jawOpen": weight}).frame)
+    jaw = recognizer.model.expression_names.index("jawOpen")
+    assert face.reconstruction.expression[jaw] == pytest.approx(weight, abs=0.15)
+
+
 def test_four_faces_come_nearest_first_and_are_followed(recognizer):
     noses = np.array([[-330, 0, 700], [330, 0, 800], [-110, -150, 1000], [160, -200, 1200.0]])
     frame = scene([mesh for index, nose in enumerate(noses) for mesh in sitter(index).meshes(nose)])
@@ -79,8 +86,9 @@ def test_a_face_that_cannot_be_judged_says_why(recognizer, problem, options):
     assert [face.problem for face in recognizer.analyze(shot(**options).frame)] == [problem]
 
 
-def test_a_mask_over_the_lower_face_is_a_cover(recognizer):
-    meshes = [*sitter(0).meshes(np.array([0, 0, 700.0])), blob((0, 52, 680), (70, 55, 10), 0.5)]
+def test_a_hand_over_nose_and_mouth_is_a_cover(recognizer):
+    cover = hand(np.random.default_rng(3)).moved(np.diag([1, -1, -1]), (10, 80, 660))
+    meshes = [*sitter(0).meshes(np.array([0, 0, 700.0])), cover]
     assert [face.problem for face in recognizer.analyze(scene(meshes))] == [Status.OCCLUDED]
 
 
