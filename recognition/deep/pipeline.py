@@ -38,7 +38,8 @@ STILL_MM = 5.0
 
 
 class DeepRecognizer:
-    change_score = 0.3
+    # Most strangers score below this, and few pairs of frames of one person do.
+    change_score = 0.15
 
     def __init__(
         self, device: str = "auto", models: Path = MODELS_DIR, real_offset: np.ndarray | None = None

@@ -6,20 +6,35 @@ from statistics import NormalDist
 
 import numpy as np
 
-STRANGER_MEAN, STRANGER_SIGMA = 0.15, 0.2
+# The upper tail of strangers' scores, as a normal distribution of their inverse hyperbolic tangent.
+# Fitted to rendered people, whose tail is longer than that of the real ones at hand.
+STRANGER_MEAN, STRANGER_SIGMA = 0.06, 0.18
 
 
 class CosineMatcher:
     def __init__(self, people: Sequence[np.ndarray]) -> None:
         self._templates = _unit(np.stack([views.mean(axis=0) for views in people]))
+        self._stranger_mean = max(STRANGER_MEAN, math.atanh(_shared_likeness(self._templates)))
 
     def scores(self, embedding: np.ndarray) -> np.ndarray:
         return self._templates @ _unit(embedding)
 
     def threshold(self, stranger_rate: float) -> float:
-        # Every enrolled person is another chance of a lookalike.
+        # Every enrolled person is another chance of a look-alike.
         sigmas = -NormalDist().inv_cdf(stranger_rate / len(self._templates))
-        return math.tanh(STRANGER_MEAN + STRANGER_SIGMA * sigmas)
+        return math.tanh(self._stranger_mean + STRANGER_SIGMA * sigmas)
+
+
+def _shared_likeness(templates: np.ndarray) -> float:
+    """The mean score between different people. A camera whose bias makes them alike does so to strangers.
+
+    It is shrunk in a small gallery, where it may only mean twins, or one person under two names.
+    """
+    count = len(templates)
+    if count < 3:
+        return 0.0
+    mean = (float(np.square(templates.sum(axis=0)).sum()) - count) / (count * (count - 1))
+    return mean * (count - 2) / (count + 1)
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -9,8 +9,8 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from recognition.private_file import private_file
 from recognition.training.recipe import Recipe
-from recognition.training.shards import atomically
 
 CHECKPOINT_STEPS = 250
 WARM_UP_SHARE, COOL_DOWN_SHARE = 0.02, 0.6
@@ -63,8 +63,12 @@ def train(
     steps: int,
     learning_rate: float,
     weight_decay: float = 0.05,
+    finish: Callable[[], None] = lambda: None,
 ) -> None:
-    """Minimize the sum of `losses()`, which draws its own batch with torch's generator; save the weights."""
+    """Minimize the sum of `losses()`, which draws its own batch with torch's generator.
+
+    Then call `finish`, and save the weights.
+    """
     steps = recipe.scaled(steps)
     network.to(recipe.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimizer = Optimizer(network, weight_decay)
@@ -89,14 +93,17 @@ def train(
             tqdm.write(f"{file_name} step {step + 1}/{steps}: {means}")
             recent.clear()
             _save(network.state_dict() | optimizer.state() | {"done": torch.tensor(step + 1)}, checkpoint)
+    with torch.no_grad():
+        finish()
     _save(
         {k: v.half() if v.ndim > 1 else v for k, v in network.state_dict().items()}, recipe.models / file_name
     )
 
 
 def _save(tensors: dict[str, Tensor], path: Path) -> None:
-    with atomically(path) as file:
-        file.write(save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}))
+    with private_file(path) as draft:
+        draft.chmod(0o644)  # weights are for every user of the install
+        draft.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}))
 
 
 def _as_matrix(tensor: Tensor) -> Tensor:

@@ -1,15 +1,14 @@
 """Seeded data sets, cached on disk in shards so that making them can be stopped and taken up again."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import IO
 
 import numpy as np
 import torch
 from torch import Tensor
 from tqdm import tqdm
+
+from recognition.private_file import private_file
 
 Sample = dict[str, np.ndarray]
 
@@ -31,22 +30,13 @@ def cached_samples(
         if not paths[index].exists():
             rng = np.random.default_rng([seed, index, *folder.name.encode()])
             samples = [draw(rng) for _ in range(size)]
-            with atomically(paths[index]) as file:
+            with private_file(paths[index]) as draft, draft.open("wb") as file:
                 np.savez(
                     file,
                     allow_pickle=False,
                     **{key: np.stack([s[key] for s in samples]) for key in samples[0]},
                 )
     return {key: torch.from_numpy(np.concatenate([_read(path, key) for path in paths])) for key in keys}
-
-
-@contextmanager
-def atomically(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes its name only once it is whole."""
-    with NamedTemporaryFile(dir=path.parent, suffix=".part", delete=False) as file:
-        yield file
-    Path(file.name).chmod(0o644)
-    Path(file.name).replace(path)
 
 
 def _read(path: Path, key: str) -> np.ndarray:

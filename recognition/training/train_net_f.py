@@ -22,6 +22,8 @@ JITTER = 0.06
 # Directions in which people differ by more than this many errors' variance count no further. A few dominant
 # ones would let strangers score high by chance.
 FULL_SPREAD = 2.0
+# Half-whitened features spread strangers' scores less, so the threshold can be lower.
+WHITENING, WHITENING_FLOOR = 0.5, 0.3
 # The people of one batch share an offset up to this size, as those before one real camera do.
 MAX_SHARED_OFFSET = 0.8
 
@@ -67,7 +69,14 @@ def train_net_f(recipe: Recipe) -> None:
             "guide": GUIDE_WEIGHT * (features - wanted).square().mean() / wanted.square().mean(),
         }
 
-    train(network, losses, NET_F, recipe, STEPS, learning_rate=2e-3, weight_decay=0.02)
+    def whiten() -> None:
+        features = torch.cat([network(pen_mm(part)) for part in fits[:, 0].split(24)])
+        variance, axes = torch.linalg.eigh(functional.normalize(features).T.cov().cpu())
+        gain = (variance / variance.mean() + WHITENING_FLOOR) ** (-WHITENING / 2)
+        for parameter in network.body[-1].parameters():
+            parameter.copy_((axes * gain @ axes.T).to(recipe.device) @ parameter)
+
+    train(network, losses, NET_F, recipe, STEPS, learning_rate=2e-3, weight_decay=0.02, finish=whiten)
 
 
 def separate(fits: Tensor) -> tuple[Tensor, Tensor]:

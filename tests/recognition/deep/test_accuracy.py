@@ -16,12 +16,11 @@ def faces_in(shared_data, scene, *options):
 
 
 def test_real_faces_are_found_and_told_apart_from_one_still_each(shared_data, tmp_path):
-    rows = real_faces.labels()
-    faces = real_faces.identify_all(rows, real_faces.ONE_SHOT, tmp_path)
-    assert np.mean(real_faces.nose_errors_px(rows, faces) <= 6) >= 0.99
-    probes = [
-        (row["person"], face) for row, face in zip(rows, faces, strict=True) if real_faces.number(row) != 26
-    ]
+    frames = real_faces.probed(
+        real_faces.labels(), real_faces.enrolled(real_faces.ONE_SHOT, tmp_path / "people")
+    )
+    assert np.mean(real_faces.nose_errors_px(frames) <= 6) >= 0.99
+    probes = [(row["person"], face) for row, face in frames if real_faces.number(row) != 26]
     assert (
         np.mean([bool(face) and face["candidates"][0]["name"] == person for person, face in probes]) >= 0.95
     )

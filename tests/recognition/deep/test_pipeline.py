@@ -109,9 +109,10 @@ def test_blank_frames_of_any_size_hold_no_face(recognizer, size, value):
     assert recognizer.analyze(frame) == []
 
 
-def test_the_threshold_rises_with_strictness_and_with_the_gallery(recognizer):
-    one, many = (recognizer.matcher([np.ones((1, 128), np.float32)] * count) for count in (1, 500))
-    assert one.threshold(0.1) < one.threshold(0.01) < many.threshold(0.01) < 1
+def test_the_threshold_rises_with_strictness_with_the_gallery_and_with_its_likeness(recognizer):
+    people = np.random.default_rng(0).normal(size=(50, 1, 128))
+    one, many, alike = map(recognizer.matcher, (people[:1], people, people + 0.6))
+    assert one.threshold(0.1) < one.threshold(0.01) < many.threshold(0.01) < alike.threshold(0.01) - 0.1
 
 
 def test_a_missing_device_is_named(monkeypatch):
