@@ -7,7 +7,7 @@ from recognition.face import HeadPose, Status
 from sensors.frame import DepthFrame
 
 # A face must convince both NetN and the fit. Only where NetN is sure may it be as rough as a distant one is.
-MIN_FACE_PROBABILITY, SURE_PROBABILITY = 0.9, 0.998
+MIN_FACE_PROBABILITY, SURE_PROBABILITY = 0.99, 0.9995
 MAX_FACE_RESIDUAL_MM = 2.5
 MIN_FACE_EXPLAINED = 0.4
 """The share of the face that is either matched or hidden by something."""
