@@ -14,6 +14,8 @@ from sensors.frame import DepthFrame
 DEFAULT_TOP = 3
 # A name that steady evidence has won stays down to the threshold of a stranger rate this many times higher.
 KEEP_RATE_FACTOR = 3
+# A frame that would miss a held name even at this stranger rate speaks against it.
+DOUBT_RATE = 0.1
 
 STATUS_TEXT = {
     Status.IDENTIFIED: "Identified",
@@ -79,6 +81,8 @@ class Identifier:
         if self.gallery.revision() != self._revision:
             self._load()
         tracks = self._tracker.update(frame)
+        for track in filter(self._is_contradicted, tracks):
+            track.evidence, track.streak = Evidence(self.recognizer, track.face), 1
         results = _one_face_per_name([self._judge(track) for track in tracks])
         self._held = {
             track.evidence: result.name
@@ -92,6 +96,17 @@ class Identifier:
         revision = self.gallery.revision()
         self._roster = Roster(self.recognizer, self.gallery.embeddings(self.recognizer))
         self._revision = revision
+
+    def _is_contradicted(self, track: Track) -> bool:
+        """On a noisy camera a swap can pass for noise, but the new face does not score like the old one."""
+        held = self._held.get(track.evidence) if track.evidence else None
+        if held is None or track.face.problem is not None:
+            return False
+        ranked = self._roster.rank([track.face], top=None)
+        own = next((candidate for candidate in ranked if candidate.name == held), None)
+        if own is None or self._roster.accepts(own, self.stranger_rate):
+            return False
+        return own is not ranked[0] or not self._roster.accepts(own, DOUBT_RATE)
 
     def _judge(self, track: Track) -> FaceResult:
         face, evidence = track.face, track.evidence

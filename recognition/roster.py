@@ -21,8 +21,8 @@ class Roster:
         self._names = list(people)
         self._matcher = recognizer.matcher(list(people.values())) if people else None
 
-    def rank(self, faces: Sequence[Face], top: int = 1) -> tuple[Candidate, ...]:
-        """The people most like these frames of one face, best first."""
+    def rank(self, faces: Sequence[Face], top: int | None = 1) -> tuple[Candidate, ...]:
+        """The people most like these frames of one face, best first; everyone if `top` is None."""
         if self._matcher is None:
             return ()
         # A mean embedding, rid of noise, scores higher for strangers too and so would overrun a threshold

@@ -99,6 +99,13 @@ def test_a_name_never_passes_to_whoever_takes_the_same_place(identifier, gap, su
     assert names(identifier, *[Seen(ANN)] * 20, *gap, *[Seen(successor)] * 20)[-20:] == [None] * 20
 
 
+@pytest.mark.parametrize(("other", "name"), [(BOB, "Bob"), (STRANGER, None)])
+def test_a_swap_that_passes_for_noise_does_not_inherit_the_name(identifier, other, name):
+    wobbling = [Seen(blend(ANN, 0.86, other) + sign * 0.3 * CAT) for sign in (1, -1) * 8]
+    told = names(identifier, *wobbling, *[Seen(blend(ANN, 0.55, other))] * 3)
+    assert told[-4:] == ["Ann", name, name, name]
+
+
 def test_a_name_does_not_pass_to_a_successor_who_cannot_be_judged(identifier):
     assert names(identifier, *[Seen(ANN)] * 9, Seen(STRANGER, problem=Status.LOW_QUALITY))[-1] is None
 
