@@ -1,7 +1,7 @@
 """What the recent frames of one face add up to."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -21,8 +21,10 @@ _MIN_WEIGHT = 1e-3
 _MIN_SPREAD = 0.01
 
 
-def weights(faces: Iterable[Face]) -> list[float]:
-    return [max(face.quality, _MIN_WEIGHT) for face in faces]
+def pooled(faces: Sequence[Face]) -> np.ndarray:
+    """The quality-weighted mean (D,) of the embeddings, which is shorter the more they differ."""
+    weights = np.array([max(face.quality, _MIN_WEIGHT) for face in faces], np.float32)
+    return np.average([face.embedding for face in faces], axis=0, weights=weights)
 
 
 def likeness(one: np.ndarray, other: np.ndarray) -> float:
@@ -60,6 +62,6 @@ class Evidence:
     def add(self, face: Face) -> None:
         self._distances.append(1 - likeness(face.embedding, self.mean))
         self.faces.append(face)
-        self.mean = np.average([seen.embedding for seen in self.faces], axis=0, weights=weights(self.faces))
+        self.mean = pooled(self.faces)
         self._matcher = None
         self.frames += 1

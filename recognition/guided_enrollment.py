@@ -117,6 +117,7 @@ class GuidedEnrollment:
         self._trusted_run: tuple[int, int] | None = None
         self._fresh: list[Face] = []
         self._failed_verdicts = 0
+        self._pitches_deg = (math.inf, -math.inf)
         self.guidance = self._guide(None)
 
     def update(self, result: FrameResult) -> Guidance:
@@ -175,7 +176,14 @@ class GuidedEnrollment:
         if self._counts[Step.CENTRE] < FRAMES_PER_STEP:
             return Step.CENTRE if math.hypot(pose.yaw_deg, pose.pitch_deg / 2) <= CENTRE_DEG else None
         centre = self._best[Step.CENTRE][0][1].pose
-        turn, nod = (pose.yaw_deg - centre.yaw_deg) / TURN_DEG, (pose.pitch_deg - centre.pitch_deg) / NOD_DEG
+        # Someone who began while looking up can hardly look further up, so a nod also counts from the
+        # middle of the range that they have shown.
+        low, high = self._pitches_deg = (
+            min(self._pitches_deg[0], pose.pitch_deg),
+            max(self._pitches_deg[1], pose.pitch_deg),
+        )
+        level_deg = (low + high) / 2 if high - low > 2.5 * NOD_DEG else centre.pitch_deg
+        turn, nod = (pose.yaw_deg - centre.yaw_deg) / TURN_DEG, (pose.pitch_deg - level_deg) / NOD_DEG
         # A person who faces the camera has their left at the image's right.
         reach = {Step.LEFT: turn, Step.RIGHT: -turn, Step.UP: nod, Step.DOWN: -nod}
         step = max(reach, key=lambda step: reach[step])

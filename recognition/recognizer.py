@@ -16,7 +16,10 @@ class Matcher(Protocol):
     """Compares embeddings with a fixed list of people."""
 
     def scores(self, embedding: np.ndarray) -> np.ndarray:
-        """(people,) scores of one embedding or a pooled mean; higher is more alike."""
+        """(people,) scores of one embedding or the mean of several; higher is more alike.
+
+        Pooling must not lift strangers over the threshold, which is the same for both.
+        """
         ...
 
     def threshold(self, stranger_rate: float) -> float:

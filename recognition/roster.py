@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recognition.evidence import weights
+from recognition.evidence import pooled
 from recognition.face import Face
 from recognition.recognizer import Recognizer
 
@@ -25,10 +25,7 @@ class Roster:
         """The people most like these frames of one face, best first; everyone if `top` is None."""
         if self._matcher is None:
             return ()
-        # A mean embedding, rid of noise, scores higher for strangers too and so would overrun a threshold
-        # that is set for single frames. The mean of the scores only narrows their spread.
-        each = [self._matcher.scores(face.embedding) for face in faces]
-        scores = np.average(each, axis=0, weights=weights(faces))
+        scores = self._matcher.scores(pooled(faces))
         return tuple(Candidate(self._names[i], float(scores[i])) for i in np.argsort(-scores)[:top])
 
     def threshold(self, stranger_rate: float) -> float | None:

@@ -60,7 +60,7 @@ class CosineMatcher:
         self.people = means / np.linalg.norm(means, axis=1, keepdims=True)
 
     def scores(self, embedding):
-        return self.people @ embedding / np.linalg.norm(embedding)
+        return self.people @ embedding
 
     def threshold(self, stranger_rate):
         """0.8 at the default rate."""

@@ -35,6 +35,8 @@ CODE_REVISION = 1
 ANCHOR_DEPTH_MM = 30.0
 # Within this of where NetN sees it, the last frame's fit is the better start.
 STILL_MM = 5.0
+# Faces reach this far along any direction by chance, so only the offset beyond it is taken out.
+USUAL_OFFSET = 0.25
 
 
 class DeepRecognizer:
@@ -111,9 +113,7 @@ class DeepRecognizer:
         fit, agreement = self.refiner(crops, start[rows], WARM_STEPS if previous else COLD_STEPS)
         neutral = self.model.vertices_mm(fit.coefficients[:, :SHAPE_MODES])
         normalized = self.normalizer(neutral)
-        features = self.net_f(normalized)
-        # Real faces share an offset from rendered ones, which would make them all look alike.
-        embeddings = functional.normalize(features - features @ self._real_direction.T @ self._real_direction)
+        embeddings = self._calibrated(functional.normalize(self.net_f(normalized)))
 
         posed = fit.in_camera(crops)
         columns = [
@@ -136,6 +136,11 @@ class DeepRecognizer:
                 continues = row if previous else None
                 faces.append(_face(frame, observation, reconstruction, image, pen, embedding, continues))
         return faces
+
+    def _calibrated(self, embeddings: Tensor) -> Tensor:
+        """Real faces share an offset from rendered ones, which would make them all look alike."""
+        excess = (embeddings @ self._real_direction.T - USUAL_OFFSET).clamp_min(0)
+        return functional.normalize(embeddings - excess * self._real_direction)
 
     def _resumed(self, previous: Sequence[Face], crops: Crops, guess: FaceParameters) -> FaceParameters:
         """The last frame's fit for faces that have hardly moved, and NetN's guess for the others."""

@@ -9,15 +9,25 @@ import numpy as np
 # The upper tail of strangers' scores, as a normal distribution of their inverse hyperbolic tangent.
 # Fitted to rendered people, whose tail is longer than that of the real ones at hand.
 STRANGER_MEAN, STRANGER_SIGMA = 0.06, 0.18
+# Where a person's views agree better than this the camera is clean. Scores then run higher, look-alikes' too,
+# and there is room to ask for more.
+NOISY_AGREEMENT, CLEAN_MARGIN = 0.55, 0.3
+# The mean of noisy frames is shorter than that of clean ones. It is stretched toward their length but not
+# to 1: rid of all noise, strangers would overrun a threshold that is set for single frames.
+CLEAN_LENGTH, MAX_STRETCH = 0.92, 1.12
 
 
 class CosineMatcher:
     def __init__(self, people: Sequence[np.ndarray]) -> None:
-        self._templates = _unit(np.stack([views.mean(axis=0) for views in people]))
+        means, counts = np.stack([views.mean(axis=0) for views in people]), np.array([*map(len, people)])
+        lengths = np.linalg.norm(means, axis=1)
+        self._templates = means / lengths[:, None]
+        agreement = (counts * lengths**2 - 1) / np.maximum(counts - 1, 1)
         self._stranger_mean = max(STRANGER_MEAN, math.atanh(_shared_likeness(self._templates)))
+        self._stranger_mean += CLEAN_MARGIN * float((agreement - NOISY_AGREEMENT).clip(0).mean())
 
     def scores(self, embedding: np.ndarray) -> np.ndarray:
-        return self._templates @ _unit(embedding)
+        return self._templates @ embedding * np.clip(CLEAN_LENGTH / np.linalg.norm(embedding), 1, MAX_STRETCH)
 
     def threshold(self, stranger_rate: float) -> float:
         # Every enrolled person is another chance of a look-alike.
@@ -35,7 +45,3 @@ def _shared_likeness(templates: np.ndarray) -> float:
         return 0.0
     mean = (float(np.square(templates.sum(axis=0)).sum()) - count) / (count * (count - 1))
     return mean * (count - 2) / (count + 1)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)

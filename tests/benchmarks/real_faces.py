@@ -106,7 +106,8 @@ def report(title, probes, lone_threshold):
 def main():
     shipped = DeepRecognizer()
     plain = DeepRecognizer(real_offset=np.zeros(EMBEDDING_SIZE, np.float32))
-    lone_threshold = shipped.matcher([np.ones((1, EMBEDDING_SIZE))]).threshold(DEFAULT_STRANGER_RATE)
+    # The lowest threshold that any gallery has.
+    lone_threshold = shipped.matcher([np.eye(1, EMBEDDING_SIZE)]).threshold(DEFAULT_STRANGER_RATE)
 
     probes = protocols(shipped, people())
     errors = nose_errors_px(probes["all"])

@@ -70,6 +70,11 @@ def test_guidance_leads_through_five_poses_to_a_check(gallery, below_deg):
     assert told[-1].enrollment.save(gallery) >= len(POSES)
 
 
+def test_someone_who_begins_while_looking_up_can_still_finish(gallery):
+    told = guided(gallery, *posing(ANN, "up", "centre", "left", "right", "down", "centre", "up", "centre"))
+    assert told[-1].stage is Stage.DONE
+
+
 def test_turns_count_in_any_order_once_the_centre_is_done(gallery):
     told = guided(gallery, *posing(ANN, "left", "centre", "down"))[-1]
     assert [step for step, share in told.steps.items() if share == 1] == [Step.CENTRE, Step.DOWN]

@@ -3,6 +3,7 @@ import pytest
 import torch
 
 from recognition.deep.pipeline import DeepRecognizer
+from recognition.deep.scoring import MAX_STRETCH
 from recognition.device import pick_device
 from recognition.face import Status
 from sensors.errors import DepthFaceError
@@ -20,6 +21,10 @@ AZURE = SENSORS["azure-kinect"]
 
 def shot(index=0, sensor=AZURE, seed=0, **options):
     return portrait(sitter(index), sensor, np.random.default_rng(seed), **options)
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def scene(meshes):
@@ -111,8 +116,23 @@ def test_blank_frames_of_any_size_hold_no_face(recognizer, size, value):
 
 def test_the_threshold_rises_with_strictness_with_the_gallery_and_with_its_likeness(recognizer):
     people = np.random.default_rng(0).normal(size=(50, 1, 128))
-    one, many, alike = map(recognizer.matcher, (people[:1], people, people + 0.6))
+    one, many, alike = map(recognizer.matcher, map(unit, (people[:1], people, people + 0.6)))
     assert one.threshold(0.1) < one.threshold(0.01) < many.threshold(0.01) < alike.threshold(0.01) - 0.1
+
+
+def test_a_clean_enrollment_raises_the_threshold(recognizer):
+    noise = np.random.default_rng(0).normal(size=(5, 128))
+    noisy, clean = (recognizer.matcher([unit(1 + sigma * noise)]) for sigma in (1.2, 0.3))
+    assert clean.threshold(0.01) > noisy.threshold(0.01) + 0.05
+
+
+def test_pooling_lifts_noisy_frames_a_little_and_clean_ones_not_at_all(recognizer):
+    noise = np.random.default_rng(0).normal(size=(15, 128))
+    matcher = recognizer.matcher([unit(np.ones((1, 128)))])
+    for sigma, gain in ((0.2, 1), (2, MAX_STRETCH)):
+        frames = unit(1 + sigma * noise)
+        each = np.mean([matcher.scores(frame) for frame in frames])
+        assert matcher.scores(frames.mean(axis=0))[0] == pytest.approx(gain * each)
 
 
 def test_a_missing_device_is_named(monkeypatch):
