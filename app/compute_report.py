@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import torch
+
 from recognition.device import pick_device
 
 _CUDA_WHEELS = "https://download.pytorch.org/whl/cu130"
