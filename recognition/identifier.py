@@ -102,11 +102,12 @@ class Identifier:
         held = self._held.get(track.evidence) if track.evidence else None
         if held is None or track.face.problem is not None:
             return False
-        ranked = self._roster.rank([track.face], top=None)
-        own = next((candidate for candidate in ranked if candidate.name == held), None)
-        if own is None or self._roster.accepts(own, self.stranger_rate):
+        if (standing := self._roster.standing(track.face, held)) is None:
             return False
-        return own is not ranked[0] or not self._roster.accepts(own, DOUBT_RATE)
+        own, leads = standing
+        if self._roster.accepts(own, self.stranger_rate):
+            return False
+        return not leads or not self._roster.accepts(own, DOUBT_RATE)
 
     def _judge(self, track: Track) -> FaceResult:
         face, evidence = track.face, track.evidence

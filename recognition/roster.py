@@ -19,14 +19,22 @@ class Candidate:
 class Roster:
     def __init__(self, recognizer: Recognizer, people: Mapping[str, np.ndarray]) -> None:
         self._names = list(people)
+        self._rows = {name: row for row, name in enumerate(people)}
         self._matcher = recognizer.matcher(list(people.values())) if people else None
 
-    def rank(self, faces: Sequence[Face], top: int | None = 1) -> tuple[Candidate, ...]:
-        """The people most like these frames of one face, best first; everyone if `top` is None."""
+    def rank(self, faces: Sequence[Face], top: int = 1) -> tuple[Candidate, ...]:
+        """The people most like these frames of one face, best first."""
         if self._matcher is None:
             return ()
         scores = self._matcher.scores(pooled(faces))
         return tuple(Candidate(self._names[i], float(scores[i])) for i in np.argsort(-scores)[:top])
+
+    def standing(self, face: Face, name: str) -> tuple[Candidate, bool] | None:
+        """One person's score for a frame, and whether it is the best. None if they are not enrolled."""
+        if self._matcher is None or name not in self._rows:
+            return None
+        scores, row = self._matcher.scores(pooled([face])), self._rows[name]
+        return Candidate(name, float(scores[row])), bool(scores.argmax() == row)
 
     def threshold(self, stranger_rate: float) -> float | None:
         """None while there is nobody to compare with."""
