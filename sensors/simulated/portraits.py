@@ -11,7 +11,6 @@ from sensors.pose import head_rotation
 from sensors.simulated.noise import Sensor, measure
 from sensors.simulated.people import Person
 from sensors.simulated.renderer import render
-from sensors.simulated.solids import blob
 
 FIRST_TEST_SEED = 1_000_000
 """People from this seed on are never trained on."""
@@ -41,15 +40,12 @@ def portrait(
     distance_mm: float = 700.0,
     angles_deg: tuple[float, float, float] = (0.0, 0.0, 0.0),
     expression: Mapping[str, float] | None = None,
-    covered: bool = False,
     whole_image: bool = False,
 ) -> Portrait:
-    """A person near the optical axis before a wall. A cover hides a lower quarter of the face."""
+    """A person near the optical axis before a wall."""
     nose = np.array([*rng.normal(0, 0.04 * distance_mm, 2), distance_mm])
     rotation = head_rotation(nose, *angles_deg)
     meshes = person.meshes(nose, angles_deg, expression, angles_deg[0] / 2)
-    if covered:
-        meshes.append(blob((rng.choice([-45, 45]), -80, 42), (45, 85, 12), 0.6).moved(rotation, nose))
     lens = sensor.lens if whole_image else window(sensor.lens, nose, 220)
     wall = np.full((lens.height, lens.width), distance_mm + WALL_BEHIND_MM, np.float32)
     return Portrait(measure(render(meshes, lens, wall), sensor, rng), nose, rotation)
