@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -74,6 +74,10 @@ class Job:
             yield
         except kind as error:
             self._report(error)
+
+    def until_interrupted(self, source: DepthSource) -> AbstractContextManager[None]:
+        """Ctrl+C is the ordinary way to stop a camera. On any other source it aborts the command."""
+        return suppress(KeyboardInterrupt) if source.live else nullcontext()
 
     def finish(self) -> None:
         if self.failures:

@@ -28,10 +28,6 @@ def progress(items: Iterable[Item], **style: Any) -> Iterable[Item]:
     return tqdm(items, disable=None, leave=False, delay=0.5, **style)
 
 
-def count(number: int, one: str, many: str = "") -> str:
-    return f"{number} {one if number == 1 else many or one + 's'}"
-
-
 class WarningHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         say(f"Warning: {record.getMessage()}", err=True)

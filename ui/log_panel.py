@@ -9,6 +9,7 @@ from recognition.names import UNKNOWN_LABEL
 from recognition.sightings import Sighting
 from ui import wording
 from ui.controls import ElidedLabel, EmptyState, button, column, row
+from ui.plural import count
 
 MAX_ROWS = 200
 """The export has them all."""
@@ -48,7 +49,7 @@ class LogPanel(QWidget):
             self.table.clear()
             self.table.addTopLevelItems([QTreeWidgetItem(cells) for cells in rows])
             self.table.verticalScrollBar().setValue(scrolled)
-        visits = wording.count(len(sightings), "visit")
+        visits = count(len(sightings), "visit")
         self.summary.setText(f"Last {MAX_ROWS} of {visits}" if len(sightings) > MAX_ROWS else visits)
         self.table.setVisible(bool(rows))
         self.empty.setVisible(not rows)

@@ -15,8 +15,9 @@ from PySide6.QtGui import QIcon, QPixmap
 from PySide6.QtWidgets import QLineEdit, QListView, QWidget
 
 from recognition.gallery_rows import Person
-from ui import pictures, wording
+from ui import pictures
 from ui.controls import STRETCH, ElidedLabel, EmptyState, button, column, row
+from ui.plural import count
 
 _NAME_ROLE = Qt.ItemDataRole.UserRole
 
@@ -42,7 +43,7 @@ class _PeopleModel(QAbstractListModel):
         person = self.people[index.row()]
         if role == Qt.ItemDataRole.DisplayRole:
             since = person.enrolled_at.astimezone().date().isoformat()
-            return f"{person.name}\n{wording.count(person.views, 'view')}, enrolled {since}"
+            return f"{person.name}\n{count(person.views, 'view')}, enrolled {since}"
         if role == Qt.ItemDataRole.DecorationRole:
             return _portrait(person)
         return person.name if role == _NAME_ROLE else None
@@ -86,7 +87,7 @@ class PeoplePanel(QWidget):
         self._model.people = people
         self._model.endResetModel()
         where = "the demo's gallery, kept apart from yours" if simulated else "the gallery"
-        self.summary.setText(f"{wording.count(len(people), 'person', 'people')} in {where}")
+        self.summary.setText(f"{count(len(people), 'person', 'people')} in {where}")
         self._refresh()
 
     def selected_names(self) -> list[str]:

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from app.options import gallery_option, job_options, stranger_rate_option
-from app.terminal import count, progress, say
+from app.terminal import progress, say
 from recognition.errors import EnrollmentError, GalleryError
 from recognition.names import clean_name
 from sensors.errors import DepthFaceError
+from ui.plural import count
 
 if TYPE_CHECKING:
     from app.job import Job

@@ -38,12 +38,8 @@ def identify(sources: tuple[str, ...], as_json: bool, top: int, **options: Any) 
                 if not as_json and not gallery.people():
                     say(f"Nobody is enrolled in {gallery.path} yet; see `depthface enroll --help`.", err=True)
             identifier.reset()
-            try:
+            with job.until_interrupted(source):
                 _identify_source(job, identifier, source, as_json)
-            except KeyboardInterrupt:
-                # Ctrl+C is the ordinary way to stop a camera.
-                if not source.live:
-                    raise
     job.finish()
 
 

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from app.options import force_option, gallery_option
-from app.terminal import count, say
+from app.terminal import say
+from ui.plural import count
 
 if TYPE_CHECKING:
     from recognition.gallery import Gallery

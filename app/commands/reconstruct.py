@@ -54,13 +54,9 @@ def _best_face(job: "Job", source: "DepthSource") -> tuple["Face", str, int] | N
     best, best_rank = None, (False, -1.0)
     if source.live and job.frames is None and job.seconds is None:
         say("Looking for the best frame; press Ctrl+C to finish.", err=True)
-    try:
-        with job.carrying_on():
-            for index, frame in enumerate(job.read(source)):
-                for face in job.recognizer.analyze(frame)[:1]:
-                    if (rank := (face.problem is None, face.quality)) > best_rank:
-                        best, best_rank = (face, frame.origin or source.name, index), rank
-    except KeyboardInterrupt:
-        if not source.live:
-            raise
+    with job.until_interrupted(source), job.carrying_on():
+        for index, frame in enumerate(job.read(source)):
+            for face in job.recognizer.analyze(frame)[:1]:
+                if (rank := (face.problem is None, face.quality)) > best_rank:
+                    best, best_rank = (face, frame.origin or source.name, index), rank
     return best

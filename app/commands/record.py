@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from app.options import force_option, limit_options, source_options
-from app.terminal import count, progress, say
+from app.terminal import progress, say
+from ui.plural import count
 
 if TYPE_CHECKING:
     from app.job import Job
@@ -37,7 +38,8 @@ def record(spec: str, output: Path, force: bool, **options: Any) -> None:
     job = Job(DEFAULT_METHOD, "cpu", **options)
     with closing(Recorder(output, force)) as recorder, job.carrying_on(), job.open(spec) as source:
         _refuse_mixed_sizes(source, output, job.frames)
-        _copy(job, source, recorder)
+        with job.until_interrupted(source):
+            _copy(job, source, recorder)
     status = recorder.status
     if status.kept:
         kept = count(status.kept, "frame")
@@ -71,8 +73,5 @@ def _copy(job: "Job", source: "DepthSource", recorder: "Recorder") -> None:
             recorder.add(frame, wait=not source.live)
             if recorder.status.error:
                 break
-    except KeyboardInterrupt:
-        if not source.live:
-            raise
     finally:
         recorder.count_dropped(source.dropped)

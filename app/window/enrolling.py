@@ -12,8 +12,9 @@ from recognition.gallery import Gallery
 from recognition.guided_enrollment import Guidance, GuidedEnrollment
 from recognition.names import clean_name
 from sensors.errors import DepthFaceError
-from ui import dialogs, wording
+from ui import dialogs
 from ui.main_window import MainWindow
+from ui.plural import count
 
 
 class Enrolling:
@@ -131,7 +132,7 @@ class Enrolling:
         )
 
     def _summary(self, enrollment: Enrollment, added: int, gallery: Gallery) -> str:
-        sentences = [f"Kept {wording.count(added, 'new view')}, fused into the face above."]
+        sentences = [f"Kept {count(added, 'new view')}, fused into the face above."]
         if self._checked_live:
             sentences.append("Recognized on fresh frames.")
         if enrollment.skipped:

@@ -10,8 +10,9 @@ from app.window.tasks import Tasks
 from recognition.errors import NameConflictError
 from recognition.gallery import Gallery, ImportReport, OnConflict
 from recognition.gallery_rows import Person
-from ui import dialogs, wording
+from ui import dialogs
 from ui.main_window import MainWindow
+from ui.plural import count
 
 # Another process, such as `depthface enroll`, may change the gallery too.
 WATCH_PERIOD_S = 0.5
@@ -86,7 +87,7 @@ class PeopleEditing:
         gallery, names = self._gallery, self._panel.selected_names()
         path, _ = QFileDialog.getSaveFileName(self._window, "Export people", "people.sqlite", _GALLERY_FILES)
         if gallery and path:
-            who = wording.count(len(names or self._people), "person", "people")
+            who = count(len(names or self._people), "person", "people")
             # The dialog has already asked before replacing a file.
             self._change(lambda: gallery.export_to(path, names, overwrite=True), f"Exported {who} to {path}.")
 

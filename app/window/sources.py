@@ -13,8 +13,9 @@ from app.window.tasks import Tasks
 from sensors.cameras.discovery import FoundCamera, first_camera, survey_cameras
 from sensors.driver import Driver, SourceState
 from sensors.recorder import RecordingStatus
-from ui import dialogs, wording
+from ui import dialogs
 from ui.main_window import MainWindow
+from ui.plural import count
 
 
 class SourceControl:
@@ -137,7 +138,7 @@ class SourceControl:
         self._recorder_busy, notice = False, self._window.notice
         if finished is None:
             return
-        summary = f"Recorded {wording.count(finished.kept, 'frame')} to {finished.path}"
+        summary = f"Recorded {count(finished.kept, 'frame')} to {finished.path}"
         if finished.error:
             notice.warn(finished.error)
         elif finished.dropped:
