@@ -11,8 +11,8 @@ from sensors.simulated.noise import measure
 from sensors.simulated.people import Person
 from sensors.simulated.portraits import FIRST_TEST_SEED
 from sensors.simulated.renderer import render
+from sensors.simulated.subjects import ENROLLMENT_POSES_DEG as ENROLLMENT_POSES_DEG
 
-ENROLLMENT_POSES_DEG = ((0, 0, 0), (18, 0, 0), (-18, 0, 0), (0, 10, 0), (0, -10, 0))
 VISIT_POSES_DEG = ((4, -3, 2), (5, -2, 2), (6, -2, 1))
 
 

@@ -1,6 +1,6 @@
 """Single frames of one simulated person, with the truth beside them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.pose import head_rotation
+from sensors.simulated.cover import cover
 from sensors.simulated.noise import Sensor, measure
 from sensors.simulated.people import Person
-from sensors.simulated.renderer import render
+from sensors.simulated.renderer import Mesh, Rendering, render
 
 FIRST_TEST_SEED = 1_000_000
 """People from this seed on are never trained on."""
@@ -41,11 +42,17 @@ def portrait(
     angles_deg: tuple[float, float, float] = (0.0, 0.0, 0.0),
     expression: Mapping[str, float] | None = None,
     whole_image: bool = False,
+    covered: bool = False,
 ) -> Portrait:
     """A person near the optical axis before a wall."""
     nose = np.array([*rng.normal(0, 0.04 * distance_mm, 2), distance_mm])
     rotation = head_rotation(nose, *angles_deg)
     meshes = person.meshes(nose, angles_deg, expression, angles_deg[0] / 2)
+    if covered:
+        meshes.append(cover(meshes[0], nose, rotation, rng))
     lens = sensor.lens if whole_image else window(sensor.lens, nose, 220)
-    wall = np.full((lens.height, lens.width), distance_mm + WALL_BEHIND_MM, np.float32)
-    return Portrait(measure(render(meshes, lens, wall), sensor, rng), nose, rotation)
+    return Portrait(measure(before_a_wall(meshes, lens, distance_mm), sensor, rng), nose, rotation)
+
+
+def before_a_wall(meshes: Iterable[Mesh], lens: Intrinsics, distance_mm: float) -> Rendering:
+    return render(meshes, lens, np.full((lens.height, lens.width), distance_mm + WALL_BEHIND_MM, np.float32))
