@@ -28,7 +28,8 @@ def write_face_files(folder: Path, face: Face, origin: str, frame_index: int) ->
         with private_file(folder / name) as draft:
             trimesh.Trimesh(vertices_mm, fit.triangles, process=False).export(draft, file_type="ply")
     normalized = np.rint(face.normalized_mm / NORMALIZED_UNIT_MM).clip(0, 65535).astype(np.uint16)
-    for name, pixels in (("normalized.png", normalized), ("hha.png", face.hha)):
+    images = {"normalized.png": normalized} | ({} if face.hha is None else {"hha.png": face.hha})
+    for name, pixels in images.items():
         with private_file(folder / name) as draft:
             Image.fromarray(pixels).save(draft, format="PNG")
     parameters = {

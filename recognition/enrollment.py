@@ -29,7 +29,7 @@ class Enrollment:
     name: str
     views: tuple[View, ...]
     reconstruction: Reconstruction
-    """The fused, frontal and neutral 3D face."""
+    """The fused and frontal 3D face."""
     normalized_mm: np.ndarray
     resembles: str | None
     """Someone else in the gallery whom this face would be taken for."""
@@ -61,7 +61,7 @@ def enrollment_of(
     if earlier is not None and not Roster(recognizer, {name: earlier}).match(faces, stranger_rate):
         warnings.append(f"This face does not match the earlier views of '{name}'; is it the same person?")
     best = max(faces, key=lambda face: face.quality)
-    if any(likeness(face.embedding, best.embedding) < recognizer.change_score for face in faces):
+    if any(likeness(face.signature, best.signature) < recognizer.change_score for face in faces):
         warnings.append(f"The views of '{name}' differ widely; do they all show the same person?")
     return Enrollment(name, views, *recognizer.fuse(faces), double.name if double else None, tuple(warnings))
 

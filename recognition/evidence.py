@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from recognition.face import Face
-from recognition.recognizer import Matcher, Recognizer
+from recognition.recognizer import Recognizer
 
 # Half a second of video. More gains little, since much of a sensor's error stays while the head is still.
 POOLED_FRAMES = 15
@@ -14,21 +14,19 @@ POOLED_FRAMES = 15
 STEADY_FRAMES = 4
 # A frame this many times further from the pool than is usual may show someone else.
 JUMP_RATIO = 3.0
-# A frame joins a run only if it would be recognized as the run's person at this stranger rate.
-SAME_PERSON_RATE = 0.01
 # Keeps a frame of no quality from dividing by zero, and identical frames from making any change a jump.
 _MIN_WEIGHT = 1e-3
 _MIN_SPREAD = 0.01
 
 
-def pooled(faces: Sequence[Face]) -> np.ndarray:
-    """The quality-weighted mean (D,) of the embeddings, which is shorter the more they differ."""
+def pooled(faces: Sequence[Face], values: Sequence[np.ndarray]) -> np.ndarray:
+    """The mean of one array for each face, weighted by the faces' quality."""
     weights = np.array([max(face.quality, _MIN_WEIGHT) for face in faces], np.float32)
-    return np.average([face.embedding for face in faces], axis=0, weights=weights)
+    return np.average(values, axis=0, weights=weights)
 
 
 def likeness(one: np.ndarray, other: np.ndarray) -> float:
-    """The cosine between two embeddings or pooled means."""
+    """The cosine between two signatures or their means."""
     return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other)))
 
 
@@ -37,10 +35,9 @@ class Evidence:
 
     def __init__(self, recognizer: Recognizer, first: Face) -> None:
         self._recognizer = recognizer
-        self._matcher: Matcher | None = None
         self.faces = deque([first], maxlen=POOLED_FRAMES)
         self._distances: deque[float] = deque(maxlen=POOLED_FRAMES)
-        self.mean = first.embedding
+        self.mean = first.signature
         self.frames = 1
 
     @property
@@ -50,18 +47,15 @@ class Evidence:
 
     def admits(self, face: Face) -> bool:
         """Whether the face matches the run, and as closely as the run's own frames usually do."""
-        if self._matcher is None:
-            self._matcher = self._recognizer.matcher([np.stack([seen.embedding for seen in self.faces])])
-        if self._matcher.scores(face.embedding)[0] < self._matcher.threshold(SAME_PERSON_RATE):
+        if not self._recognizer.belongs(face, self.faces):
             return False
         if len(self._distances) < 2:
             return True
         usual = max(float(np.median(self._distances)), _MIN_SPREAD)
-        return 1 - likeness(face.embedding, self.mean) <= JUMP_RATIO * usual
+        return 1 - likeness(face.signature, self.mean) <= JUMP_RATIO * usual
 
     def add(self, face: Face) -> None:
-        self._distances.append(1 - likeness(face.embedding, self.mean))
+        self._distances.append(1 - likeness(face.signature, self.mean))
         self.faces.append(face)
-        self.mean = pooled(self.faces)
-        self._matcher = None
+        self.mean = pooled(self.faces, [seen.signature for seen in self.faces])
         self.frames += 1

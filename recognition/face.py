@@ -29,7 +29,10 @@ class HeadPose:
 
 @dataclass(frozen=True, eq=False)
 class Reconstruction:
-    """The fitted 3D face, in head axes: x to the person's left, y up, z out of the face, in millimetres."""
+    """The 3D face, in head axes: x to the person's left, y up, z out of the face, in millimetres.
+
+    A method without a face model gives the measured surface, and empty `shape` and `expression`.
+    """
 
     shape: np.ndarray
     """(199,) coefficients, in standard deviations of the face model."""
@@ -42,7 +45,20 @@ class Reconstruction:
     """(V, 3), with the expression."""
     neutral_vertices_mm: np.ndarray
     triangles: np.ndarray
-    """(T, 3), counter-clockwise from outside; the same for every face."""
+    """(T, 3), counter-clockwise from outside; the same for every face of one method."""
+
+
+@dataclass(frozen=True, eq=False)
+class CurvatureMap:
+    """The square around a face in which its landmarks were chosen."""
+
+    mean_per_mm: np.ndarray
+    """(N, N) mean curvature, positive on a peak; NaN where there is no surface."""
+    gaussian_per_mm2: np.ndarray
+    regions: np.ndarray
+    """(N, N) int8: 1 on peaks, -1 in pits, 0 elsewhere."""
+    landmarks_px: np.ndarray
+    """(3, 2): column and row in the square of the two inner eye corners, then the nose tip."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,11 +74,15 @@ class Face:
     quality: float
     """0 to 1: the weight of this frame's evidence."""
     embedding: np.ndarray
-    """(D,) float32 of unit length. Several are pooled by their quality-weighted mean."""
-    hha: np.ndarray
-    """(128, 128, 3) uint8: disparity, height and angle."""
+    """(D,) float32: what the gallery keeps of a view. Only the method's own matcher can read it."""
+    signature: np.ndarray
+    """(S,) float32 of unit length, whose dot products tell cheaply whether a face is still the same."""
     normalized_mm: np.ndarray
-    """(128, 128) float32: the PEN image, as height toward the viewer; 0 off the face."""
+    """(128, 128) float32: the face from the front, as height toward the viewer; 0 off the face."""
     reconstruction: Reconstruction
+    hha: np.ndarray | None = None
+    """(128, 128, 3) uint8: disparity, height and angle. The deep method's only."""
+    curvature: CurvatureMap | None = None
+    """The classical method's only."""
     continues: int | None = None
     """The index of the previous face from which this one was followed; None for a fresh detection."""

@@ -13,12 +13,13 @@ MAX_FACES = 4
 
 
 class Matcher(Protocol):
-    """Compares embeddings with a fixed list of people."""
+    """Compares faces with a fixed list of people."""
 
-    def scores(self, embedding: np.ndarray) -> np.ndarray:
-        """(people,) scores of one embedding or the mean of several; higher is more alike.
+    def scores(self, faces: Sequence[Face]) -> np.ndarray:
+        """(people,) scores of one or more frames of one face; higher is more alike.
 
-        Pooling must not lift strangers over the threshold, which is the same for both.
+        Each method pools frames in its own way. That must not lift strangers over the threshold, which is
+        the same for any number of frames.
         """
         ...
 
@@ -34,7 +35,7 @@ class Recognizer(Protocol):
     """Changes whenever stored embeddings stop being comparable with fresh ones."""
     device_name: str
     change_score: float
-    """Two usable faces whose embeddings have a smaller dot product are taken for different people."""
+    """Two usable faces whose signatures have a smaller dot product are taken for different people."""
 
     def analyze(self, frame: DepthFrame, previous: Sequence[Face] = (), search: bool = True) -> list[Face]:
         """Up to MAX_FACES faces, nearest first.
@@ -48,8 +49,12 @@ class Recognizer(Protocol):
         """A matcher for people given as the embeddings (views, D) of each."""
         ...
 
+    def belongs(self, face: Face, run: Sequence[Face]) -> bool:
+        """Whether a face would be taken for the person of these earlier frames. Asked on every frame."""
+        ...
+
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
-        """One person's frontal, neutral 3D face and PEN image, from several views."""
+        """One person's frontal 3D face and normalized image, from several views."""
         ...
 
     def useful_distance_mm(self, frame: DepthFrame) -> float:

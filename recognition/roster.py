@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recognition.evidence import pooled
 from recognition.face import Face
 from recognition.recognizer import Recognizer
 
@@ -26,14 +25,14 @@ class Roster:
         """The people most like these frames of one face, best first."""
         if self._matcher is None:
             return ()
-        scores = self._matcher.scores(pooled(faces))
+        scores = self._matcher.scores(faces)
         return tuple(Candidate(self._names[i], float(scores[i])) for i in np.argsort(-scores)[:top])
 
     def standing(self, face: Face, name: str) -> tuple[Candidate, bool] | None:
         """One person's score for a frame, and whether it is the best. None if they are not enrolled."""
         if self._matcher is None or name not in self._rows:
             return None
-        scores, row = self._matcher.scores(pooled([face])), self._rows[name]
+        scores, row = self._matcher.scores([face]), self._rows[name]
         return Candidate(name, float(scores[row])), bool(scores.argmax() == row)
 
     def threshold(self, stranger_rate: float) -> float | None:

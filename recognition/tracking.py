@@ -86,7 +86,7 @@ class Tracker:
     def _is_another(self, track: Track, face: Face) -> bool:
         if face.problem is not None or track.evidence is None:
             return False
-        return likeness(face.embedding, track.evidence.mean) < self._recognizer.change_score
+        return likeness(face.signature, track.evidence.mean) < self._recognizer.change_score
 
     def _assign(self, faces: Sequence[Face], followed: Sequence[Track]) -> list[Track | None]:
         """Followed faces keep their tracks; fresh ones take the nearest that is free and looks like them."""

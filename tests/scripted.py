@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recognition.enrollment import enroll_from_frames
+from recognition.evidence import pooled
 from recognition.face import Face, HeadPose, Reconstruction, Status
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
@@ -59,8 +60,8 @@ class CosineMatcher:
         means = np.stack([views.mean(axis=0) for views in people])
         self.people = means / np.linalg.norm(means, axis=1, keepdims=True)
 
-    def scores(self, embedding):
-        return self.people @ embedding
+    def scores(self, faces):
+        return self.people @ pooled(faces, [face.embedding for face in faces])
 
     def threshold(self, stranger_rate):
         """0.8 at the default rate."""
@@ -103,6 +104,7 @@ class ScriptedRecognizer:
             problem=PROBLEMS[problem],
             quality=quality,
             embedding=embedding,
+            signature=embedding,
             hha=np.full((128, 128, 3), (1, 2, 3), np.uint8),
             normalized_mm=np.resize(50 + 20 * embedding, (128, 128)),
             reconstruction=fit,
@@ -111,6 +113,10 @@ class ScriptedRecognizer:
 
     def matcher(self, people):
         return CosineMatcher(people)
+
+    def belongs(self, face, run):
+        matcher = self.matcher([np.stack([seen.embedding for seen in run])])
+        return matcher.scores([face])[0] >= matcher.threshold(0.01)
 
     def fuse(self, faces):
         return faces[0].reconstruction, np.mean([face.normalized_mm for face in faces], axis=0)

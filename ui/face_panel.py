@@ -93,7 +93,8 @@ class FacePanel(QStackedWidget):
         self.reason.setText(wording.reason(seen))
         pose = None if self.neutral.isChecked() else seen.face.pose
         self.face_view.show_face(seen.face.reconstruction, pose, mirrored)
-        self.hha.show_image(pictures.hha_image(seen.face.hha[:, :: -1 if mirrored else 1]))
+        if seen.face.hha is not None:
+            self.hha.show_image(pictures.hha_image(seen.face.hha[:, :: -1 if mirrored else 1]))
         self.normalized.show_image(pictures.normalized_image(seen.face.normalized_mm))
         if best is not self._best:
             self._best, self.best_match.caption = best, f"Best: {best.name}" if best else "Best match"

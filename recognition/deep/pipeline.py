@@ -37,6 +37,8 @@ ANCHOR_DEPTH_MM = 30.0
 STILL_MM = 5.0
 # Faces reach this far along any direction by chance, so only the offset beyond it is taken out.
 USUAL_OFFSET = 0.25
+# A frame joins a run only if it would be recognized as the run's person at this stranger rate.
+SAME_PERSON_RATE = 0.01
 
 
 class DeepRecognizer:
@@ -76,6 +78,10 @@ class DeepRecognizer:
 
     def matcher(self, people: Sequence[np.ndarray]) -> CosineMatcher:
         return CosineMatcher(people)
+
+    def belongs(self, face: Face, run: Sequence[Face]) -> bool:
+        matcher = self.matcher([np.stack([seen.embedding for seen in run])])
+        return bool(matcher.scores([face])[0] >= matcher.threshold(SAME_PERSON_RATE))
 
     @torch.inference_mode()
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
@@ -185,6 +191,7 @@ def _face(
         problem=observation.problem(frame, float(points[0, 2]), pose),
         quality=observation.quality(pose),
         embedding=embedding,
+        signature=embedding,
         hha=image,
         normalized_mm=normalized_mm,
         reconstruction=mesh,

@@ -6,6 +6,9 @@ from statistics import NormalDist
 
 import numpy as np
 
+from recognition.evidence import pooled
+from recognition.face import Face
+
 # The upper tail of strangers' scores, as a normal distribution of their inverse hyperbolic tangent.
 # Fitted to rendered people, whose tail is longer than that of the real ones at hand.
 STRANGER_MEAN, STRANGER_SIGMA = 0.06, 0.18
@@ -26,7 +29,11 @@ class CosineMatcher:
         self._stranger_mean = max(STRANGER_MEAN, math.atanh(_shared_likeness(self._templates)))
         self._stranger_mean += CLEAN_MARGIN * float((agreement - NOISY_AGREEMENT).clip(0).mean())
 
-    def scores(self, embedding: np.ndarray) -> np.ndarray:
+    def scores(self, faces: Sequence[Face]) -> np.ndarray:
+        return self.compare(pooled(faces, [face.embedding for face in faces]))
+
+    def compare(self, embedding: np.ndarray) -> np.ndarray:
+        """(people,) scores of one embedding, or of the mean of several."""
         return self._templates @ embedding * np.clip(CLEAN_LENGTH / np.linalg.norm(embedding), 1, MAX_STRETCH)
 
     def threshold(self, stranger_rate: float) -> float:

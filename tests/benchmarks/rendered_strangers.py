@@ -48,7 +48,7 @@ def main(offset="0"):
                 matcher = recognizer.matcher(views[first : first + size])
                 threshold = matcher.threshold(DEFAULT_STRANGER_RATE)
                 for person, own in enumerate(probes):
-                    for scores in map(matcher.scores, own):
+                    for scores in map(matcher.compare, own):
                         if scores.max() >= threshold:
                             is_right, is_known = first + scores.argmax() == person, 0 <= person - first < size
                             right += is_right

@@ -131,8 +131,8 @@ def test_pooling_lifts_noisy_frames_a_little_and_clean_ones_not_at_all(recognize
     matcher = recognizer.matcher([unit(np.ones((1, 128)))])
     for sigma, gain in ((0.2, 1), (2, MAX_STRETCH)):
         frames = unit(1 + sigma * noise)
-        each = np.mean([matcher.scores(frame) for frame in frames])
-        assert matcher.scores(frames.mean(axis=0))[0] == pytest.approx(gain * each)
+        each = np.mean([matcher.compare(frame) for frame in frames])
+        assert matcher.compare(frames.mean(axis=0))[0] == pytest.approx(gain * each)
 
 
 def test_a_missing_device_is_named(monkeypatch):
