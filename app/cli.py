@@ -7,11 +7,13 @@ import click
 
 from app.commands.devices import devices
 from app.commands.enroll import enroll
+from app.commands.evaluate import evaluate
 from app.commands.gui import gui, has_display
 from app.commands.identify import identify
 from app.commands.people import people
 from app.commands.reconstruct import reconstruct
 from app.commands.record import record
+from app.commands.simulate import simulate
 from app.terminal import WarningHandler, say
 from sensors.errors import DepthFaceError
 
@@ -33,7 +35,7 @@ class _Program(click.Group):
 @click.group(
     "depthface",
     cls=_Program,
-    commands=[devices, enroll, gui, identify, people, reconstruct, record],
+    commands=[devices, enroll, evaluate, gui, identify, people, reconstruct, record, simulate],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from app.output_folder import make_folder
 from app.reports import face_record
 from recognition.face import Face
 from recognition.private_file import private_file
-from sensors.errors import DepthFaceError
 
 FILE_NAMES = ("mesh.ply", "neutral.ply", "normalized.png", "hha.png", "parameters.json")
 # Fine enough to lose nothing, while 16 bits still span more than a head's depth.
@@ -19,10 +19,7 @@ NORMALIZED_UNIT_MM = 0.005
 def write_face_files(folder: Path, face: Face, origin: str, frame_index: int) -> None:
     import trimesh
 
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise DepthFaceError(f"Cannot make {folder}: {error.strerror}; choose another place.") from error
+    make_folder(folder)
     fit = face.reconstruction
     for name, vertices_mm in (("mesh.ply", fit.vertices_mm), ("neutral.ply", fit.neutral_vertices_mm)):
         with private_file(folder / name) as draft:

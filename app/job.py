@@ -1,9 +1,9 @@
 """One run of a subcommand over its sources."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -32,7 +32,7 @@ class Job:
     seconds: float | None = None
     gallery_path: Path | None = None
     stranger_rate: float | None = None
-    failures: int = 0
+    errors: list[str] = field(default_factory=list)
 
     @property
     def rate(self) -> float:
@@ -54,7 +54,7 @@ class Job:
         return gallery
 
     def open(self, spec: str) -> DepthSource:
-        return open_source(spec, SourceOptions(self.intrinsics, self.depth_unit_mm), self._report)
+        return open_source(spec, SourceOptions(self.intrinsics, self.depth_unit_mm), self.report)
 
     def read(self, source: DepthSource) -> Iterator[DepthFrame]:
         """The source's frames, up to --frames and --seconds."""
@@ -67,22 +67,28 @@ class Job:
                 return
             yield frame
 
+    def frames_of(self, specs: Iterable[str]) -> Iterator[DepthFrame]:
+        """The frames of one source after another, past any that fails."""
+        for spec in specs:
+            with self.carrying_on(), self.open(spec) as source:
+                yield from self.read(source)
+
     @contextmanager
     def carrying_on(self, kind: type[DepthFaceError] = SourceError) -> Iterator[None]:
         """Reports an error of this kind and goes on after the block."""
         try:
             yield
         except kind as error:
-            self._report(error)
+            self.report(error)
 
     def until_interrupted(self, source: DepthSource) -> AbstractContextManager[None]:
         """Ctrl+C is the ordinary way to stop a camera. On any other source it aborts the command."""
         return suppress(KeyboardInterrupt) if source.live else nullcontext()
 
     def finish(self) -> None:
-        if self.failures:
+        if self.errors:
             raise click.exceptions.Exit(1)
 
-    def _report(self, error: DepthFaceError) -> None:
-        self.failures += 1
+    def report(self, error: DepthFaceError) -> None:
+        self.errors.append(str(error))
         say(f"Error: {error}", err=True)

@@ -12,7 +12,7 @@ from recognition.methods import DEFAULT_METHOD, DEVICES, METHODS
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-class _FiniteRange(click.FloatRange):
+class FiniteRange(click.FloatRange):
     """click's own range lets `nan` through."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
@@ -39,9 +39,17 @@ gallery_option = click.option(
 )
 stranger_rate_option = click.option(
     "--stranger-rate",
-    type=_FiniteRange(0, 1, min_open=True, max_open=True),
+    type=FiniteRange(0, 1, min_open=True, max_open=True),
     metavar="P",
     help="The share of strangers who may be given a name; lower is stricter.  [default: 0.01]",
+)
+output_folder_option = click.option(
+    "-o",
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    required=True,
+    metavar="DIR",
+    help="The folder to write to.",
 )
 force_option = click.option("--force", is_flag=True, help="Overwrite what is already there.")
 method_options = _together(
@@ -57,7 +65,7 @@ source_options = _together(
     click.option(
         "--depth-unit",
         "depth_unit_mm",
-        type=_FiniteRange(0, min_open=True),
+        type=FiniteRange(0, min_open=True),
         metavar="MM",
         help="Millimetres in one step of an image's or scan's values.",
     ),
@@ -66,7 +74,7 @@ limit_options = _together(
     click.option("--frames", type=click.IntRange(1), metavar="N", help="Stop each source after N frames."),
     click.option(
         "--seconds",
-        type=_FiniteRange(0, min_open=True),
+        type=FiniteRange(0, min_open=True),
         metavar="N",
         help="Stop each source after N seconds.",
     ),

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from recognition.names import is_plain
+from recognition.names import spelled_out
 
 Item = TypeVar("Item")
 
@@ -15,9 +15,8 @@ def say(line: str, err: bool = False) -> None:
     from tqdm import tqdm
 
     stream = sys.stderr if err else sys.stdout
-    text = "".join(character if is_plain(character) else ascii(character)[1:-1] for character in line)
     encoding = stream.encoding or "utf-8"
-    tqdm.write(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
+    tqdm.write(spelled_out(line).encode(encoding, "backslashreplace").decode(encoding), file=stream)
     stream.flush()
 
 

@@ -18,6 +18,11 @@ def is_plain(character: str) -> bool:
     )
 
 
+def spelled_out(text: str) -> str:
+    """With every character that is not plain written as its escape."""
+    return "".join(character if is_plain(character) else ascii(character)[1:-1] for character in text)
+
+
 def clean_name(text: str) -> str:
     """The name as it is stored: trimmed, with accents composed so that macOS folders match typed names."""
     name = unicodedata.normalize("NFC", text).strip()

@@ -1,7 +1,7 @@
 """depthface enroll"""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ import click
 
 from app.options import gallery_option, job_options, stranger_rate_option
 from app.terminal import progress, say
-from recognition.errors import EnrollmentError, GalleryError
+from recognition.errors import EnrollmentError
 from recognition.names import clean_name
 from sensors.errors import DepthFaceError
 from ui.plural import count
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from app.job import Job
     from recognition.enrollment import Enrollment
     from recognition.gallery import Gallery
-    from sensors.frame import DepthFrame
 
 # A hint must last this long to be printed, or a face at the edge of a limit would flood the terminal.
 HINT_FRAMES = 5
@@ -60,38 +59,24 @@ def enroll(name: str | None, sources: tuple[str, ...], folders: Path | None, **o
 
 
 def _enroll_folders(job: "Job", root: Path) -> None:
-    from natsort import natsorted
-
+    from recognition.person_folders import person_folders
     from sensors.errors import reading
 
-    if not root.is_dir():
-        raise EnrollmentError(f"{root} is not a folder; give one that has a subfolder for each person.")
-    with reading(root, "a folder"):
-        folders = natsorted(path for path in root.iterdir() if path.is_dir() and _is_shown(path))
-    if not folders:
-        raise EnrollmentError(f"{root} has no subfolders; for one person use `depthface enroll NAME {root}`.")
-    gallery, names = job.gallery(), set()
-    for folder in progress(folders, unit="person"):
+    folders, gallery = person_folders(root, job.report), job.gallery()
+    for name, folder in progress(folders.items(), unit="person"):
         with job.carrying_on(DepthFaceError), reading(folder, "a folder"):
-            name = clean_name(folder.name)
-            if name in names:
-                raise GalleryError(f"{folder} gives the same name as another folder; rename one of them.")
-            names.add(name)
             _enroll_files(job, gallery, name, _sources_in(folder))
-
-
-def _is_shown(path: Path) -> bool:
-    return not path.name.startswith(".") and path.name != "__MACOSX"
 
 
 def _sources_in(folder: Path) -> list[str]:
     """The folder itself for its images, and each recording and scan in it."""
+    from recognition.person_folders import is_shown
     from sensors.files.images import list_images
     from sensors.opening import RECORDING_SUFFIXES, SCAN_SUFFIXES
 
     suffixes = (*RECORDING_SUFFIXES, *SCAN_SUFFIXES)
     files = sorted(
-        str(path) for path in folder.iterdir() if path.suffix.lower() in suffixes and _is_shown(path)
+        str(path) for path in folder.iterdir() if path.suffix.lower() in suffixes and is_shown(path)
     )
     return [str(folder), *files] if list_images(folder) or not files else files
 
@@ -99,19 +84,13 @@ def _sources_in(folder: Path) -> list[str]:
 def _enroll_files(job: "Job", gallery: "Gallery", name: str, specs: Sequence[str]) -> None:
     from recognition.enrollment import enroll_from_frames
 
-    frames = _frames_of(job, specs)
-    failures_before = job.failures
+    frames = job.frames_of(specs)
+    errors_before = len(job.errors)
     first = next(frames, None)
-    if first is None and job.failures > failures_before:
+    if first is None and len(job.errors) > errors_before:
         return
     readable = chain([first] if first else [], frames)
     _save(enroll_from_frames(job.recognizer, gallery, name, readable, job.rate), gallery)
-
-
-def _frames_of(job: "Job", specs: Sequence[str]) -> Iterator["DepthFrame"]:
-    for spec in specs:
-        with job.carrying_on(), job.open(spec) as source:
-            yield from job.read(source)
 
 
 def _enroll_live(job: "Job", name: str, spec: str) -> None:

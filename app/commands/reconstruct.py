@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from app.options import force_option, job_options
+from app.options import force_option, job_options, output_folder_option
 from app.terminal import say
 from sensors.errors import DepthFaceError
 
@@ -17,24 +17,17 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("spec", metavar="SOURCE")
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(file_okay=False, path_type=Path),
-    required=True,
-    metavar="DIR",
-    help="The folder to write to.",
-)
+@output_folder_option
 @force_option
 @job_options
 def reconstruct(spec: str, output: Path, force: bool, **options: Any) -> None:
     """Write the 3D face from the best frame of SOURCE."""
     from app.face_files import FILE_NAMES, write_face_files
     from app.job import Job
+    from app.output_folder import check_free
     from recognition.identifier import STATUS_TEXT
 
-    if not force and (taken := [name for name in FILE_NAMES if (output / name).exists()]):
-        raise DepthFaceError(f"{output / taken[0]} exists; choose another folder, or overwrite with --force.")
+    check_free(output, FILE_NAMES, force)
     job = Job(**options)
     with job.open(spec) as source:
         best = _best_face(job, source)

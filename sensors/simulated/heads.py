@@ -1,10 +1,19 @@
 """A population of head shapes, read from a file of plain arrays."""
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import BadZipFile
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
+
+from sensors.errors import DepthFaceError, one_line
+
+_ARRAYS = ("mean", "identity", "expression", "expression_names", "triangles")
+_HEAD_HEIGHT_MM = (100, 1000)
+"""From a mask of the face to a bust."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,20 +33,36 @@ class HeadModel:
 
     @classmethod
     def load(cls, path: Path) -> "HeadModel":
-        with np.load(path) as arrays:
-            return cls.from_arrays(arrays)
+        try:
+            with path.open("rb") as file, NpzFile(file) as arrays:
+                return cls.from_arrays(arrays)
+        except (OSError, ValueError, TypeError, EOFError, BadZipFile, zlib.error) as error:
+            raise DepthFaceError(
+                f"{path}: cannot be read as a face model ({one_line(error)}); "
+                f"give an .npz file with the arrays {', '.join(_ARRAYS)}"
+            ) from error
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "HeadModel":
-        mean = arrays["mean"].astype(np.float32)
+        if missing := [name for name in _ARRAYS if name not in arrays]:
+            raise ValueError(f"it lacks {missing[0]}")
+        mean, identity, expression = (arrays[name].astype(np.float32) for name in _ARRAYS[:3])
+        names, triangles = arrays["expression_names"].astype(str).ravel(), arrays["triangles"]
+        if (
+            mean.shape[1:] != (3,)
+            or identity.shape[1:] != mean.shape
+            or expression.shape != (len(names), *mean.shape)
+            or triangles.shape[1:] != (3,)
+        ):
+            raise ValueError("the arrays' shapes do not fit together")
+        # The rasterizer does not check its indices.
+        if not 0 <= triangles.min() <= triangles.max() < len(mean):
+            raise ValueError("a triangle names a vertex that is not there")
+        if not _HEAD_HEIGHT_MM[0] < np.ptp(mean[:, 1]) < _HEAD_HEIGHT_MM[1]:
+            raise ValueError(f"its mean is {np.ptp(mean[:, 1]):g} high, which is no head in millimetres")
         nose = int(mean[:, 2].argmax())
         return cls(
-            mean - mean[nose],
-            arrays["identity"].astype(np.float32),
-            arrays["expression"].astype(np.float32),
-            tuple(arrays["expression_names"].tolist()),
-            arrays["triangles"].astype(np.int32),
-            nose,
+            mean - mean[nose], identity, expression, tuple(names.tolist()), triangles.astype(np.int32), nose
         )
 
     def neutral_mm(self, coefficients: np.ndarray) -> np.ndarray:

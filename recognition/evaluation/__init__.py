@@ -1,0 +1,1 @@
+"""Measures how well a method tells apart the people in a folder."""

@@ -1,0 +1,95 @@
+"""An evaluation as JSON, and as one HTML file that needs no other."""
+
+import base64
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from recognition.evaluation.evaluation import Evaluation
+from recognition.evaluation.figures import LABELS, Figures
+from recognition.evaluation.plots import plots
+from recognition.evaluation.trials import LONE_OTHERS, Trial
+from recognition.names import spelled_out
+from recognition.private_file import private_file
+
+RESULTS_NAME, REPORT_NAME = "results.json", "report.html"
+FORMAT_VERSION = 1
+MAX_LISTED_MISTAKES = 50
+
+
+def write_report(
+    folder: Path, evaluation: Evaluation, settings: Mapping[str, Any], errors: Sequence[str]
+) -> None:
+    """`settings` says how it was run, and `errors` which inputs were left out."""
+    results = {
+        "format_version": FORMAT_VERSION,
+        "settings": settings,
+        "enrolled": evaluation.enrolled,
+        "not_enrolled": evaluation.not_enrolled,
+        "left_out_together": evaluation.left_out_together,
+        "errors": errors,
+        "overall": _figures_record(evaluation.overall),
+        "conditions": {name: _figures_record(figures) for name, figures in evaluation.conditions.items()},
+        "probes": [_trial_record(trial) for trial in evaluation.trials],
+    }
+    with private_file(folder / RESULTS_NAME) as draft:
+        draft.write_text(json.dumps(results, indent=1), encoding="utf-8")
+    with private_file(folder / REPORT_NAME) as draft:
+        draft.write_text(_page(evaluation, settings, errors), encoding="utf-8")
+
+
+def _figures_record(figures: Figures) -> dict[str, Any]:
+    return {
+        "people": figures.people,
+        "probes": figures.probes,
+        **{key: rate and asdict(rate) for key, rate in figures.rates.items()},
+        "statuses": figures.statuses,
+        "cmc": [{"rank": rank, **asdict(rate)} for rank, rate in enumerate(figures.cmc, 1)],
+        "roc": [{"far": far, **asdict(rate)} for far, rate in figures.roc],
+    }
+
+
+def _trial_record(trial: Trial) -> dict[str, Any]:
+    ranked = math.isfinite(trial.rank)
+    return {
+        "source": trial.origin,
+        "person": trial.person,
+        "condition": trial.condition,
+        "status": trial.status,
+        "name": trial.name,
+        "best": trial.best,
+        "rank": trial.rank if ranked else None,
+        "score": round(trial.genuine_score, 4) if ranked else None,
+        "named_when_left_out": trial.named_when_left_out,
+    }
+
+
+def _page(evaluation: Evaluation, settings: Mapping[str, Any], errors: Sequence[str]) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("recognition.evaluation", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: spelled_out(value) if isinstance(value, str) else value,
+    )
+    mistakes = [trial for trial in evaluation.trials if trial.rank > 1 or trial.named_when_left_out]
+    # Wrong names are the worst, and next come the names that a stranger would get.
+    mistakes.sort(key=lambda trial: (trial.name in (None, trial.person), not trial.named_when_left_out))
+    return environment.get_template("report.html").render(
+        evaluation=evaluation,
+        columns=[("All probes", evaluation.overall)]
+        + (list(evaluation.conditions.items()) if len(evaluation.conditions) > 1 else []),
+        labels=LABELS,
+        plots={
+            caption: base64.b64encode(svg.encode()).decode() for caption, svg in plots(evaluation).items()
+        },
+        mistakes=[_trial_record(trial) for trial in mistakes[:MAX_LISTED_MISTAKES]],
+        mistake_count=len(mistakes),
+        settings=settings,
+        errors=errors,
+        lone_others=LONE_OTHERS,
+    )

@@ -1,0 +1,105 @@
+"""Single frames of known people, each judged as its owner and as a stranger."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+import numpy as np
+
+from recognition.face import Face
+from recognition.gallery import Gallery
+from recognition.identifier import Identifier
+from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
+from recognition.roster import Roster
+from sensors.frame import DepthFrame
+
+NO_FACE = "no_face"
+# Making a matcher takes time for every person in it, so in a crowd several people are left out at once.
+MAX_REDUCED_GALLERIES = 50
+# Against a gallery of one, a probe meets this many other people in turn.
+LONE_OTHERS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    person: str
+    condition: str
+    origin: str
+    status: str
+    """The nearest face's Status, or NO_FACE."""
+    left_out_tries: int
+    """1, or 0 if there is nobody else to enroll."""
+    lone_tries: int
+    name: str | None = None
+    best: str | None = None
+    genuine_score: float = -math.inf
+    """Minus infinity if no face was found or the person is not enrolled."""
+    impostor_scores: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
+    named_when_left_out: bool = False
+    named_by_lone_others: int = 0
+
+    @property
+    def rank(self) -> float:
+        """1 if the person's own score is the best; a tie counts against them."""
+        if self.genuine_score == -math.inf:
+            return math.inf
+        return 1 + int((self.impostor_scores >= self.genuine_score).sum())
+
+
+class Examiner:
+    """It is fastest when probes come person by person, in the gallery's order."""
+
+    def __init__(
+        self, recognizer: Recognizer, gallery: Gallery, stranger_rate: float = DEFAULT_STRANGER_RATE
+    ) -> None:
+        self._recognizer, self._stranger_rate = recognizer, stranger_rate
+        self._people = gallery.embeddings(recognizer)
+        self.names = list(self._people)
+        self._rows = {name: row for row, name in enumerate(self.names)}
+        self.left_out_together = math.ceil(len(self.names) / MAX_REDUCED_GALLERIES)
+        self._identifier = Identifier(recognizer, gallery, stranger_rate, top=len(self.names))
+        self._roster = lru_cache(LONE_OTHERS + 2)(self._make_roster)
+
+    def trial(self, person: str, condition: str, frame: DepthFrame) -> Trial:
+        """The frame on its own. Of several faces, the nearest is taken for the person."""
+        self._identifier.reset()
+        faces = self._identifier.identify(frame).faces
+        rest, lone = self._rest(person), self._lone_others(person)
+        tries = int(bool(rest)), len(lone)
+        if not faces:
+            return Trial(person, condition, frame.origin, NO_FACE, *tries)
+        seen = faces[0]
+        scores = {candidate.name: candidate.score for candidate in seen.candidates}
+        genuine_score = scores.pop(person, -math.inf)
+        return Trial(
+            person,
+            condition,
+            frame.origin,
+            seen.status.value,
+            *tries,
+            seen.name,
+            seen.candidates[0].name,
+            float(np.float32(genuine_score)),
+            np.fromiter(scores.values(), np.float32),
+            self._is_named(seen.face, rest),
+            sum(self._is_named(seen.face, (other,)) for other in lone),
+        )
+
+    def _rest(self, person: str) -> tuple[str, ...]:
+        """The gallery without this person."""
+        if person not in self._rows:
+            return tuple(self.names)
+        first = self._rows[person] // self.left_out_together * self.left_out_together
+        return (*self.names[:first], *self.names[first + self.left_out_together :])
+
+    def _lone_others(self, person: str) -> list[str]:
+        row = self._rows.get(person)
+        others = self.names if row is None else self.names[row + 1 :] + self.names[:row]
+        return others[:LONE_OTHERS]
+
+    def _is_named(self, face: Face, names: tuple[str, ...]) -> bool:
+        return face.problem is None and self._roster(names).match([face], self._stranger_rate) is not None
+
+    def _make_roster(self, names: Sequence[str]) -> Roster:
+        return Roster(self._recognizer, {name: self._people[name] for name in names})

@@ -1,0 +1,179 @@
+import base64
+import json
+import re
+import shutil
+from pathlib import Path
+from xml.etree import ElementTree
+
+import cv2
+import pytest
+import trimesh
+
+from recognition import methods
+from recognition.evaluation import trials
+from recognition.face import Status
+from recognition.gallery import default_gallery_path
+from sensors.files.calibration import Calibration
+from tests.command_line import depthface, identified
+from tests.scripted import ANN, BOB, CAT, STRANGER, ScriptedRecognizer, Seen, blend, frame_of
+from tests.simulated_sitters import sitter
+
+
+def save(path, *faces):
+    frame = frame_of(*faces)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(cv2.imencode(".png", frame.depth)[1].tobytes())
+    path.with_name("intrinsic.json").write_text(json.dumps(Calibration.of(frame).to_json()))
+
+
+@pytest.fixture
+def people(tmp_path, monkeypatch):
+    monkeypatch.setitem(methods.METHODS, "deep", lambda device: ScriptedRecognizer())
+    monkeypatch.chdir(tmp_path)
+    root = tmp_path / "people"
+    for name, look in (("ann", ANN), ("bob", BOB), ("cat", CAT)):
+        save(root / name / "first.png", Seen(look))
+        save(root / name / f"{name}_smile_1.png", Seen(blend(look, 0.9)))
+    save(root / "ann" / "day 2" / "01.png", Seen(blend(ANN, 0.5)))
+    save(root / "ann" / "day 2" / "02.png", Seen(blend(BOB, 0.95, ANN)))
+    save(root / "bob" / "day 3" / "01.png", Seen(ANN, problem=Status.OCCLUDED))
+    save(root / "bob" / "day 3" / "02.png")
+    save(root / "cat" / "day 2" / "01.png", Seen(blend(CAT, 0.85), x=20), Seen(CAT, z=900))
+    return root
+
+
+def evaluated(*arguments, status=0):
+    result = depthface("evaluate", *arguments, "-o", "out", "--force", status=status)
+    return json.loads(Path("out/results.json").read_bytes()), result
+
+
+def counts(figures):
+    return {
+        key: (rate["count"], rate["total"])
+        for key, rate in figures.items()
+        if isinstance(rate, dict) and "total" in rate
+    }
+
+
+def test_figures_overall_and_by_condition(people):
+    results, shown = evaluated(people, "--enroll", "first.png")
+    assert counts(results["overall"]) == {
+        "rank_1": (5, 8),
+        "named_rightly": (3, 8),
+        "named_wrongly": (1, 8),
+        "strangers_named": (1, 8),
+        "strangers_named_one_enrolled": (1, 16),
+        "not_detected": (1, 8),
+        "not_judged": (1, 8),
+    }
+    assert {name: counts(figures)["rank_1"] for name, figures in results["conditions"].items()} == {
+        "day": (2, 5),
+        "smile": (3, 3),
+    }
+    assert "Rank-1: 62.5%" in shown.stdout
+    assert not default_gallery_path().parent.exists()
+
+
+def test_probes_are_judged_as_identify_judges_them(people):
+    results, _ = evaluated(people, "--enroll", "*/first.png", "--stranger-rate", 0.002)
+    for name in results["enrolled"]:
+        depthface("enroll", name, people / name / "first.png", "--gallery", "all")
+    for probe in results["probes"]:
+        depthface("people", "remove", probe["person"], "--gallery", shutil.copy("all", "others"))
+        known, strange = (
+            next(
+                iter(identified(probe["source"], "--gallery", gallery, "--stranger-rate", 0.002)[0]["faces"]),
+                {},
+            )
+            for gallery in ("all", "others")
+        )
+        assert (probe["name"], probe["status"]) == (known.get("name"), known.get("status", "no_face"))
+        assert probe["named_when_left_out"] == bool(strange.get("name"))
+
+
+def test_a_crowd_is_left_out_in_groups(people, monkeypatch):
+    monkeypatch.setattr(trials, "MAX_REDUCED_GALLERIES", 2)
+    save(people / "cat" / "twin.png", Seen(BOB))
+    results, _ = evaluated(people, "--enroll", "first.png")
+    assert results["left_out_together"] == 2
+    assert [probe["condition"] for probe in results["probes"] if probe["named_when_left_out"]] == ["twin"]
+
+
+def test_repeated_globs_are_conditions_and_no_enrolled_file_is_a_probe(people):
+    (people / "ann" / "day 2" / "link.png").symlink_to(people / "ann" / "first.png")
+    (people / "ann" / "day 2" / "loop").symlink_to(people / "ann")
+    results, _ = evaluated(
+        people, "--enroll", "first.png", "--enroll", "bob_*", "--probe", "day 2/*", "--probe", "*.png"
+    )
+    assert {name: figures["probes"] for name, figures in results["conditions"].items()} == {
+        "day 2/*": 3,
+        "*.png": 4,
+    }
+
+
+def test_people_who_fail_to_enroll_count_as_wrong(people):
+    save(people / "bob" / "first.png")
+    save(people / "dan" / "only.png", Seen(STRANGER))
+    results, shown = evaluated(people, "--enroll", "first.png")
+    assert list(results["not_enrolled"]) == ["bob", "dan"]
+    assert counts(results["overall"])["rank_1"] == (5, 9)
+    assert "No usable frame of 'bob'" in shown.stderr
+
+
+def test_a_bad_file_is_reported_and_the_rest_are_done(people):
+    (people / "bob" / "broken.png").write_bytes(b"not a picture")
+    (people / "bob" / "._hidden.png").write_bytes(b"")
+    results, shown = evaluated(people, "--enroll", "first.png", status=1)
+    assert shown.stderr.count("\n") == len(results["errors"]) == 1
+    assert "broken.png" in shown.stderr
+    assert results["overall"]["probes"] == 8
+
+
+def test_the_report_stands_alone_and_names_stay_text(people, tmp_path):
+    (people / "ann").rename(people / "<i>李 & $x^$")
+    save(people / "bob" / "_<u>$^李$\x07.png", Seen(BOB))
+    evaluated(people, "--enroll", "first.png", "--probe", "_<u>$^李$\x07*", "--probe", "*")
+    page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "&lt;i&gt;李 &amp; $x^$" in page
+    assert not re.search("<i>|<u>|\x07|http", page)
+    plots = [ElementTree.fromstring(base64.b64decode(svg)) for svg in re.findall('base64,([^"]*)', page)]
+    assert len(plots) == 4
+    assert "_<u>$^李$\\x07*" in list(plots[0].itertext())
+
+
+def test_one_person_is_enough(people):
+    for name in ("bob", "cat"):
+        shutil.rmtree(people / name)
+    results, _ = evaluated(people, "--enroll", "first.png")
+    assert results["overall"]["strangers_named"] is None
+    assert results["overall"]["roc"] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("absent", "--enroll", "first.png", "-o", "out"), "not a folder"),
+        (("people", "--enroll", "frist.png", "-o", "out"), "matches 'frist.png'"),
+        (("people", "--enroll", "", "-o", "out"), "matches ''"),
+        (("people", "--enroll", "*", "-o", "out"), "No file is left"),
+        (("people", "--enroll", "day 3/*", "-o", "out"), "Nobody could be enrolled"),
+        (("people", "--enroll", "first.png", "-o", "."), "--force"),
+    ],
+)
+def test_refusals_are_one_line_and_lose_nothing(people, tmp_path, arguments, cause):
+    (tmp_path / "report.html").write_text("mine")
+    (line,) = depthface("evaluate", *arguments, status=1).stderr.splitlines()
+    assert cause in line
+    assert (tmp_path / "report.html").read_text() == "mine"
+
+
+def test_scans_enroll_and_probe(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for index in range(2):
+        person, folder = sitter(index), tmp_path / "scans" / f"cara{index}"
+        folder.mkdir(parents=True)
+        for name, expression in (("neutral.ply", {}), ("smile.obj", {"mouthSmile": 0.5})):
+            vertices = person.neutral_mm + person.heads.expression_offsets_mm(expression)
+            trimesh.Trimesh(vertices, person.heads.triangles, process=False).export(folder / name)
+    results, _ = evaluated("scans", "--enroll", "neutral*")
+    assert counts(results["conditions"]["smile"])["rank_1"] == (2, 2)
