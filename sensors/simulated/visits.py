@@ -50,6 +50,8 @@ class Visit:
 
     person: Person
     marks: Sequence[Mark]
+    rest_deg: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """The yaw, pitch and roll about which the head moves."""
 
     def is_on(self, time_s: float) -> bool:
         return self.marks[0].time_s <= time_s < self.marks[-1].time_s
@@ -62,7 +64,7 @@ class Visit:
         index = max(i for i, mark in enumerate(self.marks[:-1]) if mark.time_s <= time_s)
         mark, into_s = self.marks[index], time_s - self.marks[index].time_s
         strength = min(into_s, self.marks[index + 1].time_s - time_s, _ACT_BLEND_S) / _ACT_BLEND_S
-        angles_deg, expression = 2 * self._sway(time_s + 100), {}
+        angles_deg, expression = 2 * self._sway(time_s + 100) + self.rest_deg, {}
         if mark.act is Act.LOOK_ABOUT:
             angles_deg[:2] += strength * _eased(into_s % LOOK_ABOUT_S, _LOOK_ABOUT)
         elif mark.act is Act.TALK:

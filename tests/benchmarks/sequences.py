@@ -15,20 +15,17 @@ from tqdm import tqdm
 
 from recognition.face import Status
 from recognition.gallery import Gallery
-from recognition.guided_enrollment import GuidedEnrollment
 from recognition.identifier import Identifier
 from recognition.methods import load_recognizer
 from sensors.simulated.heads import HeadModel
-from sensors.simulated.noise import SENSORS, Sensor, measure
+from sensors.simulated.noise import SENSORS, Sensor
 from sensors.simulated.people import Person
-from sensors.simulated.portraits import FIRST_TEST_SEED, WALL_BEHIND_MM, window
-from sensors.simulated.renderer import render
+from sensors.simulated.portraits import FIRST_TEST_SEED
 from sensors.simulated.visits import Act, Mark, Visit
+from tests.benchmarks.filming import FPS, enroll_guided, film, place_mm
 from tests.conftest import SHARED_DATA
 
-FPS = 30
 SETUPS = {"azure-kinect": 700.0, "d435": 500.0}
-ENROLLMENT_LIMIT_S = 15
 SWAP_AT_S, SWAP_ENDS_S, CROSSING_S = 8 / FPS, 24 / FPS, 24 / FPS
 CROSSING_REACH_MM, CROSSING_BEHIND_MM = 130.0, 130.0
 # A result whose nose is further than this from everyone's is of nobody, so any name on it is wrong.
@@ -44,19 +41,10 @@ class Stage:
     rng: np.random.Generator
 
     def film(self, visits, length_s, reach_mm=0.0):
-        """A small window of the image, in which half the noise stays fixed for the whole clip."""
-        lens = window(self.sensor.lens, np.array([0, 0, self.distance_mm]), 170)
-        extra = round(reach_mm * lens.fx / self.distance_mm)
-        lens = lens.cropped(-extra, 0, lens.width + 2 * extra, lens.height)
-        wall = np.full((lens.height, lens.width), self.distance_mm + WALL_BEHIND_MM, np.float32)
-        still_seed = int(self.rng.integers(1 << 30))
-        for index in range(round(length_s * FPS)):
-            time_s = index / FPS
-            meshes = [mesh for visit in visits if visit.is_on(time_s) for mesh in visit.meshes(time_s)]
-            yield measure(render(meshes, lens, wall), self.sensor, self.rng, still_seed, timestamp_s=time_s)
+        return film(self.sensor, visits, self.distance_mm, length_s, self.rng, reach_mm=reach_mm)
 
     def place(self):
-        return tuple(self.rng.normal((0, 0, self.distance_mm), 10))
+        return place_mm(self.distance_mm, self.rng)
 
     def swap(self, one, other):
         """From one frame to the next, another person is in the very same place."""
@@ -79,20 +67,6 @@ class Stage:
             marks = [Mark(-self.rng.uniform(1, LEAD_IN_S), start, Act.TALK), Mark(0.1, start)]
             visits.append(Visit(person, [*marks, Mark(CROSSING_S, end)]))
         return visits
-
-
-def enrollment_s(stage, identifier, name, person):
-    """Seconds of video until the guided enrollment is done; infinite if it fails."""
-    place = stage.place()
-    visit = Visit(person, [Mark(0, place, Act.LOOK_ABOUT), Mark(ENROLLMENT_LIMIT_S + 1, place)])
-    guide = GuidedEnrollment(identifier.recognizer, identifier.gallery, name)
-    identifier.reset()
-    for frame in stage.film([visit], ENROLLMENT_LIMIT_S):
-        guidance = guide.update(identifier.identify(frame))
-        if guidance.enrollment:
-            guidance.enrollment.save(identifier.gallery)
-            return frame.timestamp_s
-    return math.inf
 
 
 def watch(identifier, frames, visits, names, tally):
@@ -127,7 +101,8 @@ def run(recognizer, heads, stage, options, gallery):
     identifier = Identifier(recognizer, gallery)
     people = {Person.random(heads, next(seeds)): f"p{index}" for index in range(options.people)}
     times_s = [
-        enrollment_s(stage, identifier, name, person) for person, name in tqdm(people.items(), disable=None)
+        enroll_guided(identifier, name, person, stage.sensor, stage.distance_mm, stage.rng)
+        for person, name in tqdm(people.items(), disable=None)
     ]
     names = {person: name for (person, name), s in zip(people.items(), times_s, strict=True) if s < math.inf}
     print(f"  enrollment: {len(names)} of {len(people)} done, {spread(times_s)}")

@@ -1,0 +1,60 @@
+"""Naming and strangers at default settings, on rendered ICT people whom training never saw.
+
+python -m tests.benchmarks.rendered_protocols [PART...] [--size X] [--seed S] [--work DIR]
+"""
+
+import multiprocessing
+import os
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import click
+
+from recognition.methods import DEFAULT_METHOD, METHODS
+from tests.benchmarks.rendered import stills, videos
+from tests.benchmarks.rendered.bench import Bench, Options
+
+PARTS = {
+    "one-shot": stills.one_shot,
+    "video": videos.video,
+    "distances": videos.distances,
+    "cross-camera": videos.cross_camera,
+    "visits": videos.visits,
+    "crowd": stills.crowd,
+    "non-faces": stills.non_faces,
+}
+THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.option("--method", type=click.Choice(list(METHODS)), default=DEFAULT_METHOD)
+@click.option("--seed", type=click.IntRange(0), default=0, help="Each seed has people of its own.")
+@click.option("--size", type=click.FloatRange(0, min_open=True), default=1.0, help="Scales the head counts.")
+@click.option(
+    "--work",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Keeps enrollments for later runs. They are embedded anew after a change, but not guided anew.",
+)
+@click.option("--processes", type=click.IntRange(1), default=2, help="Of one thread each.")
+@click.option("--screening-fps", type=click.FloatRange(0.5, 30), default=2.0, help="For all visits.")
+@click.option("--replays", type=click.IntRange(0), default=4, help="Visits to replay for each camera.")
+def main(parts, work, **options):
+    """Measure PARTS, or all of them."""
+    os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))
+    with (
+        tempfile.TemporaryDirectory() as fresh,
+        ProcessPoolExecutor(options["processes"], multiprocessing.get_context("spawn")) as pool,
+    ):
+        bench = Bench(Options(work=work or Path(fresh), **options), pool)
+        for name in parts or PARTS:
+            started_s = time.monotonic()
+            print(f"{name}: {PARTS[name].__doc__}", flush=True)
+            PARTS[name](bench)
+            print(f"  took {time.monotonic() - started_s:.0f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()
