@@ -1,6 +1,8 @@
 """What steps 1 to 4 make of noisy renders: several fits of each of many people."""
 
+from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import torch
@@ -16,7 +18,13 @@ from recognition.model_files import NET_N
 from recognition.training.populations import Population
 from recognition.training.recipe import Recipe
 from recognition.training.samples import sight
-from recognition.training.scenes import face_scene, random_coefficients, random_expression, random_place
+from recognition.training.scenes import (
+    Scene,
+    face_scene,
+    random_coefficients,
+    random_expression,
+    random_place,
+)
 from recognition.training.shards import Sample, cached_samples
 from sensors.simulated.noise import NOISE_DISTANCES_MM
 from sensors.simulated.people import Person
@@ -34,23 +42,25 @@ def fitted_shapes(recipe: Recipe) -> Tensor:
     return cached_samples(recipe.work / "fits", draw, people, SHARD_SIZE, recipe.seed, ["shape"])["shape"]
 
 
-@torch.no_grad()
-def _fit_person(
-    populations: list[Population], net_n: NetN, refiner: Refiner, rng: np.random.Generator
-) -> Sample:
+def scenes_of_one_person(populations: list[Population], rng: np.random.Generator) -> Iterator[Scene]:
+    """Without end, on cameras and at distances at which a face is judged."""
     population = populations[rng.integers(len(populations))]
     coefficients, wears_glasses = random_coefficients(population, rng), rng.random() < 0.1
-    views: list[Crops] = []
-    while len(views) < VIEWS:
+    while True:
         person = Person.dressed(population.heads, coefficients, rng, wears_glasses and rng.random() < 0.5)
         place, (yaw, pitch, roll) = random_place(rng.uniform(400, 1100), rng), rng.normal(0, (22, 12, 8))
         expression = random_expression([*populations[0].heads.expression_names], rng)
         scene = face_scene(person, place, (yaw, pitch, roll), expression, rng, hand_chance=0.05)
-        if np.interp(place[2], NOISE_DISTANCES_MM, scene.sensor.noise_mm) < MAX_NOISE_MM and (
-            seen := sight(scene, rng)
-        ):
-            views.append(seen.crop)
-    crops = Crops.concatenate(views)
+        if np.interp(place[2], NOISE_DISTANCES_MM, scene.sensor.noise_mm) < MAX_NOISE_MM:
+            yield scene
+
+
+@torch.no_grad()
+def _fit_person(
+    populations: list[Population], net_n: NetN, refiner: Refiner, rng: np.random.Generator
+) -> Sample:
+    sightings = filter(None, (sight(scene, rng) for scene in scenes_of_one_person(populations, rng)))
+    crops = Crops.concatenate([seen.crop for seen in islice(sightings, VIEWS)])
     start, _ = decode(net_n(hha(crops.relief_mm, crops.distance_mm)))
     fitted, _ = refiner(crops, start, COLD_STEPS)
     return {"shape": fitted.coefficients[:, :SHAPE_MODES].numpy()}

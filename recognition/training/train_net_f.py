@@ -57,14 +57,8 @@ def train_net_f(recipe: Recipe) -> None:
             wanted = views @ guide
         # Small parts stay in a CPU's cache.
         features = torch.cat([network(pen_mm(part)) for part in (mean + views).split(24)]).float()
-        first, second = functional.normalize(features).chunk(2)
-        logits, labels = (
-            (SOFTMAX_SCALE * first @ second.T).float(),
-            torch.arange(len(first), device=recipe.device),
-        )
         return {
-            "softmax": (functional.cross_entropy(logits, labels) + functional.cross_entropy(logits.T, labels))
-            / 2,
+            "softmax": contrast(features),
             # A label teaches little; the coefficients' best linear embedding teaches 128 numbers.
             "guide": GUIDE_WEIGHT * (features - wanted).square().mean() / wanted.square().mean(),
         }
@@ -77,6 +71,14 @@ def train_net_f(recipe: Recipe) -> None:
             parameter.copy_((axes * gain @ axes.T).to(recipe.device) @ parameter)
 
     train(network, losses, NET_F, recipe, STEPS, learning_rate=2e-3, weight_decay=0.02, finish=whiten)
+
+
+def contrast(features: Tensor) -> Tensor:
+    """The loss of picking each row's partner, where the batch's halves show the same people in order."""
+    first, second = functional.normalize(features).chunk(2)
+    logits = (SOFTMAX_SCALE * first @ second.T).float()
+    labels = torch.arange(len(first), device=features.device)
+    return (functional.cross_entropy(logits, labels) + functional.cross_entropy(logits.T, labels)) / 2
 
 
 def separate(fits: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,5 +1,7 @@
 """Trains NetN with the paper's L2 loss on separately normalized pose, shape and expression."""
 
+from collections.abc import Callable
+
 import torch
 from scipy.spatial import KDTree
 from torch import Tensor
@@ -20,7 +22,8 @@ GROUPS = {"shape": SHAPE_MODES, "expression": EXPRESSION_MODES, "rotation": 4, "
 ROTATION_WEIGHT, TRANSLATION_WEIGHT, EXPRESSION_WEIGHT = 60.0, 5.0, 0.5
 
 
-def train_net_n(recipe: Recipe) -> None:
+def train_net_n(recipe: Recipe, encode: Callable[[Tensor, Tensor], Tensor] = hha, steps: int = STEPS) -> None:
+    """`encode` makes the network's input from crops and their distances."""
     data = recipe.scenes("relief", "distance_mm", "parameters", "is_face")
     torch.manual_seed(recipe.seed)
     network = NetN()
@@ -32,7 +35,7 @@ def train_net_n(recipe: Recipe) -> None:
         relief, distance, truth, is_face = (array[rows].to(recipe.device) for array in data.values())
         with torch.autocast(recipe.device.type, enabled=False):
             relief[::2], truth[::2] = relief[::2].flip(-1), truth[::2] @ mirror
-            images = hha(_with_a_hole(relief) / RELIEF_STEPS_PER_MM, distance)
+            images = encode(_with_a_hole(relief) / RELIEF_STEPS_PER_MM, distance)
         features = network.features(images)
         # Half precision is too coarse for angles.
         with torch.autocast(recipe.device.type, enabled=False):
@@ -43,7 +46,7 @@ def train_net_n(recipe: Recipe) -> None:
         terms = {name: ((error.sum(1) + 0.1).sqrt() - 0.1**0.5).mean() for name, error in groups}
         return terms | {"face": functional.binary_cross_entropy_with_logits(output[:, -1], is_face.float())}
 
-    train(network, losses, NET_N, recipe, STEPS, learning_rate=3e-3, weight_decay=0.1)
+    train(network, losses, NET_N, recipe, steps, learning_rate=3e-3, weight_decay=0.1)
 
 
 def mirror_matrix(model: FaceModel) -> Tensor:

@@ -20,6 +20,7 @@ from sensors.simulated.subjects import Subject
 from tests.benchmarks.filming import enroll_guided
 from tests.conftest import SHARED_DATA
 
+ICT_MODEL = SHARED_DATA / "ict-face-model" / "model.npz"
 # Nobody from this index on is ever enrolled.
 FIRST_STRANGER = 100_000
 # Guided enrollment counts frames and limits speeds per second, so a slower camera only makes it take longer.
@@ -31,7 +32,7 @@ _recognizer = cache(load_recognizer)
 
 @cache
 def ict_heads():
-    return HeadModel.load(SHARED_DATA / "ict-face-model" / "model.npz")
+    return HeadModel.load(ICT_MODEL)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,144 @@
+"""Normalized against raw depth as NetF's input. Both arms have the same renders, start, loss and steps."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from recognition.deep.crop import CROP_SIZE, PIXEL_MM, crop_faces, pixel_places_mm
+from recognition.deep.net_f import NetF
+from recognition.deep.normalize import PEN_FLOOR_MM, PEN_SIZE, PEN_WIDTH_MM
+from recognition.methods import load_recognizer
+from recognition.training.fits import scenes_of_one_person
+from recognition.training.loop import train
+from recognition.training.samples import FINEST_PIXEL_MM
+from recognition.training.scenes import capture
+from recognition.training.shards import cached_samples
+from recognition.training.train_net_f import contrast
+from sensors.lens import Intrinsics
+from sensors.opening import SourceOptions, open_source
+from sensors.simulated.portraits import window
+from tests.benchmarks.ablation.comparison import compare, timed
+from tests.benchmarks.rendered.stills import KINECT
+from tests.conftest import SHARED_DATA
+
+PEOPLE, VIEWS, SHARD_SIZE = 1200, 4, 100
+STEPS, PEOPLE_PER_BATCH = 400, 64
+ARMS = ("normalized", "raw")
+# The usual ball around the nose tip. It keeps out most of the hair and clothes, which give real people away.
+FACE_RADIUS_MM = 90
+
+
+def net_f_input(recipe, subjects):
+    recognizer = load_recognizer("deep", "cpu")
+    with timed("rendering and normalizing"):
+        draw, count = partial(_draw_person, recipe.populations, recognizer), recipe.scaled(PEOPLE)
+        images = cached_samples(recipe.work / "net-f images", draw, count, SHARD_SIZE, recipe.seed, ARMS)
+    networks = {}
+    for arm in ARMS:
+        with timed(f"training on {arm} depth"):
+            networks[arm] = _trained(
+                replace(recipe, models=recipe.work), f"net_f_{arm}.safetensors", images[arm]
+            )
+
+    def shots(condition, takes):
+        return [
+            (s.name, s.sit(KINECT.sensor, KINECT.distance_mm, condition, t).frame)
+            for s in subjects
+            for t in takes
+        ]
+
+    real = [(path.parent.name, path) for path in sorted((SHARED_DATA / "kinect2-faces").glob("*/*.png"))]
+    real_gallery, real_probes = (
+        [(name, _read(path)) for name, path in real if (path.stem == "26") == enrolls]
+        for enrolls in (True, False)
+    )
+    embed = partial(_embedded, recognizer, networks)
+    gallery = embed(shots("enroll", [0]))
+    _rank_1("rendered, expression", gallery, embed(shots("expression", range(4))))
+    _rank_1("rendered, yaw", gallery, embed(shots("yaw", range(2))))
+    _rank_1("real", embed(real_gallery), embed(real_probes))
+
+
+def _read(path):
+    with open_source(path, SourceOptions("365")) as source:
+        return next(iter(source))
+
+
+def _images(recognizer, frame):
+    """Each arm's image of the nearest face, or None. Raw depth is centred and scaled like a PEN image."""
+    faces = recognizer.analyze(frame)
+    if not faces:
+        return None
+    z_mm = torch.from_numpy(frame.millimetres())
+    relief = crop_faces(z_mm, frame.intrinsics, np.array([faces[0].nose_mm])).relief_mm
+    on_face = pixel_places_mm(relief.device).square().sum(-1) + relief.square() < FACE_RADIUS_MM**2
+    rim = round((CROP_SIZE - PEN_WIDTH_MM / PIXEL_MM) / 2)
+    layers = torch.stack([(PEN_FLOOR_MM - relief) * on_face, on_face.float()], dim=1)[..., rim:-rim, rim:-rim]
+    height, weight = functional.interpolate(layers, PEN_SIZE, mode="bilinear")[0]
+    return {
+        "normalized": faces[0].normalized_mm,
+        "raw": (height / weight.clamp_min(0.5) * (weight > 0.5)).numpy(),
+    }
+
+
+def _draw_person(populations, recognizer, rng):
+    def seen(scene):
+        focal_px = min(scene.sensor.lens.fx, scene.nose_mm[2] / FINEST_PIXEL_MM)
+        return _images(
+            recognizer, capture(scene, window(Intrinsics.centred(1, 1, focal_px), scene.nose_mm, 170), rng)
+        )
+
+    views = list(islice(filter(None, map(seen, scenes_of_one_person(populations, rng))), VIEWS))
+    return {arm: np.stack([view[arm] for view in views]) for arm in ARMS}
+
+
+def _trained(recipe, file_name, images):
+    """On pairs of images (people, views, 128, 128), with the softmax loss alone: the guide needs a fit."""
+    torch.manual_seed(recipe.seed)
+    network, present = NetF(), (images > 0).float().mean((0, 1))
+    network.mean_mm.copy_((images.mean((0, 1)) / present.clamp_min(0.5) * (present > 0.5)).flatten())
+
+    def losses():
+        people = torch.randperm(len(images))[:PEOPLE_PER_BATCH]
+        views = torch.rand(len(people), VIEWS).argsort()[:, :2].T
+        pairs = images[people, views]
+        # A mirrored person is one more person.
+        pairs[:, ::2] = pairs[:, ::2].flip(-1)
+        parts = pairs.flatten(0, 1).to(recipe.device).split(32)
+        return {"softmax": contrast(torch.cat([network(part) for part in parts]).float())}
+
+    train(network, losses, file_name, recipe, STEPS, learning_rate=2e-3, weight_decay=0.02)
+    return network.cpu().eval()
+
+
+@torch.inference_mode()
+def _embedded(recognizer, networks, named_frames):
+    """The names, and each arm's embeddings; None for a frame without a face."""
+    embeddings = []
+    for name, frame in named_frames:
+        images = _images(recognizer, frame)
+        embeddings.append(
+            (
+                name,
+                images
+                and {
+                    arm: functional.normalize(networks[arm](torch.tensor(images[arm])[None]))[0]
+                    for arm in ARMS
+                },
+            )
+        )
+    return embeddings
+
+
+def _rank_1(title, gallery, probes):
+    gallery, hits = [(name, seen) for name, seen in gallery if seen], {}
+    for arm in ARMS:
+        templates = torch.stack([seen[arm] for _, seen in gallery])
+        hits[arm] = [
+            100 * bool(seen and gallery[(templates @ seen[arm]).argmax()][0] == name) for name, seen in probes
+        ]
+    compare(f"{title}, one-shot rank-1 in %", [name for name, _ in probes], hits, decimals=1)

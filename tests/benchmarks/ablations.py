@@ -1,0 +1,48 @@
+"""What each choice of the deep method is worth, at equal training budgets.
+
+python -m tests.benchmarks.ablations [PART...] [--work DIR] [--scenes DIR] [--budget X] [--seed S]
+"""
+
+from pathlib import Path
+
+import click
+import torch
+
+from recognition.model_files import MODELS_DIR
+from recognition.training.recipe import Recipe
+from sensors.simulated.subjects import Subject
+from tests.benchmarks.ablation.net_f_input import net_f_input
+from tests.benchmarks.ablation.net_n_input import net_n_input
+from tests.benchmarks.rendered.bench import ICT_MODEL, ict_heads
+from tests.benchmarks.rendered.stills import PEOPLE
+
+PARTS = {"net-n-input": net_n_input, "net-f-input": net_f_input}
+FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.option(
+    "--work", type=FOLDER, default="training-work/ablations", help="Cached samples and checkpoints."
+)
+@click.option("--scenes", type=FOLDER, default="training-work/scenes", help="Shared with training.")
+@click.option(
+    "--budget", type=click.FloatRange(0, min_open=True), default=1.0, help="Scales samples and steps."
+)
+@click.option("--people", type=click.IntRange(2), default=PEOPLE, help="Rendered ICT test people.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="Of the training.")
+def main(parts, work, scenes, budget, people, seed):
+    """Train and measure both arms of PARTS, or of all of them. Run it again to resume."""
+    for folder in (work, scenes):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not (work / "scenes").exists():
+        (work / "scenes").symlink_to(scenes)
+    recipe = Recipe(MODELS_DIR, work, ICT_MODEL, seed, torch.device("cpu"), budget)
+    subjects = [Subject(ict_heads(), 0, index) for index in range(people)]
+    for name in parts or PARTS:
+        print(name, flush=True)
+        PARTS[name](recipe, subjects)
+
+
+if __name__ == "__main__":
+    main()
