@@ -5,14 +5,14 @@ import sys
 
 import torch
 
-from recognition.device import pick_device
+from recognition.device import device_name, pick_device
 
 _CUDA_WHEELS = "https://download.pytorch.org/whl/cu130"
 
 
 def describe_compute() -> list[str]:
     device = pick_device("auto")
-    name = f" ({torch.cuda.get_device_name(device)})" if device.type == "cuda" else ""
+    name = f" ({device_name(device)})" if device.type == "cuda" else ""
     lines = [f"{device.type}{name}, torch {torch.__version__}"]
     if device.type != "cuda" and (gpu := nvidia_gpu()):
         if torch.version.cuda:

@@ -10,7 +10,9 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from logging.handlers import QueueHandler
 from pathlib import Path
+from queue import SimpleQueue
 from typing import TypeVar
 
 from app.sources import DEMO, open_source
@@ -104,6 +106,10 @@ class Session:
         self.recognizer: Recognizer | None = None
         """None while it loads, or if `problem` says why it did not."""
         self.problem = ""
+        self.warnings: SimpleQueue[logging.LogRecord] = SimpleQueue()
+        """What recognition has carried on after, such as a GPU that failed."""
+        self._warning_handler = QueueHandler(self.warnings)
+        logging.getLogger("recognition").addHandler(self._warning_handler)
         self._device, self._demo_shares_gallery = device, gallery is not None
         self._worker = ThreadPoolExecutor(1, "recognition")
         # Opening, closing and recording happen in the order asked, since they share a camera.
@@ -175,6 +181,7 @@ class Session:
         self._sources.submit(self._switch, previous, None)
         self._sources.shutdown(wait)
         self._worker.shutdown(wait, cancel_futures=True)
+        logging.getLogger("recognition").removeHandler(self._warning_handler)
 
     def _switch(self, previous: Feed, feed: Feed | None) -> None:
         if previous.driver:

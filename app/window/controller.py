@@ -70,6 +70,8 @@ class Controller:
         self._sources.show_state()
         self._people.watch_gallery()
         self._live.show_figures()
+        while not self.session.warnings.empty():
+            self.window.notice.warn(self.session.warnings.get().getMessage())
         if self.window.log.isVisible():
             self.window.log.show_sightings(list(self.session.log.sightings))
 

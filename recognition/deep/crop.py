@@ -10,7 +10,6 @@ from torch.nn import functional
 
 from recognition.deep.batch import Batch
 from sensors.lens import Intrinsics
-from sensors.pose import line_of_sight
 
 CROP_SIZE = 128
 CROP_WIDTH_MM = 256.0
@@ -40,12 +39,18 @@ class Crops(Batch):
         return self.to_camera[..., 2] * self.distance_mm[:, None]
 
 
-def crop_faces(z_mm: Tensor, lens: Intrinsics, centres_mm: np.ndarray) -> Crops:
+def crop_faces(z_mm: Tensor, lens: Intrinsics, centres_mm: Tensor | np.ndarray) -> Crops:
     """Resample a depth image (H, W) around points (B, 3) in camera axes."""
-    to_camera = z_mm.new_tensor(np.array([line_of_sight(centre) for centre in centres_mm]))
-    distance = z_mm.new_tensor(np.linalg.norm(centres_mm, axis=1))
-    across = pixel_places_mm(z_mm.device).reshape(-1, 2) @ to_camera.mT[:, :2]
-    rays = across / distance[:, None, None] + to_camera[:, None, :, 2]
+    centres = torch.as_tensor(centres_mm, dtype=z_mm.dtype, device=z_mm.device)
+    distance, forward = centres.norm(dim=1), functional.normalize(centres)
+    camera_down = torch.eye(3, device=z_mm.device)[1:2]
+    right = functional.normalize(torch.linalg.cross(camera_down, forward))
+    to_camera = torch.stack([right, torch.linalg.cross(forward, right), forward], dim=2)
+    steps = (to_camera[..., :2] / distance[:, None, None]).unbind(2)
+    axis = pixel_places_mm(z_mm.device)[0, :, 0]
+    along_row, along_column = (step[..., None] * axis for step in steps)
+    # Each coordinate stays a plane of its own in memory, which makes the projection several times faster.
+    rays = ((forward[..., None] + along_column)[..., None] + along_row[:, :, None]).flatten(2).mT
     columns, rows = lens.project(rays)
     places = torch.stack([(2 * columns + 1) / lens.width - 1, (2 * rows + 1) / lens.height - 1], dim=-1)
     smooth, nearest = (

@@ -4,6 +4,9 @@ Depth gives scale, so the frame is shrunk three times, each for one octave of di
 is 13 to 26 pixels wide, and one small network serves them all.
 """
 
+from functools import lru_cache
+from itertools import accumulate
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -19,7 +22,9 @@ STRIDE = 4
 # Empty canvas around each level, so that a face at the image's edge sees neither padding nor its neighbour.
 MARGIN_PX = 12
 MIN_SCORE = 0.3
-MAX_CANDIDATES = 8
+PEAKS, MAX_CANDIDATES = 32, 8
+# Undistorted rays are interpolated from a grid of this side, to well within a pixel.
+RAY_GRID = 33
 # No two heads have their faces closer together than this.
 SAME_FACE_MM = 110.0
 
@@ -34,69 +39,93 @@ class Detector(nn.Module):
 
     def forward(self, footprint_mm: Tensor, focal_px: Tensor) -> Tensor:
         """(B, 3, H / 4, W / 4) from depth over focal length (B, H, W): a logit, and x, y offsets in cells."""
-        present = footprint_mm > 0
+        present = footprint_mm.sign()
         log_size = (footprint_mm.clamp_min(0.1) / 9).log()
         slopes = [
             functional.softsign((log_size - log_size.roll(1, axis)) * focal_px) * present.roll(1, axis)
             for axis in (-1, -2)
         ]
-        features = torch.stack([*slopes, log_size.clamp(-1.5, 1.5), torch.ones_like(log_size)], dim=-1)
-        return self.head(self.body((features * present[..., None]).permute(0, 3, 1, 2)))
+        features = [*(feature * present for feature in (*slopes, log_size.clamp(-1.5, 1.5))), present]
+        return self.head(self.body(torch.stack(features, dim=-1).permute(0, 3, 1, 2)))
 
-    def candidates_mm(self, z_mm: Tensor, lens: Intrinsics) -> np.ndarray:
-        """Points (N, 3) on what may be faces in a depth image (H, W), likeliest first."""
-        canvas, focals, levels = _pyramid(z_mm, lens)
-        output = self(canvas[None], focals)[0]
+    def candidates_mm(self, z_mm: Tensor, lens: Intrinsics) -> tuple[Tensor, Tensor]:
+        """MAX_CANDIDATES points (N, 3) in a depth image (H, W), and which of them (N,) may be on faces.
+
+        Those come first, the likeliest foremost.
+        """
+        pyramid = _pyramid(lens, z_mm.device)
+        canvas = pyramid.footprints_mm(z_mm)
+        output = self(canvas[None], pyramid.focals_px)[0]
         logits = output[:1].masked_fill(output[:1] < functional.max_pool2d(output[:1], 3, 1, 1), -100)
-        best, cells = logits.flatten().topk(min(4 * MAX_CANDIDATES, logits.numel()))
-        places = (
-            torch.stack([cells % output.shape[2], cells // output.shape[2]]) + output[1:].flatten(1)[:, cells]
-        )
-        peaks = torch.cat([best.sigmoid()[None], places * STRIDE]).T.cpu().numpy()
-        footprints = canvas.cpu().numpy()
+        best, cells = logits.flatten().topk(PEAKS)
+        corners = torch.stack([cells % output.shape[2], cells // output.shape[2]])
+        peaks_px = ((corners + output[1:].flatten(1)[:, cells]) * STRIDE).T
+        footprints = surface_near(canvas, peaks_px, MIN_FOOTPRINT_MM, MAX_FOOTPRINT_MM)
+        likely = (best.sigmoid() > MIN_SCORE) & footprints.isfinite()
+        points = pyramid.points_mm(peaks_px, footprints.nan_to_num(MAX_FOOTPRINT_MM))
 
-        found: list[np.ndarray] = []
-        for _, x, y in peaks[peaks[:, 0] > MIN_SCORE]:
-            left, width, height, focal = next((at for at in levels if x >= at[0] - MARGIN_PX / 2), levels[-1])
-            footprint = surface_near(footprints, x, y, MIN_FOOTPRINT_MM, MAX_FOOTPRINT_MM)
-            if footprint is not None:
-                pixel = (np.array([x - left, y - MARGIN_PX]) + 0.5) * (
-                    lens.width / width,
-                    lens.height / height,
-                ) - 0.5
-                point = lens.rays(pixel) * footprint * focal
-                if all(np.linalg.norm(point - other) > SAME_FACE_MM for other in found):
-                    found.append(point)
-        return np.array(found[:MAX_CANDIDATES]).reshape(-1, 3)
+        # A peak gives way to a likelier one nearby that stands. Each round settles one more link of a chain.
+        beats = ((points[:, None] - points).norm(dim=2) <= SAME_FACE_MM).triu(1)
+        stands = likely
+        for _ in range(3):
+            stands = likely & ~(beats & stands[:, None]).any(0)
+        chosen = stands.int().argsort(descending=True, stable=True)[:MAX_CANDIDATES]
+        return points[chosen], stands[chosen]
 
 
-def surface_near(
-    depth: np.ndarray, x: float, y: float, low: float, high: float, step: int = 1
-) -> float | None:
-    """The median of the 5x5 samples around a pixel that lie between two depths, if enough do."""
-    left, top, reach = round(x), round(y), 2 * step
-    rows, columns = (slice(max(at - reach, 0), max(at + reach + 1, 0), step) for at in (top, left))
-    near = depth[rows, columns]
-    near = near[(near > low) & (near < high)]
-    return float(np.median(near)) if near.size >= 4 else None
+def surface_near(depth: Tensor, pixels: Tensor, low: float, high: float, step: int = 1) -> Tensor:
+    """(N,): the median of the 5x5 samples around each pixel (N, 2) that lie between two depths.
+
+    It is NaN where too few do.
+    """
+    height, width = depth.shape
+    columns, rows = (
+        pixels.round().long()[..., None] + torch.arange(-2, 3, device=depth.device) * step
+    ).unbind(1)
+    columns, rows = columns[:, None], rows[:, :, None]
+    near = depth[rows.clamp(0, height - 1), columns.clamp(0, width - 1)]
+    inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
+    valid = (inside & (near > low) & (near < high)).flatten(1)
+    count = valid.sum(1, keepdim=True)
+    ordered = near.flatten(1).where(valid, torch.inf).sort().values
+    middle = ordered.gather(1, torch.cat([(count - 1).clamp_min(0), count], dim=1) // 2).mean(1)
+    return middle.where(count[:, 0] >= 4, torch.nan)
 
 
-def _pyramid(z_mm: Tensor, lens: Intrinsics) -> tuple[Tensor, Tensor, list[tuple[float, int, int, float]]]:
-    """The levels side by side, each column's focal length, and each level's place, rightmost first."""
-    sizes = [
-        (max(round(lens.height * focal / lens.fy), 1), max(round(lens.width * focal / lens.fx), 1))
-        for focal in LEVEL_FOCALS_PX
-    ]
-    canvas = z_mm.new_zeros(
-        sizes[0][0] + 2 * MARGIN_PX, MARGIN_PX + sum(width + MARGIN_PX for _, width in sizes)
-    )
-    focals = z_mm.new_zeros(canvas.shape[1])
-    levels: list[tuple[float, int, int, float]] = []
-    left = MARGIN_PX
-    for focal, (height, width) in zip(LEVEL_FOCALS_PX, sizes, strict=True):
-        shrunk = functional.interpolate(z_mm[None, None], (height, width), mode="nearest-exact")
-        canvas[MARGIN_PX : MARGIN_PX + height, left : left + width] = shrunk[0, 0] / focal
-        focals[left:] = focal
-        levels.insert(0, (left, width, height, focal))
-        left += width + MARGIN_PX
-    return canvas, focals, levels
+class _Pyramid:
+    """One lens's levels, side by side on a canvas."""
+
+    def __init__(self, lens: Intrinsics, device: torch.device) -> None:
+        self._sizes = [
+            (max(round(lens.height * focal / lens.fy), 1), max(round(lens.width * focal / lens.fx), 1))
+            for focal in LEVEL_FOCALS_PX
+        ]
+        *self._lefts, canvas_width = accumulate((w + MARGIN_PX for _, w in self._sizes), initial=MARGIN_PX)
+        focals, levels = torch.zeros(canvas_width), torch.zeros(canvas_width, 5)
+        for focal, left, (height, width) in zip(LEVEL_FOCALS_PX, self._lefts, self._sizes, strict=True):
+            focals[left:] = focal
+            first_column = left - MARGIN_PX // 2 if left > MARGIN_PX else 0
+            levels[first_column:] = torch.tensor([left, MARGIN_PX, width, height, focal])
+        self.focals_px, self._levels = focals.to(device), levels.to(device)
+        edges = (np.linspace(-0.5, size - 0.5, RAY_GRID) for size in (lens.width, lens.height))
+        rays = lens.rays(np.stack(np.meshgrid(*edges), axis=-1))
+        self._rays = torch.from_numpy(rays).permute(2, 0, 1)[None].to(device)
+
+    def footprints_mm(self, z_mm: Tensor) -> Tensor:
+        """The canvas: depth over focal length."""
+        canvas = z_mm.new_zeros(self._sizes[0][0] + 2 * MARGIN_PX, len(self.focals_px))
+        for focal, left, (height, width) in zip(LEVEL_FOCALS_PX, self._lefts, self._sizes, strict=True):
+            shrunk = functional.interpolate(z_mm[None, None], (height, width), mode="nearest-exact")
+            canvas[MARGIN_PX : MARGIN_PX + height, left : left + width] = shrunk[0, 0] / focal
+        return canvas
+
+    def points_mm(self, pixels: Tensor, footprints_mm: Tensor) -> Tensor:
+        """(N, 3) in camera axes, from places (N, 2) on the canvas."""
+        columns = pixels[:, 0].long().clamp(0, len(self.focals_px) - 1)
+        corner, size, focal = self._levels[columns].split(2, dim=1)
+        places = 2 * (pixels - corner + 0.5) / size - 1
+        rays = functional.grid_sample(self._rays, places.clamp(-1, 1)[None, None], align_corners=True)
+        return rays[0, :, 0].T * footprints_mm[:, None] * focal
+
+
+_pyramid = lru_cache(maxsize=8)(_Pyramid)

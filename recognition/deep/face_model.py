@@ -15,8 +15,7 @@ class FaceModel(nn.Module):
     """The face part of a head model. Vertex 0 is the nose tip; the first N vertices are an even sample."""
 
     mean_mm: Tensor  # (V, 3)
-    basis: Tensor  # (V, 3, 228): shape modes, then expression modes
-    modes: Tensor  # (228, V * 3): the same, in the layout that is fastest to sum
+    modes: Tensor  # (3, 228, V): shape modes, then expression modes
     neighbours: Tensor  # (4, V)
     frontal_z: Tensor  # (256, 256), NaN off the face
     frontal_vertices: Tensor  # (64 * 64, 4)
@@ -34,19 +33,25 @@ class FaceModel(nn.Module):
             tensors["face_sources"], head.flatten(1), mode="sum", per_sample_weights=tensors["face_weights"]
         ).unflatten(1, (3, -1))
         self.register_buffer("mean_mm", face[..., 0].contiguous())
-        self.register_buffer("basis", face[..., 1:].contiguous())
-        self.register_buffer("modes", self.basis.flatten(0, 1).T.contiguous())
+        self.register_buffer("modes", face[..., 1:].permute(1, 2, 0).contiguous())
         self.register_buffer("neighbours", tensors["face_neighbours"].long())
         self.register_buffer("frontal_vertices", tensors["frontal_vertices"].long())
         for name in ("frontal_z", "frontal_weights"):
             self.register_buffer(name, tensors[name])
 
-    def vertices_mm(self, coefficients: Tensor) -> Tensor:
-        """(B, V, 3) from (B, 228) coefficients, or neutral from the first (B, 199)."""
-        return self.mean_mm + (coefficients @ self.modes[: coefficients.shape[1]]).unflatten(1, (-1, 3))
+    @property
+    def basis(self) -> Tensor:
+        """The modes as (V, 3, 228)."""
+        return self.modes.permute(2, 0, 1)
+
+    def vertices_mm(self, coefficients: Tensor, count: int | None = None) -> Tensor:
+        """(B, V, 3) from (B, 228) coefficients, or neutral from the first (B, 199); or the first `count`."""
+        offsets = torch.bmm(coefficients.expand(3, -1, -1), self.modes[:, : coefficients.shape[1], :count])
+        return offsets.add_(self.mean_mm[:count].T[:, None]).permute(1, 2, 0)
 
     def normals(self, vertices_mm: Tensor, count: int) -> Tensor:
-        """Outward unit normals (B, count, 3) of the first `count` vertices."""
-        near = vertices_mm.index_select(1, self.neighbours[:, :count].flatten()).unflatten(1, (4, count))
-        right, left, above, below = near.unbind(1)
-        return functional.normalize(torch.linalg.cross(right - left, above - below), dim=-1)
+        """Outward unit normals (B, 3, count) of the first `count` of all the vertices (B, 3, V)."""
+        near = vertices_mm.gather(2, self.neighbours[:, :count].flatten().expand(len(vertices_mm), 3, -1))
+        right, left, above, below = near.chunk(4, dim=2)
+        normals = torch.linalg.cross(right - left, above - below, dim=1)
+        return normals * (normals * normals).sum(1, keepdim=True).clamp_min(1e-24).rsqrt()

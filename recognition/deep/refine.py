@@ -1,4 +1,7 @@
-"""Robust point-to-plane Gauss-Newton steps that pull the face model onto the measured depth."""
+"""Robust point-to-plane Gauss-Newton steps that pull the face model onto the measured depth.
+
+Points and normals are (B, 3, N) here, which torch computes with several times faster than (B, N, 3).
+"""
 
 from dataclasses import dataclass
 
@@ -7,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from recognition.deep.batch import Batch
-from recognition.deep.crop import CROP_DEPTH_MM, CROP_WIDTH_MM, Crops
+from recognition.deep.crop import CROP_DEPTH_MM, CROP_SIZE, CROP_WIDTH_MM, Crops
 from recognition.deep.face_model import EXPRESSION_MODES, SHAPE_MODES, FaceModel
 from recognition.deep.net_n import FaceParameters, quaternion_matrix
 
@@ -20,7 +23,10 @@ class Step:
 
 
 COLD_STEPS = (Step(500, 7.0), Step(750, 4.0), Step(3000, 3.0), Step(3000, 3.0))
-WARM_STEPS = COLD_STEPS[1:]
+WARM_STEPS = (Step(750, 4.0), Step(3000, 3.0))
+"""From the last frame's fit."""
+CATCH_UP_STEPS = (Step(750, 4.0),)
+"""Ahead of those, for a followed face that has moved so far that it starts from NetN's guess."""
 
 # Neighbouring vertices err together, so all 3,000 count as if each had this much noise on its own.
 NOISE_MM = 2.0
@@ -42,6 +48,9 @@ EXPRESSION_COST = 4.0
 POSE_DAMPING = (1e3, 1e3, 1e3, 0.5, 0.5, 0.5)
 # Curvature comes from a sample of the vertices, so steps are damped a little lest they overshoot.
 CURVATURE_VERTICES, DAMPING = 750, 1.5
+# Enough to tell whether a fit still lies on the surface.
+GLANCE = Step(250, 3.0)
+_LAST_PIXEL = 1 - 1 / CROP_SIZE
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +69,7 @@ class Refiner(nn.Module):
     precision: Tensor
     price: Tensor
     bare: Tensor
+    mean_normals: Tensor
 
     def __init__(self, model: FaceModel) -> None:
         super().__init__()
@@ -72,98 +82,124 @@ class Refiner(nn.Module):
         x, y, _ = model.mean_mm.T
         rim = torch.hypot(x.abs() / BARE_HALF_WIDTH_MM, (y - BARE_CENTRE_MM).clamp_min(0) / BARE_HEIGHT_MM)
         self.register_buffer("bare", 1 / (1 + rim**RIM_POWER))
+        self.register_buffer("mean_normals", model.normals(model.mean_mm.T[None], GLANCE.vertices))
 
     def forward(
         self, crops: Crops, start: FaceParameters, steps: tuple[Step, ...]
     ) -> tuple[FaceParameters, Agreement]:
-        surface = torch.stack([crops.relief_mm, (crops.relief_mm >= CROP_DEPTH_MM).float()], dim=1)
-        parameters = start
+        parameters, surface = start, _surface(crops)
         widening = torch.ones_like(crops.distance_mm)[:, None]
         for step in steps:
-            vertices = self.model.vertices_mm(parameters.coefficients)
-            normals, vertices = self.model.normals(vertices, step.vertices), vertices[:, : step.vertices]
+            vertices = self.model.vertices_mm(parameters.coefficients).mT
+            normals, vertices = self.model.normals(vertices, step.vertices), vertices[..., : step.vertices]
             gap, facing, measured = _gaps(surface, crops.distance_mm, parameters, vertices, normals)
-            residual = gap * facing
-            seen = ((facing - MIN_FACING) / (FULL_FACING - MIN_FACING)).clamp(0, 1)
+            residual, seen = gap * facing, _seen(facing)
             inlier = measured / (1 + (residual / (step.tolerance_mm * widening)) ** 2) ** 2
-            inlier = inlier * (gap.abs() < MAX_GAP_TOLERANCES * step.tolerance_mm)
-            weight = seen * inlier
+            weight = (seen * inlier).where(gap.abs() < MAX_GAP_TOLERANCES * step.tolerance_mm, 0)
             residual_mm = ((weight * residual**2).sum(1) / weight.sum(1).clamp_min(1)).sqrt()
             density = len(self.model.mean_mm) / step.vertices
-            trust = density / (NOISE_MM * widening * step.tolerance_mm / steps[-1].tolerance_mm) ** 2
-            trust = trust * self.bare[: step.vertices]
-            parameters = self._improved(parameters, vertices, normals, residual, weight * trust)
+            noise_mm = NOISE_MM * step.tolerance_mm / steps[-1].tolerance_mm * widening
+            weight = weight * (density / noise_mm**2) * self.bare[: step.vertices]
+
+            # The pose changes by a small turn and shift in head axes.
+            pose_rows = torch.cat([torch.linalg.cross(vertices, normals, dim=1), normals], dim=1)
+            gradient = self._gradient(parameters, pose_rows, weight * residual)
+            parameters = _stepped(parameters, self._curvature(pose_rows, weight), gradient)
             widening = (residual_mm[:, None] / (QUIET_SHARE * step.tolerance_mm)).clamp(1, MAX_WIDENING)
-        area = seen.sum(1).clamp_min(1)
-        matched = (seen * measured * (residual.abs() < steps[-1].tolerance_mm * widening)).sum(1) / area
-        hidden = (seen * measured * (gap > HIDDEN_MM)).sum(1) / area
+        area, seen = seen.sum(1).clamp_min(1), seen * measured
+        matched = seen.where(residual.abs() < steps[-1].tolerance_mm * widening, 0).sum(1) / area
+        hidden = seen.where(gap > HIDDEN_MM, 0).sum(1) / area
         return parameters, Agreement(residual_mm, matched, hidden)
 
-    def _improved(
-        self, now: FaceParameters, vertices: Tensor, normals: Tensor, residual: Tensor, weight: Tensor
-    ) -> FaceParameters:
-        """One step. The pose changes by a small turn and shift in head axes."""
-        count = vertices.shape[1]
-        basis = self.model.basis
-        pose_rows = torch.cat([torch.linalg.cross(vertices, normals), normals], dim=-1)
-        pull = (weight * residual)[..., None]
+    def glance(self, crops: Crops, fit: FaceParameters) -> Tensor:
+        """(B,): the share of the bare skin turned to the camera that lies on the surface as it is."""
+        vertices = self.model.vertices_mm(fit.coefficients, GLANCE.vertices).mT
+        gap, facing, measured = _gaps(_surface(crops), crops.distance_mm, fit, vertices, self.mean_normals)
+        seen = _seen(facing) * self.bare[: GLANCE.vertices]
+        return (seen * measured).where(gap.abs() < GLANCE.tolerance_mm, 0).sum(1) / seen.sum(1).clamp_min(1)
+
+    def _gradient(self, now: FaceParameters, pose_rows: Tensor, pull: Tensor) -> Tensor:
+        """(B, 234), downhill. The last three of the pose's rows (B, 6, N) are the normals."""
+        pulls = pose_rows * pull[:, None]
+        modes = self.model.modes[..., : pull.shape[1]]
+        data_pull = torch.bmm(pulls[:, 3:].transpose(0, 1), modes.mT).sum(0)
         prior_pull = self.precision[6:] * now.coefficients + self.price
-        gradient = torch.cat(
-            [
-                (pose_rows * pull).sum(1),
-                (normals * pull).flatten(1) @ basis[:count].flatten(0, 1) - prior_pull,
-            ],
-            dim=1,
-        )
+        return torch.cat([pulls.sum(2), data_pull - prior_pull], dim=1)
 
-        # The gradient decides where the fit ends, and the curvature only how fast it gets there.
+    def _curvature(self, pose_rows: Tensor, weight: Tensor) -> Tensor:
+        """The Hessian's lower Cholesky factor (B, 234, 234).
+
+        The gradient decides where the fit ends, and this only how fast it gets there.
+        """
+        count = weight.shape[1]
         few = min(count, CURVATURE_VERTICES)
-        root = (weight[:, :few, None] * (count / few)).sqrt()
-        along = normals[:, :few] * root
-        modes = basis[:few, 0] * along[..., :1]
-        modes.addcmul_(basis[:few, 1], along[..., 1:2]).addcmul_(basis[:few, 2], along[..., 2:])
-        rows = torch.cat([pose_rows[:, :few] * root, modes], dim=-1)
-        hessian = torch.baddbmm(self.precision.diag() * DAMPING, rows.mT, rows)
+        pose = pose_rows[..., :few] * (weight[:, None, :few] * (count / few)).sqrt()
+        x, y, z = self.model.modes[..., :few]
+        modes = (x * pose[:, 3:4]).addcmul_(y, pose[:, 4:5]).addcmul_(z, pose[:, 5:])
+        hessian = _gram(torch.cat([pose, modes], dim=1))
+        hessian.diagonal(dim1=1, dim2=2).add_(self.precision, alpha=DAMPING)
+        return torch.linalg.cholesky_ex(hessian).L
 
-        # Solved for the new coefficients rather than their change, since it is they that have bounds.
-        target = gradient[..., None] + hessian[..., 6:] @ now.coefficients[..., None]
-        turn, shift, coefficients = solve_with_bounds(hessian, target).tensor_split([3, 6], dim=1)
-        return FaceParameters(
-            coefficients,
-            now.rotation @ quaternion_matrix(functional.pad(turn / 2, (1, 0), value=1)),
-            now.translation_mm + (now.rotation @ shift[..., None])[..., 0],
-        )
+
+def _gram(rows: Tensor) -> Tensor:
+    if rows.is_cpu and torch.backends.mkldnn.is_available():
+        # On AMD's processors oneDNN is twice as fast as MKL, to which torch gives a plain product.
+        return torch.stack([functional.linear(own := face.to_mkldnn(), own).to_dense() for face in rows])
+    return rows @ rows.mT
+
+
+def _stepped(now: FaceParameters, lower: Tensor, gradient: Tensor) -> FaceParameters:
+    change = solve_with_bounds(lower, gradient[..., None], -now.coefficients[:, SHAPE_MODES:, None])
+    turn, shift, coefficients = change.tensor_split([3, 6], dim=1)
+    shape, expression = (now.coefficients + coefficients).tensor_split([SHAPE_MODES], dim=1)
+    return FaceParameters(
+        torch.cat([shape, expression.clamp_min(0)], dim=1),
+        now.rotation @ quaternion_matrix(functional.pad(turn / 2, (1, 0), value=1)),
+        now.translation_mm + (now.rotation @ shift[..., None])[..., 0],
+    )
+
+
+def _surface(crops: Crops) -> Tensor:
+    """(B, 2, 128, 128): the relief, and where it is missing."""
+    return torch.stack([crops.relief_mm, (crops.relief_mm >= CROP_DEPTH_MM).float()], dim=1)
+
+
+def _seen(facing: Tensor) -> Tensor:
+    return ((facing - MIN_FACING) / (FULL_FACING - MIN_FACING)).clamp(0, 1)
 
 
 def _gaps(
     surface: Tensor, distance_mm: Tensor, pose: FaceParameters, vertices: Tensor, normals: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
     """For each vertex (B, N): how far the surface is in front of it, the cosine of its tilt from the line of
-    sight, and whether anything was measured there."""
-    points = vertices @ pose.rotation.mT + pose.translation_mm[:, None]
+    sight, and 1 where anything was measured, else 0."""
+    points = torch.baddbmm(pose.translation_mm[..., None], pose.rotation, vertices)
     distance = distance_mm[:, None, None]
-    slopes = points[..., :2] / (distance + points[..., 2:])
-    places = slopes * (distance * 2 / CROP_WIDTH_MM)
-    samples = functional.grid_sample(surface, places[:, None], "bilinear", "border", align_corners=False)
-    relief, missing = samples[:, :, 0].unbind(1)
-    turned = normals @ pose.rotation.mT
-    facing = -(turned[..., :2] * slopes).sum(-1) - turned[..., 2]
-    return points[..., 2] - relief, facing, missing < 1e-3
+    slopes = points[:, :2] / (distance + points[:, 2:])
+    # Whatever lies outside the crop takes its border.
+    places = (slopes * (distance * 2 / CROP_WIDTH_MM)).clamp(-_LAST_PIXEL, _LAST_PIXEL)
+    relief, missing = functional.grid_sample(surface, places.mT[:, None], align_corners=False)[
+        :, :, 0
+    ].unbind(1)
+    turned = pose.rotation @ normals
+    facing = -(turned[:, :2] * slopes).sum(1) - turned[:, 2]
+    return points[:, 2] - relief, facing, (missing < 1e-3).float()
 
 
-def solve_with_bounds(hessian: Tensor, target: Tensor) -> Tensor:
-    """Solve the normal equations with the expression weights, which come last, held at 0 or more.
+def solve_with_bounds(lower: Tensor, target: Tensor, least: Tensor) -> Tensor:
+    """Solve the normal equations, given by their Cholesky factor, with the last unknowns at `least` or more.
 
-    A frown played backwards would otherwise explain away part of who this is.
+    Those are the expression's. A frown played backwards would otherwise explain away part of who this is.
     """
-    lower = torch.linalg.cholesky_ex(hessian).L
+    bounded = least.shape[1]
     halfway = torch.linalg.solve_triangular(lower, target, upper=False)
-    corner = lower[:, -EXPRESSION_MODES:, -EXPRESSION_MODES:]
-    reduced, wanted = corner @ corner.mT, corner @ halfway[:, -EXPRESSION_MODES:]
-    pinned = torch.zeros_like(wanted, dtype=torch.bool)
-    for _ in range(4):
-        # A pinned weight comes out a hair below zero for as long as it presses against the bound.
-        weights = torch.linalg.solve_ex(reduced + torch.diag_embed(pinned[..., 0] * 1e7), wanted).result
-        pinned = weights < 0
-    halfway[:, -EXPRESSION_MODES:] = corner.mT @ weights.clamp_min(0)
+    corner = lower[:, -bounded:, -bounded:]
+    reduced = corner @ corner.mT
+    wanted = corner @ halfway[:, -bounded:] - reduced @ least
+    excess = torch.linalg.solve_triangular(corner.mT, halfway[:, -bounded:], upper=True) - least
+    for _ in range(3):
+        # A pinned weight comes out a hair below its bound for as long as it presses against it.
+        pinned = torch.diag_embed((excess[..., 0] < 0) * 1e7)
+        excess = torch.linalg.solve_ex(reduced + pinned, wanted).result
+    halfway[:, -bounded:] = corner.mT @ (least + excess.clamp_min(0))
     return torch.linalg.solve_triangular(lower.mT, halfway, upper=True)[..., 0]

@@ -53,11 +53,12 @@ def sight(scene: Scene, rng: np.random.Generator) -> Sighting | None:
     believed = replace(lens, fx=focal, fy=focal, cx=lens.cx - off_centre[0], cy=lens.cy - off_centre[1])
     column, row = lens.project(anchor)
     step = max(round(9 * lens.fx / anchor[2]), 1)
-    surface = surface_near(z_mm, column, row, max(anchor[2] - 220, 1), anchor[2] + 220, step)
-    if surface is None:
+    depth, pixel = torch.from_numpy(z_mm), np.array([column, row])
+    surface = surface_near(depth, torch.tensor(pixel[None]), max(anchor[2] - 220, 1), anchor[2] + 220, step)
+    if surface.isnan():
         return None
-    centre = believed.rays(np.array([column, row])) * surface
-    crop = crop_faces(torch.from_numpy(z_mm), believed, centre[None])
+    centre = believed.rays(pixel) * surface.item()
+    crop = crop_faces(depth, believed, centre[None])
 
     warp = np.diag([lens.fx / focal, lens.fx / focal, 1])
     warp[:2, 2] = off_centre / focal

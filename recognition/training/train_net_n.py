@@ -64,7 +64,7 @@ def mirror_matrix(model: FaceModel) -> Tensor:
 
 
 def _surface_modes(model: FaceModel, basis: Tensor) -> Tensor:
-    normals = model.normals(model.mean_mm[None], len(model.mean_mm))[0]
+    normals = model.normals(model.mean_mm.T[None], len(model.mean_mm))[0].T
     return torch.from_numpy(surface_metric(basis.permute(2, 0, 1).numpy(), normals.numpy()))
 
 

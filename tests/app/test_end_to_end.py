@@ -10,9 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 import trimesh
 
 from app.demo import CAST, demo_gallery_path, demo_source
+from recognition.deep import pipeline
 from recognition.gallery import Gallery
 from recognition.methods import METHODS, load_recognizer
 from sensors.recorder import Recorder
@@ -136,3 +138,13 @@ def test_a_shuffled_folder_of_real_people_gets_no_more_wrong_names_than_its_file
 def test_a_real_room_enrolls_nobody(shared_data):
     assert "no face: 5" in depthface("enroll", "Room", shared_data / "scenes" / "no-face", status=1).stderr
     assert not Gallery().path.exists()
+
+
+def test_a_gpu_that_fails_is_reported_and_the_cpu_carries_on(monkeypatch):
+    # The meta device fails as soon as a result is fetched from it.
+    monkeypatch.setattr(pipeline, "pick_device", lambda name: torch.device("meta"))
+    monkeypatch.setitem(METHODS, "deep", pipeline.DeepRecognizer)
+    film("visit.mkv", DEMO_A_S, frames=2)
+    result = depthface("identify", "visit.mkv", "--json")
+    assert result.stderr.count("Warning: The GPU failed, so the CPU takes over") == 1
+    assert [len(json.loads(line)["faces"]) for line in result.stdout.splitlines()] == [1, 1]

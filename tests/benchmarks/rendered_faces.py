@@ -62,15 +62,18 @@ def angle_deg(one, other):
 def net_n_alone(recognizer, frame):
     """Rotation and PEN image from the detector's best candidate, without refinement."""
     z_mm = torch.from_numpy(frame.millimetres())
-    crops = crop_faces(z_mm, frame.intrinsics, recognizer.detector.candidates_mm(z_mm, frame.intrinsics)[:1])
-    guess = decode(recognizer.net_n(hha(crops.relief_mm, crops.distance_mm)))[0].in_camera(crops)
-    pen = recognizer.normalizer(recognizer.model.vertices_mm(guess.coefficients[:, :SHAPE_MODES]))
+    centres_mm, _ = recognizer.stages.detector.candidates_mm(z_mm, frame.intrinsics)
+    crops = crop_faces(z_mm, frame.intrinsics, centres_mm[:1])
+    guess = decode(recognizer.stages.net_n(hha(crops.relief_mm, crops.distance_mm)))[0].in_camera(crops)
+    pen = recognizer.stages.normalizer(
+        recognizer.stages.model.vertices_mm(guess.coefficients[:, :SHAPE_MODES])
+    )
     return guess.rotation[0].numpy(), pen[0].numpy()
 
 
 def errors(recognizer, heads, people, expressive):
     """Each figure for each person, on Azure Kinect at 0.7 m with yaw uniform to 60 degrees either way."""
-    mean_face = recognizer.normalizer(recognizer.model.mean_mm[None])[0].numpy()
+    mean_face = recognizer.stages.normalizer(recognizer.stages.model.mean_mm[None])[0].numpy()
     figures = defaultdict(list)
     for seed in range(FIRST_TEST_SEED, FIRST_TEST_SEED + people):
         person, rng = Person.random(heads, seed), np.random.default_rng([seed, expressive])

@@ -4,12 +4,14 @@ from functools import cache
 
 import numpy as np
 import pytest
+import torch
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from app.demo import CAST, demo_source
+from recognition.deep import pipeline
 from recognition.enrollment import enroll_from_frames
 from recognition.methods import METHODS, load_recognizer
 from sensors.driver import SourceState
@@ -141,3 +143,13 @@ def test_the_3d_face_and_the_normalized_image_change_with_the_person(launch, ope
     assert changed_share(dragged, pixels(view)) > 0.1
     QTest.mouseDClick(view, left)
     assert changed_share(second[0], pixels(view)) == 0
+
+
+def test_a_gpu_that_fails_is_reported_and_the_cpu_carries_on(launch, monkeypatch):
+    # The meta device fails as soon as a result is fetched from it.
+    monkeypatch.setattr(pipeline, "pick_device", lambda name: torch.device("meta"))
+    monkeypatch.setitem(METHODS, "deep", pipeline.DeepRecognizer)
+    desk = launch(filmed(FIRST_S)[0])
+    desk.sees("Unknown")
+    desk.is_told("The GPU failed, so the CPU takes over")
+    desk.reads(desk.window.readout, "Running on CPU")

@@ -1,12 +1,8 @@
 import numpy as np
 import pytest
-import torch
 
-from recognition.deep.pipeline import DeepRecognizer
 from recognition.deep.scoring import MAX_STRETCH
-from recognition.device import pick_device
 from recognition.face import Status
-from sensors.errors import DepthFaceError
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.simulated.noise import SENSORS, measure
@@ -50,7 +46,7 @@ def test_pose_is_reported_from_the_line_of_sight(recognizer):
 @pytest.mark.parametrize("weight", [0, 0.6])
 def test_the_reconstruction_follows_the_jaw(recognizer, weight):
     (face,) = recognizer.analyze(shot(expression={"jawOpen": weight}).frame)
-    jaw = recognizer.model.expression_names.index("jawOpen")
+    jaw = recognizer.stages.model.expression_names.index("jawOpen")
     assert face.reconstruction.expression[jaw] == pytest.approx(weight, abs=0.15)
 
 
@@ -135,16 +131,16 @@ def test_pooling_lifts_noisy_frames_a_little_and_clean_ones_not_at_all(recognize
         assert matcher.compare(frames.mean(axis=0))[0] == pytest.approx(gain * each)
 
 
-def test_a_missing_device_is_named(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    with pytest.raises(DepthFaceError, match="no cuda device"):
-        pick_device("cuda")
+def test_a_thing_that_takes_a_followed_faces_place_is_no_face(recognizer):
+    (face,) = recognizer.analyze(scene(sitter(0).meshes(np.array([0, 0, 700.0]))))
+    assert recognizer.analyze(scene([blob((0, 0, 795), (80, 110, 95))]), [face], search=False) == []
 
 
-@pytest.mark.skipif(pick_device().type == "cpu", reason="needs a GPU")
-def test_the_gpu_agrees_with_the_cpu(recognizer):
-    gpu, frame = DeepRecognizer(), shot(whole_image=True).frame
-    (expected,), (cold,) = recognizer.analyze(frame), gpu.analyze(frame)
-    (followed,) = gpu.analyze(frame, [cold], search=False)
-    assert cold.embedding @ expected.embedding > 0.99
-    assert followed.nose_mm == pytest.approx(expected.nose_mm, abs=2)
+@pytest.mark.parametrize("step_mm", [0, 4, 12, 40])
+def test_a_face_is_followed_at_any_pace(recognizer, step_mm):
+    before, after = (scene(sitter(3).meshes(np.array([x, 0, 700.0]))) for x in (0, step_mm))
+    (followed,) = recognizer.analyze(after, recognizer.analyze(before), search=False)
+    (alone,) = recognizer.analyze(after)
+    assert followed.continues == 0
+    assert followed.nose_mm == pytest.approx(alone.nose_mm, abs=1.5)
+    assert followed.signature @ alone.signature > 0.9

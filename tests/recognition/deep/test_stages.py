@@ -3,16 +3,14 @@ import pytest
 import torch
 from scipy.optimize import nnls
 
-from recognition.deep.crop import CROP_DEPTH_MM, Crops, crop_faces
-from recognition.deep.face_model import FaceModel
+from recognition.deep.crop import CROP_DEPTH_MM, crop_faces
 from recognition.deep.hha import hha
-from recognition.deep.net_f import NetF
-from recognition.deep.net_n import FaceParameters, NetN, decode
-from recognition.deep.normalize import PEN_FLOOR_MM, PEN_SIZE, PEN_WIDTH_MM, Normalizer
-from recognition.deep.refine import COLD_STEPS, Refiner, solve_with_bounds
-from recognition.model_files import FACE_MODEL, MODELS_DIR
+from recognition.deep.net_n import FaceParameters
+from recognition.deep.normalize import PEN_FLOOR_MM, PEN_SIZE, PEN_WIDTH_MM
+from recognition.deep.refine import COLD_STEPS, solve_with_bounds
+from recognition.model_files import MODELS_DIR
 from sensors.lens import Intrinsics
-from sensors.pose import FACING_CAMERA, turn
+from sensors.pose import FACING_CAMERA, line_of_sight, turn
 from sensors.simulated.renderer import Mesh, render
 from sensors.simulated.solids import blob
 from tests.benchmarks.rendered_faces import angle_deg
@@ -30,8 +28,8 @@ def random_shape(seed):
 
 
 def test_the_model_has_the_papers_modes_and_all_files_fit_in_25_mb(recognizer):
-    assert recognizer.model.basis.shape[1:] == (3, 199 + 29)
-    assert len(set(recognizer.model.expression_names)) == 29
+    assert recognizer.stages.model.basis.shape[1:] == (3, 199 + 29)
+    assert len(set(recognizer.stages.model.expression_names)) == 29
     assert sum(path.stat().st_size for path in MODELS_DIR.iterdir()) <= 25e6
 
 
@@ -57,10 +55,12 @@ def test_hha_encodes_nearness_height_and_angle_to_gravity():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_pen_image_is_what_a_z_buffer_gives(recognizer, seed):
-    vertices, far = recognizer.model.vertices_mm(random_shape(seed)), 1e5
-    mesh = Mesh(vertices[0].double().numpy(), recognizer.model.triangles).moved(FACING_CAMERA, (0, 0, far))
+    vertices, far = recognizer.stages.model.vertices_mm(random_shape(seed)), 1e5
+    mesh = Mesh(vertices[0].double().numpy(), recognizer.stages.model.triangles).moved(
+        FACING_CAMERA, (0, 0, far)
+    )
     depth = render([mesh], Intrinsics.centred(PEN_SIZE, PEN_SIZE, far * PEN_SIZE / PEN_WIDTH_MM)).depth_mm
-    pen = recognizer.normalizer(vertices)[0].numpy()
+    pen = recognizer.stages.normalizer(vertices)[0].numpy()
     both = (pen > 0) & (depth > 0)
     assert both.sum() > 0.96 * ((pen > 0) | (depth > 0)).sum()
     assert np.median(np.abs(pen - (far - depth + PEN_FLOOR_MM))[both]) < 0.15
@@ -68,7 +68,7 @@ def test_the_pen_image_is_what_a_z_buffer_gives(recognizer, seed):
 
 @pytest.mark.parametrize("covered", [False, True])
 def test_refinement_recovers_the_pose_from_a_rough_start(recognizer, covered):
-    model = recognizer.model
+    model = recognizer.stages.model
     truth = torch.nn.functional.pad(random_shape(5) * 0.7, (0, 29))
     rotation = FACING_CAMERA @ turn(20, -8, 5)
     meshes = [Mesh(model.vertices_mm(truth)[0].numpy(), model.triangles).moved(rotation, (0, 0, 680))]
@@ -76,7 +76,7 @@ def test_refinement_recovers_the_pose_from_a_rough_start(recognizer, covered):
     crops = crop_faces(torch.from_numpy(render(meshes, LENS).depth_mm), LENS, np.array([[0, 0, 700.0]]))
     rough = torch.tensor(FACING_CAMERA @ turn(15, -4, 2)).float()[None]
     start = FaceParameters(torch.zeros(1, 228), rough, torch.tensor([[2.0, -2, -17]]))
-    fit, agreement = recognizer.refiner(crops, start, COLD_STEPS * 2)
+    fit, agreement = recognizer.stages.refiner(crops, start, COLD_STEPS * 2)
     assert angle_deg(fit.rotation[0].numpy(), rotation) < 2
     assert torch.cosine_similarity(fit.coefficients, truth) > 0.5
     assert agreement.residual_mm < 0.5
@@ -88,16 +88,13 @@ def test_the_bounded_solver_agrees_with_non_negative_least_squares():
     rows, wanted = rng.normal(size=(400, 40)), rng.normal(size=400)
     # A free unknown is the difference of two that are not negative.
     split = nnls(np.hstack([-rows[:, :11], rows]), wanted)[0]
-    solved = solve_with_bounds(
-        torch.tensor(rows.T @ rows)[None], torch.tensor(rows.T @ wanted)[None, :, None]
-    )
-    np.testing.assert_allclose(solved[0], np.r_[split[11:22] - split[:11], split[22:]], atol=1e-4)
+    lower, least = torch.linalg.cholesky(torch.tensor(rows.T @ rows)), torch.full((1, 29, 1), -0.3).double()
+    target = torch.tensor(rows.T @ (wanted - 0.3 * rows[:, 11:].sum(axis=1)))
+    solved = solve_with_bounds(lower[None], target[None, :, None], least)
+    np.testing.assert_allclose(solved[0], np.r_[split[11:22] - split[:11], split[22:] - 0.3], atol=1e-4)
 
 
-def test_no_stage_leaves_the_device_that_it_is_given():
-    model = FaceModel(MODELS_DIR / FACE_MODEL)
-    stages = torch.nn.ModuleList([NetN(), Refiner(model), Normalizer(model), NetF()]).to("meta").eval()
-    crops: Crops = crop_faces(torch.empty(576, 640, device="meta"), WARPED, np.array([[0, 0, 700.0]] * 2))
-    fit, _ = stages[1](crops, decode(stages[0](hha(crops.relief_mm, crops.distance_mm)))[0], COLD_STEPS)
-    features = stages[3](stages[2](model.vertices_mm(fit.coefficients[:, :199])))
-    assert (features.device.type, features.shape) == ("meta", (2, 128))
+def test_the_crops_camera_is_the_one_that_poses_are_told_from():
+    centre = np.array([-300.0, 200, 700])
+    crops = crop_faces(torch.zeros(320, 320), LENS, centre[None])
+    np.testing.assert_allclose(crops.to_camera[0], line_of_sight(centre), atol=1e-6)

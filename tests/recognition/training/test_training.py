@@ -24,7 +24,7 @@ def test_one_command_rebuilds_networks_that_the_product_loads(tmp_path):
     assert result.exit_code == 0, result.output
     rebuilt = DeepRecognizer("cpu", tmp_path)
     assert rebuilt.version != DeepRecognizer("cpu").version
-    assert all(weight.isfinite().all() for weight in rebuilt.net_f.parameters())
+    assert all(weight.isfinite().all() for weight in rebuilt.stages.net_f.parameters())
 
 
 def test_the_face_model_is_rebuilt_from_makehuman(tmp_path, monkeypatch):

@@ -1,0 +1,158 @@
+"""All that the deep method computes on its device, as in figure 1 of the paper.
+
+On a GPU, `search` and `follow` never wait for a value, and their shapes depend only on those of their
+arguments, so that each can be captured as a CUDA graph.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from recognition.deep.batch import Batch
+from recognition.deep.crop import Crops, crop_faces
+from recognition.deep.detector import SAME_FACE_MM, Detector
+from recognition.deep.face_model import SHAPE_MODES, FaceModel
+from recognition.deep.hha import hha
+from recognition.deep.judgement import MIN_FACE_PROBABILITY
+from recognition.deep.net_f import NetF
+from recognition.deep.net_n import FaceParameters, NetN, decode
+from recognition.deep.normalize import Normalizer
+from recognition.deep.refine import CATCH_UP_STEPS, COLD_STEPS, WARM_STEPS, Refiner, Step
+from recognition.deep.weights import load_network
+from recognition.model_files import DETECTOR, FACE_MODEL, NET_F, NET_N
+from sensors.lens import Intrinsics
+
+# Where this share of the last frame's fit still lies on the surface, NetN has nothing to add.
+# A head that has moved by 5 mm leaves less than half.
+UNMOVED_SHARE = 0.65
+# Within this of where NetN sees it, on average over a few vertices, the last frame's fit is the better start.
+STILL_MM, STILL_VERTICES = 5.0, 100
+# Faces reach this far along any direction by chance, so only the offset beyond it is taken out.
+USUAL_OFFSET = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Fits(Batch):
+    """What was measured at each place, be it a face or not. Poses are in camera axes."""
+
+    place: Tensor
+    """(B,) the index of the place, which in `follow` is that of the previous face."""
+    observation: Tensor
+    """(B, 4): the fields of an Observation."""
+    hha: Tensor
+    normalized_mm: Tensor
+    embedding: Tensor
+    coefficients: Tensor
+    rotation: Tensor
+    translation_mm: Tensor
+    vertices_mm: Tensor
+    neutral_mm: Tensor
+
+
+class Stages(nn.Module):
+    real_direction: Tensor
+
+    def __init__(self, models: Path, real_offset: np.ndarray, device: torch.device) -> None:
+        super().__init__()
+        self.model = FaceModel(models / FACE_MODEL)
+        self.refiner, self.normalizer = Refiner(self.model), Normalizer(self.model)
+        self.detector = load_network(Detector(), models / DETECTOR, device)
+        self.net_n = load_network(NetN(), models / NET_N, device)
+        self.net_f = load_network(NetF(), models / NET_F, device)
+        self.register_buffer("real_direction", functional.normalize(torch.from_numpy(real_offset)[None]))
+        self.to(device)
+        self.drops_rows = device.type == "cpu"
+        """Leaving out needless rows saves a CPU most of its work, but would make a GPU wait."""
+
+    def search(self, z_mm: Tensor, lens: Intrinsics, taken_mm: Tensor) -> Fits | None:
+        """Fit whatever looks like a face in a depth image (H, W), away from the taken points (N, 3)."""
+        centres_mm, found = self.detector.candidates_mm(z_mm, lens)
+        found = found & ((centres_mm[:, None] - taken_mm).norm(dim=2) > SAME_FACE_MM).all(1)
+        if not len(rows := self._rows(found)):
+            return None
+        crops = crop_faces(z_mm, lens, centres_mm[rows])
+        images = hha(crops.relief_mm, crops.distance_mm)
+        start, probability = decode(self.net_n(images))
+        return self._fit(crops, images, start, probability * found[rows], COLD_STEPS)
+
+    def follow(
+        self,
+        z_mm: Tensor,
+        lens: Intrinsics,
+        centres_mm: Tensor,
+        coefficients: Tensor,
+        rotation: Tensor,
+        translation_mm: Tensor,
+        recheck: bool,
+    ) -> Fits | None:
+        """Refit faces from where they were. With `recheck`, NetN judges even those that have not moved."""
+        crops = crop_faces(z_mm, lens, centres_mm)
+        images = hha(crops.relief_mm, crops.distance_mm)
+        start = FaceParameters(coefficients, rotation, translation_mm).in_crop(crops)
+        unmoved = self.refiner.glance(crops, start) >= UNMOVED_SHARE
+        asked, probability = ~unmoved | recheck, torch.ones_like(crops.distance_mm)
+        if len(rows := self._rows(asked)):
+            output = self.net_n(images[rows])
+            guess, belief = decode(output.new_zeros(len(images), output.shape[1]).index_copy(0, rows, output))
+            probability = belief.where(asked, probability)
+            still = unmoved | (self._apart_mm(start, guess) < STILL_MM)
+            if len(self._rows(~still)):
+                start = start.where(still, self.refiner(crops, guess, CATCH_UP_STEPS)[0])
+        return self._fit(crops, images, start, probability, WARM_STEPS)
+
+    def normalize(self, shape: Tensor) -> tuple[Tensor, Tensor]:
+        """The neutral vertices (B, V, 3) and the PEN images (B, 128, 128) of shapes (B, 199)."""
+        neutral_mm = self.model.vertices_mm(shape)
+        return neutral_mm, self.normalizer(neutral_mm)
+
+    def embed(self, normalized_mm: Tensor) -> Tensor:
+        """Real faces share an offset from rendered ones, which would make them all look alike."""
+        embeddings = functional.normalize(self.net_f(normalized_mm))
+        excess = (embeddings @ self.real_direction.T - USUAL_OFFSET).clamp_min(0)
+        return functional.normalize(embeddings - excess * self.real_direction)
+
+    def _fit(
+        self,
+        crops: Crops,
+        images: Tensor,
+        start: FaceParameters,
+        probability: Tensor,
+        steps: tuple[Step, ...],
+    ) -> Fits | None:
+        if not len(rows := self._rows(probability >= MIN_FACE_PROBABILITY)):
+            return None
+        if len(rows) < len(images):
+            crops, images, start, probability = crops[rows], images[rows], start[rows], probability[rows]
+        fit, agreement = self.refiner(crops, start, steps)
+        neutral_mm, normalized_mm = self.normalize(fit.coefficients[:, :SHAPE_MODES])
+        posed = fit.in_camera(crops)
+        return Fits(
+            place=rows,
+            observation=torch.stack(
+                [probability, agreement.residual_mm, agreement.matched, agreement.hidden], 1
+            ),
+            hha=(images * 255).byte().permute(0, 2, 3, 1),
+            normalized_mm=normalized_mm,
+            embedding=self.embed(normalized_mm),
+            coefficients=fit.coefficients,
+            rotation=posed.rotation,
+            translation_mm=posed.translation_mm,
+            vertices_mm=self.model.vertices_mm(fit.coefficients),
+            neutral_mm=neutral_mm,
+        )
+
+    def _rows(self, needed: Tensor) -> Tensor:
+        """The rows to go on with. Those that are not `needed` (B,) must make no difference."""
+        return needed.nonzero()[:, 0] if self.drops_rows else torch.arange(len(needed), device=needed.device)
+
+    def _apart_mm(self, *fits: FaceParameters) -> Tensor:
+        one, other = (
+            self.model.vertices_mm(fit.coefficients, STILL_VERTICES) @ fit.rotation.mT
+            + fit.translation_mm[:, None]
+            for fit in fits
+        )
+        return (one - other).norm(dim=-1).mean(1)
