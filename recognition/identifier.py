@@ -105,20 +105,21 @@ class Identifier:
         if (standing := self._roster.standing(track.face, held)) is None:
             return False
         own, leads = standing
-        if self._roster.accepts(own, self.stranger_rate):
+        if self._roster.accepts(own, self.stranger_rate, first_look=True):
             return False
-        return not leads or not self._roster.accepts(own, DOUBT_RATE)
+        return not leads or not self._roster.accepts(own, DOUBT_RATE, first_look=True)
 
     def _judge(self, track: Track) -> FaceResult:
         face, evidence = track.face, track.evidence
         if face.problem is not None and not self._rides_out(track):
             evidence = None
         candidates = self._roster.rank(evidence.faces if evidence else [face], self.top)
-        named = evidence and candidates and self._is_named(candidates[0], evidence)
+        first_look = track.looks <= 1
+        named = evidence and candidates and self._is_named(candidates[0], evidence, first_look)
         name = candidates[0].name if named else None
         status = Status.IDENTIFIED if name else face.problem or Status.UNKNOWN
         pooled_frames = evidence.frames if evidence and face.problem is None else 0
-        threshold = self._roster.threshold(self.stranger_rate)
+        threshold = self._roster.threshold(self.stranger_rate, first_look)
         return FaceResult(track.number, face, status, name, candidates, threshold, pooled_frames)
 
     def _rides_out(self, track: Track) -> bool:
@@ -127,7 +128,7 @@ class Identifier:
             return False
         return track.lapse <= MAX_LAPSE_FRAMES and track.evidence.admits(track.face)
 
-    def _is_named(self, best: Candidate, evidence: Evidence) -> bool:
+    def _is_named(self, best: Candidate, evidence: Evidence, first_look: bool) -> bool:
         rate = self.stranger_rate
         if not evidence.steady:
             # Unrelated stills can pass for a young track, so its pool may withhold a name but not give one.
@@ -136,7 +137,7 @@ class Identifier:
                 return False
         elif self._held.get(evidence) == best.name:
             rate = max(rate, min(KEEP_RATE_FACTOR * rate, 0.5))
-        return self._roster.accepts(best, rate)
+        return self._roster.accepts(best, rate, first_look)
 
 
 def _one_face_per_name(results: list[FaceResult]) -> tuple[FaceResult, ...]:

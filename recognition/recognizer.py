@@ -23,8 +23,11 @@ class Matcher(Protocol):
         """
         ...
 
-    def threshold(self, stranger_rate: float) -> float:
-        """The score that the best of these people must reach to be named."""
+    def threshold(self, stranger_rate: float, first_look: bool = False) -> float:
+        """The score that the best of these people must reach to be named, at any moment of a 30 s visit.
+
+        A still, or the first frame of a face, is one chance among the visit's many and may be held to less.
+        """
         ...
 
 

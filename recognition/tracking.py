@@ -27,6 +27,8 @@ class Track:
     """None until the face has been usable; a new object whenever the run of evidence was broken."""
     streak: int = 0
     """Frames in a row in which the face was seen without a break."""
+    looks: int = 0
+    """Usable frames so far."""
     lapse: int = 0
     """Frames since the last usable one."""
     absence: int = 0
@@ -115,5 +117,5 @@ class Tracker:
             track.evidence.add(face)
         else:
             track.evidence, track.streak = Evidence(self._recognizer, face), 1
-        track.lapse = 0
+        track.looks, track.lapse = track.looks + 1, 0
         return track

@@ -4,7 +4,6 @@ import hashlib
 import logging
 import math
 from collections.abc import Callable, Sequence
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,23 +15,26 @@ from recognition.deep import judgement
 from recognition.deep.crop import ANCHOR_MM
 from recognition.deep.detector import SAME_FACE_MM
 from recognition.deep.face_model import EXPRESSION_MODES, SHAPE_MODES
+from recognition.deep.face_space import FaceSpace
+from recognition.deep.face_statistics import RealFaces, RenderedFaces
 from recognition.deep.judgement import Observation
-from recognition.deep.scoring import CosineMatcher
+from recognition.deep.scoring import DeepMatcher
 from recognition.deep.stages import Fits, Stages
 from recognition.device import device_name, pick_device, use_one_thread
+from recognition.evidence import likeness, pooled
 from recognition.face import Face, HeadPose, Reconstruction
-from recognition.model_files import FACE_MODEL, MODELS_DIR, NET_F, NET_N, REAL_OFFSET
+from recognition.model_files import FACE_MODEL, MODELS_DIR, NET_F, NET_N, REAL_FACES, RENDERED_FACES
 from recognition.recognizer import MAX_FACES
 from sensors.errors import one_line
 from sensors.frame import DepthFrame
 from sensors.pose import FACING_CAMERA, head_angles_deg
 
 # Raise this when a change to the code makes new embeddings unlike stored ones. New weights need no such step.
-CODE_REVISION = 1
+CODE_REVISION = 2
 # The crop's centre lies on the skin, about this far in front of the anchor.
 ANCHOR_DEPTH_MM = 30.0
-# A frame joins a run only if it would be recognized as the run's person at this stranger rate.
-SAME_PERSON_RATE = 0.01
+# A frame joins a run only if their signatures are as alike as those of one stranger in a few hundred.
+SAME_PERSON_LIKENESS = 0.5
 
 Outcome = TypeVar("Outcome")
 _log = logging.getLogger(__name__)
@@ -40,30 +42,30 @@ _log = logging.getLogger(__name__)
 
 class DeepRecognizer:
     # Most strangers score below this, and few pairs of frames of one person do.
-    change_score = 0.15
+    change_score = 0.2
 
     def __init__(
-        self, device: str = "auto", models: Path = MODELS_DIR, real_offset: np.ndarray | None = None
+        self, device: str = "auto", models: Path = MODELS_DIR, real: RealFaces | None = None
     ) -> None:
-        """`real_offset` takes the place of the shipped calibration."""
+        """`real` takes the place of the shipped calibration."""
         use_one_thread()
-        offset = np.load(models / REAL_OFFSET) if real_offset is None else real_offset
-        self._load_stages = partial(Stages, models, offset)
+        self._models = models
+        self.spaces = RenderedFaces.load(models / RENDERED_FACES).spaces(
+            real or RealFaces.load(models / REAL_FACES)
+        )
         self.device = pick_device(device)
         self._falling_back(self._load)
         digest = hashlib.sha256(b"".join((models / name).read_bytes() for name in (FACE_MODEL, NET_N, NET_F)))
-        digest.update(offset.tobytes())
         self.version = f"deep-{CODE_REVISION}-{digest.hexdigest()[:12]}"
 
     def analyze(self, frame: DepthFrame, previous: Sequence[Face] = (), search: bool = True) -> list[Face]:
         return self._falling_back(lambda: self._analyze(frame, previous, search))
 
-    def matcher(self, people: Sequence[np.ndarray]) -> CosineMatcher:
-        return CosineMatcher(people)
+    def matcher(self, people: Sequence[np.ndarray]) -> DeepMatcher:
+        return DeepMatcher(self.spaces, people)
 
     def belongs(self, face: Face, run: Sequence[Face]) -> bool:
-        matcher = self.matcher([np.stack([seen.embedding for seen in run])])
-        return bool(matcher.scores([face])[0] >= matcher.threshold(SAME_PERSON_RATE))
+        return likeness(face.signature, pooled(run, [seen.signature for seen in run])) >= SAME_PERSON_LIKENESS
 
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
         shapes, weights = (
@@ -84,7 +86,7 @@ class DeepRecognizer:
         return judgement.useful_distance_mm(frame)
 
     def _load(self) -> None:
-        self.stages, self.device_name = self._load_stages(self.device), device_name(self.device)
+        self.stages, self.device_name = Stages(self._models, self.device), device_name(self.device)
 
     def _falling_back(self, work: Callable[[], Outcome]) -> Outcome:
         """Running out of memory, a lost device and a missing operator are all RuntimeErrors in torch."""
@@ -129,8 +131,8 @@ class DeepRecognizer:
         faces = []
         for row, (place, seen) in enumerate(zip(fits.place.tolist(), fits.observation.tolist(), strict=True)):
             if (observation := Observation(*seen)).is_face:
-                triangles = self.stages.model.triangles
-                faces.append(_face(frame, observation, fits, row, triangles, place if followed else None))
+                triangles, continues = self.stages.model.triangles, place if followed else None
+                faces.append(_face(frame, observation, fits, row, triangles, self.spaces[0], continues))
         return faces
 
 
@@ -140,6 +142,7 @@ def _face(
     fits: Fits,
     row: int,
     triangles: np.ndarray,
+    space: FaceSpace,
     continues: int | None,
 ) -> Face:
     def own(column: Tensor) -> np.ndarray:
@@ -169,7 +172,7 @@ def _face(
         problem=observation.problem(frame, float(points[0, 2]), pose),
         quality=observation.quality(pose),
         embedding=embedding,
-        signature=embedding,
+        signature=space.direction(embedding),
         hha=own(fits.hha),
         normalized_mm=own(fits.normalized_mm),
         reconstruction=mesh,

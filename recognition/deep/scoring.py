@@ -1,4 +1,4 @@
-"""Cosine similarity against the gallery, and the score that a stranger is unlikely to reach."""
+"""Scores against the gallery, and the score that a stranger is unlikely to reach."""
 
 import math
 from collections.abc import Sequence
@@ -6,49 +6,73 @@ from statistics import NormalDist
 
 import numpy as np
 
+from recognition.deep.face_space import FaceSpace
 from recognition.evidence import pooled
 from recognition.face import Face
 
-# The upper tail of strangers' scores, as a normal distribution of their inverse hyperbolic tangent.
-# Fitted to rendered people, whose tail is longer than that of the real ones at hand.
-STRANGER_MEAN, STRANGER_SIGMA = 0.06, 0.18
-# Where a person's views agree better than this the camera is clean. Scores then run higher, look-alikes' too,
-# and there is room to ask for more.
-NOISY_AGREEMENT, CLEAN_MARGIN = 0.55, 0.3
-# The mean of noisy frames is shorter than that of clean ones. It is stretched toward their length but not
-# to 1: rid of all noise, strangers would overrun a threshold that is set for single frames.
-CLEAN_LENGTH, MAX_STRETCH = 0.92, 1.12
+# One standard deviation of strangers' scores. It puts a perfect match near 1.
+SIGMA = 0.16
+# Like any cosine's, the upper tail of strangers' scores is shorter than a normal one. It is normal, with
+# TAIL_SIGMA, in TAIL_LIMIT * atanh(score / TAIL_LIMIT). Fitted to rendered people.
+TAIL_LIMIT, TAIL_SIGMA = 1.1, 0.168
+# The share of the stranger rate that is spent on the first look at a face, which is all that a still gets.
+FIRST_LOOK_SHARE = 0.5
+# The best moment of a stranger's 30 s visit lies this many standard deviations above a first look.
+VISIT_SIGMAS = 0.4
+# Fewer people than this can hardly show that their camera makes faces alike, and get no lower threshold.
+SMALLEST_COHORT = 8
+
+# Users' faces are real, so a rendered population must explain a face far better to claim it.
+REAL_LOG_ODDS = 10.0
+# Everyone whom a space explains this nearly as well as their own tells where its strangers lie.
+KIN_LOG_ODDS = 40.0
+# So many people tell how widely a gallery's scores scatter, and this much of it is usual between templates.
+SCATTER_SAMPLE, USUAL_SCATTER = 300, 1.12 * SIGMA
 
 
-class CosineMatcher:
-    def __init__(self, people: Sequence[np.ndarray]) -> None:
-        means, counts = np.stack([views.mean(axis=0) for views in people]), np.array([*map(len, people)])
-        lengths = np.linalg.norm(means, axis=1)
-        self._templates = means / lengths[:, None]
-        agreement = (counts * lengths**2 - 1) / np.maximum(counts - 1, 1)
-        self._stranger_mean = max(STRANGER_MEAN, math.atanh(_shared_likeness(self._templates)))
-        self._stranger_mean += CLEAN_MARGIN * float((agreement - NOISY_AGREEMENT).clip(0).mean())
+class DeepMatcher:
+    """Each person is compared in the space that explains their face best; the first is that of real faces."""
+
+    def __init__(self, spaces: Sequence[FaceSpace], people: Sequence[np.ndarray]) -> None:
+        views = np.array([len(person) for person in people], np.float32)
+        means = np.stack([np.add.reduce(person) for person in people]) / views[:, None]
+        claims = np.array([space.log_likelihood(means) for space in spaces])
+        claims[0] += REAL_LOG_ODDS
+        homes, kin = claims.argmax(axis=0), claims > claims.max(axis=0) - KIN_LOG_ODDS
+        self._count, self._groups = len(people), []
+        for home in np.unique(homes):
+            space, rows = spaces[home], np.flatnonzero(homes == home)
+            places = space.coordinates(means)
+            centre = space.centre(places[kin[home]], views[kin[home]])
+            self._groups.append((space, rows, centre, SIGMA * space.comparable(places[rows] - centre)))
+        self._tail_sigma = TAIL_SIGMA * self._widening(means[:SCATTER_SAMPLE])
 
     def scores(self, faces: Sequence[Face]) -> np.ndarray:
         return self.compare(pooled(faces, [face.embedding for face in faces]))
 
-    def compare(self, embedding: np.ndarray) -> np.ndarray:
-        """(people,) scores of one embedding, or of the mean of several."""
-        return self._templates @ embedding * np.clip(CLEAN_LENGTH / np.linalg.norm(embedding), 1, MAX_STRETCH)
+    def compare(self, embeddings: np.ndarray) -> np.ndarray:
+        """(..., people) scores of embeddings (..., E)."""
+        scores = np.empty((*embeddings.shape[:-1], self._count), np.float32)
+        for space, rows, centre, templates in self._groups:
+            scores[..., rows] = space.comparable(space.coordinates(embeddings) - centre) @ templates.T
+        return scores
 
-    def threshold(self, stranger_rate: float) -> float:
+    def threshold(self, stranger_rate: float, first_look: bool = False) -> float:
+        share, luck = (FIRST_LOOK_SHARE, 0.0) if first_look else (1 - FIRST_LOOK_SHARE, VISIT_SIGMAS)
         # Every enrolled person is another chance of a look-alike.
-        sigmas = -NormalDist().inv_cdf(stranger_rate / len(self._templates))
-        return math.tanh(self._stranger_mean + STRANGER_SIGMA * sigmas)
+        sigmas = luck - NormalDist().inv_cdf(share * stranger_rate / max(self._count, SMALLEST_COHORT))
+        return TAIL_LIMIT * math.tanh(self._tail_sigma * sigmas / TAIL_LIMIT)
 
+    def _widening(self, means: np.ndarray) -> float:
+        """How much more than usual these people's scores for each other scatter, beyond chance; at least 1.
 
-def _shared_likeness(templates: np.ndarray) -> float:
-    """The mean score between different people. A camera whose bias makes them alike does so to strangers.
-
-    It is shrunk in a small gallery, where it may only mean twins, or one person under two names.
-    """
-    count = len(templates)
-    if count < 3:
-        return 0.0
-    mean = (float(np.square(templates.sum(axis=0)).sum()) - count) / (count * (count - 1))
-    return mean * (count - 2) / (count + 1)
+        People who differ in fewer ways than we expect have more look-alikes, among strangers too.
+        """
+        count = len(means)
+        if count < SMALLEST_COHORT:
+            return 1.0
+        others = self.compare(means)[:, :count][~np.eye(count, dtype=bool)]
+        # Quartiles, since one person under two names must not count.
+        low, high = np.quantile(others, (0.25, 0.75))
+        scatter = (high - low) / (2 * NormalDist().inv_cdf(0.75))
+        return max(float(scatter) / USUAL_SCATTER / (1 + 2 / count), 1.0)

@@ -7,10 +7,8 @@ arguments, so that each can be captured as a CUDA graph.
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from recognition.deep.batch import Batch
 from recognition.deep.crop import Crops, crop_faces
@@ -31,8 +29,6 @@ from sensors.lens import Intrinsics
 UNMOVED_SHARE = 0.65
 # Within this of where NetN sees it, on average over a few vertices, the last frame's fit is the better start.
 STILL_MM, STILL_VERTICES = 5.0, 100
-# Faces reach this far along any direction by chance, so only the offset beyond it is taken out.
-USUAL_OFFSET = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +42,7 @@ class Fits(Batch):
     hha: Tensor
     normalized_mm: Tensor
     embedding: Tensor
+    """(B, 327): the shape, then NetF's features."""
     coefficients: Tensor
     rotation: Tensor
     translation_mm: Tensor
@@ -54,16 +51,13 @@ class Fits(Batch):
 
 
 class Stages(nn.Module):
-    real_direction: Tensor
-
-    def __init__(self, models: Path, real_offset: np.ndarray, device: torch.device) -> None:
+    def __init__(self, models: Path, device: torch.device) -> None:
         super().__init__()
         self.model = FaceModel(models / FACE_MODEL)
         self.refiner, self.normalizer = Refiner(self.model), Normalizer(self.model)
         self.detector = load_network(Detector(), models / DETECTOR, device)
         self.net_n = load_network(NetN(), models / NET_N, device)
         self.net_f = load_network(NetF(), models / NET_F, device)
-        self.register_buffer("real_direction", functional.normalize(torch.from_numpy(real_offset)[None]))
         self.to(device)
         self.drops_rows = device.type == "cpu"
         """Leaving out needless rows saves a CPU most of its work, but would make a GPU wait."""
@@ -109,12 +103,6 @@ class Stages(nn.Module):
         neutral_mm = self.model.vertices_mm(shape)
         return neutral_mm, self.normalizer(neutral_mm)
 
-    def embed(self, normalized_mm: Tensor) -> Tensor:
-        """Real faces share an offset from rendered ones, which would make them all look alike."""
-        embeddings = functional.normalize(self.net_f(normalized_mm))
-        excess = (embeddings @ self.real_direction.T - USUAL_OFFSET).clamp_min(0)
-        return functional.normalize(embeddings - excess * self.real_direction)
-
     def _fit(
         self,
         crops: Crops,
@@ -137,7 +125,7 @@ class Stages(nn.Module):
             ),
             hha=(images * 255).byte().permute(0, 2, 3, 1),
             normalized_mm=normalized_mm,
-            embedding=self.embed(normalized_mm),
+            embedding=torch.cat([fit.coefficients[:, :SHAPE_MODES], self.net_f(normalized_mm)], dim=1),
             coefficients=fit.coefficients,
             rotation=posed.rotation,
             translation_mm=posed.translation_mm,

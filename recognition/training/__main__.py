@@ -15,6 +15,7 @@ from recognition.training.recipe import Recipe
 from recognition.training.train_detector import train_detector
 from recognition.training.train_net_f import train_net_f
 from recognition.training.train_net_n import train_net_n
+from recognition.training.train_scorer import train_scorer
 from sensors.errors import DepthFaceError
 
 STAGES: dict[str, Callable[[Recipe], None]] = {
@@ -22,6 +23,7 @@ STAGES: dict[str, Callable[[Recipe], None]] = {
     "detector": train_detector,
     "net-n": train_net_n,
     "net-f": train_net_f,
+    "scorer": train_scorer,
     "calibration": lambda recipe: calibrate(recipe.models, recipe.real_people, recipe.intrinsics),
 }
 FOLDER = click.Path(file_okay=False, path_type=Path)

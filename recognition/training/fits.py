@@ -34,17 +34,19 @@ PEOPLE, VIEWS, SHARD_SIZE = 3000, 6, 100
 MAX_NOISE_MM = 2.5
 
 
-def fitted_shapes(recipe: Recipe) -> Tensor:
-    """Shape coefficients (people, VIEWS, 199)."""
+def fitted_people(recipe: Recipe, *keys: str) -> dict[str, Tensor]:
+    """Any of: `shape` (people, VIEWS, 199), NetN's `guess` at it, and each person's `population`."""
     net_n = load_network(NetN(), recipe.models / NET_N, torch.device("cpu"))
     draw = partial(_fit_person, recipe.populations, net_n, Refiner(recipe.face_model))
     people = recipe.scaled(PEOPLE)
-    return cached_samples(recipe.work / "fits", draw, people, SHARD_SIZE, recipe.seed, ["shape"])["shape"]
+    return cached_samples(recipe.work / "fits", draw, people, SHARD_SIZE, recipe.seed, keys)
 
 
-def scenes_of_one_person(populations: list[Population], rng: np.random.Generator) -> Iterator[Scene]:
+def scenes_of_one_person(
+    populations: list[Population], number: int, rng: np.random.Generator
+) -> Iterator[Scene]:
     """Without end, on cameras and at distances at which a face is judged."""
-    population = populations[rng.integers(len(populations))]
+    population = populations[number]
     coefficients, wears_glasses = random_coefficients(population, rng), rng.random() < 0.1
     while True:
         person = Person.dressed(population.heads, coefficients, rng, wears_glasses and rng.random() < 0.5)
@@ -59,8 +61,10 @@ def scenes_of_one_person(populations: list[Population], rng: np.random.Generator
 def _fit_person(
     populations: list[Population], net_n: NetN, refiner: Refiner, rng: np.random.Generator
 ) -> Sample:
-    sightings = filter(None, (sight(scene, rng) for scene in scenes_of_one_person(populations, rng)))
+    number = int(rng.integers(len(populations)))
+    sightings = filter(None, (sight(scene, rng) for scene in scenes_of_one_person(populations, number, rng)))
     crops = Crops.concatenate([seen.crop for seen in islice(sightings, VIEWS)])
     start, _ = decode(net_n(hha(crops.relief_mm, crops.distance_mm)))
     fitted, _ = refiner(crops, start, COLD_STEPS)
-    return {"shape": fitted.coefficients[:, :SHAPE_MODES].numpy()}
+    shape, guess = (fit.coefficients[:, :SHAPE_MODES].numpy() for fit in (fitted, start))
+    return {"shape": shape, "guess": guess, "population": np.array(number)}

@@ -8,7 +8,7 @@ from recognition.deep.face_model import SHAPE_MODES
 from recognition.deep.net_f import EMBEDDING_SIZE, NetF
 from recognition.deep.normalize import Normalizer
 from recognition.model_files import NET_F
-from recognition.training.fits import fitted_shapes
+from recognition.training.fits import fitted_people
 from recognition.training.loop import train
 from recognition.training.recipe import Recipe
 
@@ -29,7 +29,7 @@ MAX_SHARED_OFFSET = 0.8
 
 
 def train_net_f(recipe: Recipe) -> None:
-    fits = fitted_shapes(recipe).to(recipe.device)
+    fits = fitted_people(recipe, "shape")["shape"].to(recipe.device)
     people, errors = separate(fits)
     mean = people.mean(0)
     guide = discriminant(fits.cpu()).to(recipe.device)

@@ -1,23 +1,29 @@
-"""Accuracy on the real frames of ../shared/data, through the command line.
+"""Accuracy on the real frames of ../shared/data.
 
 python -m tests.benchmarks.real_faces
 """
 
 import csv
+import itertools
 import math
-import shutil
 import tempfile
 from collections import defaultdict
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 
-from recognition.deep.net_f import EMBEDDING_SIZE
+from recognition.deep.face_statistics import RenderedFaces
 from recognition.deep.pipeline import DeepRecognizer
-from recognition.methods import METHODS
+from recognition.deep.scoring import DeepMatcher
+from recognition.evaluation.figures import LABELS, figures_of
+from recognition.evaluation.trials import Examiner
+from recognition.gallery import Gallery
+from recognition.identifier import Identifier
+from recognition.model_files import MODELS_DIR, RENDERED_FACES
 from recognition.recognizer import DEFAULT_STRANGER_RATE
-from recognition.training.calibrate import mean_embedding
+from recognition.training.calibrate import real_faces
+from sensors.opening import SourceOptions, open_source
+from tests.benchmarks.rendered.bench import LoadedGallery
 from tests.command_line import depthface, identified
 from tests.conftest import SHARED_DATA
 
@@ -58,71 +64,80 @@ def nose_errors_px(probes):
     )
 
 
-def protocols(recognizer, probed_people):
-    """The probes of each protocol, for these people's frames."""
-    probes = defaultdict(list)
-    with tempfile.TemporaryDirectory() as name, patch.dict(METHODS, deep=lambda device: recognizer):
-        one, five, others = (Path(name) / gallery for gallery in ("one", "five", "others"))
-        enrolled(ONE_SHOT, one)
-        enrolled(FIVE_VIEWS, five)
-        for person in probed_people:
-            rows = [row for row in labels() if row["person"] == person]
-            probes["all"] += probed(rows, one)
-            probes["five-view"] += probed([row for row in rows if number(row) % 6 != NEUTRAL], five)
-            depthface("people", "remove", person, "--gallery", shutil.copy(five, others))
-            probes["strangers"] += probed(rows, others)
-    probes["one-shot"] = [(row, face) for row, face in probes["all"] if number(row) not in ONE_SHOT]
-    return probes
+def frames_of(person):
+    with open_source(FACES / person, SourceOptions(KINECT[1])) as source:
+        return list(source)
 
 
 def share(count, total):
     return f"{count}/{total} = {count / total:.1%}"
 
 
-def report(title, probes, lone_threshold):
+def report(title, recognizer_for, one, five):
+    """Every protocol. `recognizer_for(person)` judges that person's frames against the two galleries."""
+    trials, visits = defaultdict(list), []
+    for person in people():
+        recognizer, frames = recognizer_for(person), frames_of(person)
+        one_shot, five_view = Examiner(recognizer, one), Examiner(recognizer, five)
+        for index, frame in enumerate(frames):
+            trials["strangers"].append(five_view.trial(person, "", frame))
+            if index % 6 != NEUTRAL:
+                trials["five-view"].append(trials["strangers"][-1])
+            if index not in ONE_SHOT:
+                trials["one-shot"].append(one_shot.trial(person, "", frame))
+        others = {name: views for name, views in five.embeddings(recognizer).items() if name != person}
+        identifier = Identifier(recognizer, LoadedGallery(others))
+        visits.append(any(seen.name for frame in frames for seen in identifier.identify(frame).faces))
+
     print(title)
-    for protocol in ("one-shot", "five-view"):
-        total, found = (
-            len(probes[protocol]),
-            [(row["person"], face) for row, face in probes[protocol] if face],
-        )
-        scores = [(c["name"] == person, c["score"]) for person, face in found for c in face["candidates"]]
-        genuine, impostor = (np.array([s for same, s in scores if same == kind]) for kind in (True, False))
-        counts = {
-            "rank-1": sum(face["candidates"][0]["name"] == person for person, face in found),
-            "TAR at 1% FAR": (genuine > np.quantile(impostor, 0.99)).sum(),
-            "TAR at 0.1% FAR": (genuine > np.quantile(impostor, 0.999)).sum(),
-            "named rightly": sum(face["name"] == person for person, face in found),
-            "named wrongly": sum(face["name"] not in (None, person) for person, face in found),
-        }
-        for name, count in counts.items():
-            print(f"  {protocol} {name}: {share(count, total)}")
-    total, strangers = len(probes["strangers"]), [face for _, face in probes["strangers"] if face]
-    print(f"  strangers named, 8 enrolled: {share(sum(bool(face['name']) for face in strangers), total)}")
-    passed = sum(c["score"] >= lone_threshold for face in strangers for c in face["candidates"])
-    print(f"  strangers over the threshold, 1 enrolled: {share(passed, 8 * total)}")
+    keys = ("rank_1", "tar_at_far_0.01", "tar_at_far_0.001", "named_rightly", "named_wrongly")
+    for protocol, its_keys in (
+        ("one-shot", keys),
+        ("five-view", keys),
+        ("strangers", ("strangers_named", "strangers_named_one_enrolled")),
+    ):
+        rates = figures_of(trials[protocol]).rates
+        for key in its_keys:
+            print(f"  {protocol}, {LABELS[key]}: {rates[key]}")
+    print(f"  strangers' folders named as visits: {share(sum(visits), len(visits))}")
+
+
+def report_unseen_pairs(embeddings, rendered):
+    """Leaving one person out still calibrates on the enrolled. Here neither they nor the stranger count."""
+    own, strangers = [], []
+    expressive = [index for index in range(54) if index % 6 != NEUTRAL]
+    for pair in itertools.combinations(embeddings, 2):
+        rest = [frames for person, frames in embeddings.items() if person not in pair]
+        spaces = rendered.spaces(real_faces(rest, rendered))
+        for host, stranger in (pair, pair[::-1]):
+            matcher = DeepMatcher(spaces, [embeddings[host][[*FIVE_VIEWS]]])
+            threshold = matcher.threshold(DEFAULT_STRANGER_RATE, first_look=True)
+            own.extend(matcher.compare(embeddings[host][expressive])[:, 0] >= threshold)
+            strangers.extend(matcher.compare(embeddings[stranger])[:, 0] >= threshold)
+    print("leave two out, one of them enrolled from five views")
+    print(f"  the enrolled one over the threshold: {share(sum(own), len(own))}")
+    print(f"  the other over the threshold: {share(sum(strangers), len(strangers))}")
 
 
 def main():
-    shipped = DeepRecognizer()
-    plain = DeepRecognizer(real_offset=np.zeros(EMBEDDING_SIZE, np.float32))
-    # The lowest threshold that any gallery has.
-    lone_threshold = shipped.matcher([np.eye(1, EMBEDDING_SIZE)]).threshold(DEFAULT_STRANGER_RATE)
+    rendered, shipped = RenderedFaces.load(MODELS_DIR / RENDERED_FACES), DeepRecognizer()
+    faces = {person: [shipped.analyze(frame)[0] for frame in frames_of(person)] for person in people()}
+    embeddings = {person: np.array([face.embedding for face in seen]) for person, seen in faces.items()}
 
-    probes = protocols(shipped, people())
-    errors = nose_errors_px(probes["all"])
-    print(f"found: {share(np.isfinite(errors).sum(), len(errors))}")
-    print(f"nose within 6 px: {share((errors <= 6).sum(), len(errors))}, median {np.median(errors):.1f} px")
-    report("shipped (calibrated on these people)", probes, lone_threshold)
+    def calibrated_without(person):
+        usable = (embeddings[p][[face.problem is None for face in faces[p]]] for p in faces if p != person)
+        return DeepRecognizer(real=real_faces(list(usable), rendered))
 
-    means = {person: mean_embedding(plain, FACES / person, KINECT[1]) for person in people()}
-    probes = defaultdict(list)
-    for person in means:
-        offset = np.mean([mean for other, mean in means.items() if other != person], axis=0)
-        for protocol, found in protocols(DeepRecognizer(real_offset=offset), [person]).items():
-            probes[protocol] += found
-    report("leave-one-person-out", probes, lone_threshold)
-    report("uncalibrated", protocols(plain, people()), lone_threshold)
+    with tempfile.TemporaryDirectory() as name:
+        one, five = enrolled(ONE_SHOT, Path(name) / "one"), enrolled(FIVE_VIEWS, Path(name) / "five")
+        errors = nose_errors_px(probed(labels(), one))
+        print(f"found: {share(np.isfinite(errors).sum(), len(errors))}")
+        print(f"nose within 6 px: {share((errors <= 6).sum(), len(errors))}, median {np.median(errors):.1f}")
+        galleries, plain = (Gallery(one), Gallery(five)), DeepRecognizer(real=rendered.uncalibrated())
+        report("shipped (calibrated on these people)", lambda person: shipped, *galleries)
+        report("leave one person out", calibrated_without, *galleries)
+        report("uncalibrated", lambda person: plain, *galleries)
+    report_unseen_pairs(embeddings, rendered)
 
     with tempfile.TemporaryDirectory() as name:
         for scene, unit_mm in (("no-face", 1), ("no-face", 0.4), ("two-people", 1), ("profile", 1)):

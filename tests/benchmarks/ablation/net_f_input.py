@@ -92,7 +92,8 @@ def _draw_person(populations, recognizer, rng):
             recognizer, capture(scene, window(Intrinsics.centred(1, 1, focal_px), scene.nose_mm, 170), rng)
         )
 
-    views = list(islice(filter(None, map(seen, scenes_of_one_person(populations, rng))), VIEWS))
+    scenes = scenes_of_one_person(populations, rng.integers(len(populations)), rng)
+    views = list(islice(filter(None, map(seen, scenes)), VIEWS))
     return {arm: np.stack([view[arm] for view in views]) for arm in ARMS}
 
 

@@ -22,7 +22,7 @@ def test_real_faces_are_found_and_told_apart_from_one_still_each(shared_data, tm
     assert np.mean(real_faces.nose_errors_px(frames) <= 6) >= 0.99
     probes = [(row["person"], face) for row, face in frames if real_faces.number(row) != 26]
     assert (
-        np.mean([bool(face) and face["candidates"][0]["name"] == person for person, face in probes]) >= 0.94
+        np.mean([bool(face) and face["candidates"][0]["name"] == person for person, face in probes]) >= 0.99
     )
     assert all(face["name"] in (None, person) for person, face in probes if face)
 

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from recognition.deep.scoring import MAX_STRETCH
 from recognition.face import Status
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
@@ -17,10 +16,6 @@ AZURE = SENSORS["azure-kinect"]
 
 def shot(index=0, sensor=AZURE, seed=0, **options):
     return portrait(sitter(index), sensor, np.random.default_rng(seed), **options)
-
-
-def unit(vectors):
-    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 
 
 def scene(meshes):
@@ -61,15 +56,15 @@ def test_four_faces_come_nearest_first_and_are_followed(recognizer):
 def test_a_fit_that_starts_from_one_person_ends_on_the_one_who_is_there(recognizer):
     (before,), (alone,) = recognizer.analyze(shot(0).frame), recognizer.analyze(shot(1).frame)
     (after,) = recognizer.analyze(shot(1).frame, [before], search=False)
-    assert after.embedding @ alone.embedding > 0.85
-    assert after.embedding @ before.embedding < recognizer.matcher([before.embedding[None]]).threshold(0.01)
+    assert after.signature @ alone.signature > 0.85
+    assert not recognizer.belongs(after, [before])
 
 
 def test_pose_and_expression_matter_less_than_who_it_is(recognizer):
-    def embeddings(**options):
-        return np.array([recognizer.analyze(shot(index, **options).frame)[0].embedding for index in range(8)])
+    def signatures(**options):
+        return np.array([recognizer.analyze(shot(index, **options).frame)[0].signature for index in range(8)])
 
-    scores = embeddings() @ embeddings(seed=1, angles_deg=(35, 10, 5), expression={"jawOpen": 0.6}).T
+    scores = signatures() @ signatures(seed=1, angles_deg=(35, 10, 5), expression={"jawOpen": 0.6}).T
     assert scores.argmax(axis=0).tolist() == list(range(8))
 
 
@@ -108,27 +103,6 @@ def test_things_of_a_heads_size_are_not_faces(recognizer):
 def test_blank_frames_of_any_size_hold_no_face(recognizer, size, value):
     frame = DepthFrame(np.full(size, value, np.uint16), Intrinsics.centred(size[1], size[0], 500))
     assert recognizer.analyze(frame) == []
-
-
-def test_the_threshold_rises_with_strictness_with_the_gallery_and_with_its_likeness(recognizer):
-    people = np.random.default_rng(0).normal(size=(50, 1, 128))
-    one, many, alike = map(recognizer.matcher, map(unit, (people[:1], people, people + 0.6)))
-    assert one.threshold(0.1) < one.threshold(0.01) < many.threshold(0.01) < alike.threshold(0.01) - 0.1
-
-
-def test_a_clean_enrollment_raises_the_threshold(recognizer):
-    noise = np.random.default_rng(0).normal(size=(5, 128))
-    noisy, clean = (recognizer.matcher([unit(1 + sigma * noise)]) for sigma in (1.2, 0.3))
-    assert clean.threshold(0.01) > noisy.threshold(0.01) + 0.05
-
-
-def test_pooling_lifts_noisy_frames_a_little_and_clean_ones_not_at_all(recognizer):
-    noise = np.random.default_rng(0).normal(size=(15, 128))
-    matcher = recognizer.matcher([unit(np.ones((1, 128)))])
-    for sigma, gain in ((0.2, 1), (2, MAX_STRETCH)):
-        frames = unit(1 + sigma * noise)
-        each = np.mean([matcher.compare(frame) for frame in frames])
-        assert matcher.compare(frames.mean(axis=0))[0] == pytest.approx(gain * each)
 
 
 def test_a_thing_that_takes_a_followed_faces_place_is_no_face(recognizer):

@@ -19,7 +19,9 @@ def test_one_command_rebuilds_networks_that_the_product_loads(tmp_path):
     shutil.copy(MODELS_DIR / FACE_MODEL, tmp_path)
     options = ["--models", tmp_path, "--work", tmp_path / "work", "--budget", 0.0002, "--device", "cpu"]
     result = CliRunner().invoke(
-        main, ["detector", "net-n", "net-f", "calibration", *map(str, options)], catch_exceptions=False
+        main,
+        ["detector", "net-n", "net-f", "scorer", "calibration", *map(str, options)],
+        catch_exceptions=False,
     )
     assert result.exit_code == 0, result.output
     rebuilt = DeepRecognizer("cpu", tmp_path)
