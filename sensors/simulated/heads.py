@@ -35,7 +35,11 @@ class HeadModel:
     def load(cls, path: Path) -> "HeadModel":
         try:
             with path.open("rb") as file, NpzFile(file) as arrays:
-                return cls.from_arrays(arrays)
+                heads = cls.from_arrays(arrays)
+            height = np.ptp(heads.mean_mm[:, 1])
+            if not _HEAD_HEIGHT_MM[0] < height < _HEAD_HEIGHT_MM[1]:
+                raise ValueError(f"its mean is {height:g} high, which is no head in millimetres")
+            return heads
         except (OSError, ValueError, TypeError, EOFError, BadZipFile, zlib.error) as error:
             raise DepthFaceError(
                 f"{path}: cannot be read as a face model ({one_line(error)}); "
@@ -58,8 +62,6 @@ class HeadModel:
         # The rasterizer does not check its indices.
         if not 0 <= triangles.min() <= triangles.max() < len(mean):
             raise ValueError("a triangle names a vertex that is not there")
-        if not _HEAD_HEIGHT_MM[0] < np.ptp(mean[:, 1]) < _HEAD_HEIGHT_MM[1]:
-            raise ValueError(f"its mean is {np.ptp(mean[:, 1]):g} high, which is no head in millimetres")
         nose = int(mean[:, 2].argmax())
         return cls(
             mean - mean[nose], identity, expression, tuple(names.tolist()), triangles.astype(np.int32), nose
