@@ -48,6 +48,10 @@ class Job:
             from app.demo import demo_gallery
 
             return demo_gallery(self.recognizer)
+        return self._own_gallery
+
+    @cached_property
+    def _own_gallery(self) -> Gallery:
         gallery = Gallery(self.gallery_path)
         # A damaged gallery is refused before any work is spent.
         gallery.revision()

@@ -15,13 +15,15 @@ from platformdirs import user_data_path
 from recognition import gallery_rows as rows
 from recognition.errors import GalleryError, NameConflictError
 from recognition.gallery_file import GalleryFile
-from recognition.gallery_rows import Person
+from recognition.gallery_rows import Person, ViewRow
 from recognition.names import clean_name
 from recognition.private_file import private_file
 from recognition.recognizer import Recognizer
 from recognition.view import View
 
 MAX_IMPORT_BYTES = 2 << 30
+# Measuring this many stored views again takes long enough to need explaining.
+MANY_VIEWS = 300
 _log = logging.getLogger(__name__)
 
 
@@ -53,8 +55,11 @@ class Gallery:
 
     def revision(self) -> str:
         """Differs after every change, whichever process made it. Cheap enough to ask for each frame."""
+        return self._file.revision()
+
+    def is_empty(self) -> bool:
         with self._file.reading() as database:
-            return database.execute("SELECT token FROM revision").fetchone()[0]
+            return database.execute("SELECT 1 FROM people").fetchone() is None
 
     def people(self) -> list[Person]:
         with self._file.reading() as database:
@@ -62,13 +67,14 @@ class Gallery:
 
     def views(self, name: str) -> list[View]:
         with self._file.reading() as database:
-            return rows.read_views(database, self._find(database, name).name)
+            return [row.unpacked() for row in rows.read_views(database, self._find(database, name).name)]
 
     def add(self, name: str, views: Sequence[View], normalized_mm: np.ndarray) -> int:
         """Enroll a person, or add to one who is known. Returns how many of the views were new."""
-        person = Person(clean_name(name), len(views), datetime.now(UTC).replace(microsecond=0), normalized_mm)
+        now, portrait = datetime.now(UTC).replace(microsecond=0), rows.pack_portrait(normalized_mm)
+        person, packed = Person(clean_name(name), len(views), now, portrait), [*map(ViewRow.of, views)]
         with self._file.writing() as database:
-            return rows.write_person(database, person, list(views))
+            return rows.write_person(database, person, packed)
 
     def rename(self, old: str, new: str) -> None:
         new = clean_name(new)
@@ -79,11 +85,11 @@ class Gallery:
                 raise NameConflictError(f"'{new}' is already enrolled; choose another name.")
             database.execute("UPDATE people SET name = ? WHERE name = ?", (new, old))
 
-    def remove(self, name: str) -> None:
-        """Erase a person, leaving none of their bytes in the file."""
-        self._require(name)
+    def remove(self, name: str, *others: str) -> None:
+        """Erase people, leaving none of their bytes in the file."""
+        names = [self._require(one).name for one in (name, *others)]
         with self._file.writing() as database:
-            database.execute("DELETE FROM people WHERE name = ?", (self._find(database, name).name,))
+            database.executemany("DELETE FROM people WHERE name = ?", zip(names))
         try:
             self._file.compact()
         except GalleryError as error:
@@ -92,34 +98,36 @@ class Gallery:
     def embeddings(self, recognizer: Recognizer) -> dict[str, np.ndarray]:
         """Each person's embeddings (views, D). Views that this recognizer has not seen are measured anew."""
         with self._file.reading() as database:
-            stored: dict[str, list[np.ndarray | None]] = {}
-            for name, vector in database.execute(
-                """SELECT name, vector FROM people JOIN views ON person = people.id
-                LEFT JOIN embeddings ON view = views.id AND version = ? ORDER BY views.id""",
-                (recognizer.version,),
-            ):
-                stored.setdefault(name, []).append(None if vector is None else rows.unpack(vector))
+            packed = rows.read_vectors(database, recognizer.version)
+            stored = {
+                name: [rows.unpack(v) for v in vectors if v is not None] for name, vectors in packed.items()
+            }
+        stale = {name: len(vectors) for name, vectors in packed.items() if None in vectors}
+        if (views := sum(stale.values())) >= MANY_VIEWS:
+            _log.warning(
+                "Measuring %d stored views for this method. That takes a while, but only once.", views
+            )
         people = {}
-        for name, vectors in stored.items():
-            known = [vector for vector in vectors if vector is not None]
-            current = known if len(known) == len(vectors) else self._embed_anew(name, recognizer)
+        for name, known in stored.items():
+            current = self._embed_anew(name, recognizer) if name in stale else known
             if usable := [vector for vector in current if vector.size]:
-                people[name] = np.stack(usable)
+                people[name] = np.array(usable)
             else:
                 _log.warning("No stored view of '%s' is usable by this method; enroll them again.", name)
         return people
 
     def _embed_anew(self, name: str, recognizer: Recognizer) -> list[np.ndarray]:
         with self._file.reading() as database:
-            views = rows.read_views(database, name)
+            stored = rows.read_views(database, name)
+            views = [row.unpacked() for row in stored]
         faces = [view.measure(recognizer) for view in views]
         vectors = [np.empty(0, np.float32) if face is None else face.embedding for face in faces]
         usable = [face for face in faces if face is not None]
-        portrait = rows.pack(recognizer.fuse(usable)[1]) if usable else None
+        portrait = rows.pack_portrait(recognizer.fuse(usable)[1]) if usable else None
         try:
             with self._file.writing() as database:
-                for view, vector in zip(views, vectors, strict=True):
-                    rows.write_embedding(database, view, recognizer.version, vector)
+                for row, vector in zip(stored, vectors, strict=True):
+                    rows.write_vector(database, name, row, recognizer.version, rows.pack_vector(vector))
                 database.execute(
                     "UPDATE people SET portrait = coalesce(?, portrait) WHERE name = ?", (portrait, name)
                 )
@@ -139,7 +147,7 @@ class Gallery:
             raise GalleryError(f"Nobody is enrolled in {self.path}; enroll someone before exporting.")
         with private_file(path) as draft, GalleryFile(draft).writing() as database:
             for person in chosen:
-                rows.write_person(database, person, self.views(person.name))
+                rows.write_person(database, person, self._sound_views(person))
         return list(dict.fromkeys(person.name for person in chosen))
 
     def import_from(self, path: str | Path, on_conflict: OnConflict = OnConflict.FAIL) -> ImportReport:
@@ -166,9 +174,18 @@ class Gallery:
             merging = on_conflict == OnConflict.MERGE
             for name, person in zip(names, arrivals, strict=True):
                 if merging or name not in present:
-                    rows.write_person(database, replace(person, name=name), other.views(person.name))
+                    rows.write_person(database, replace(person, name=name), other._sound_views(person))
         added = tuple(name for name in names if name not in present)
         return ImportReport(added, merged=shared if merging else (), skipped=() if merging else shared)
+
+    def _sound_views(self, person: Person) -> list[ViewRow]:
+        """For copying. Everything is unpacked once, so that no damage is passed on."""
+        with self._file.reading() as database:
+            rows.unpack_portrait(person.portrait)
+            views = rows.read_views(database, self._find(database, person.name).name)
+            for view in views:
+                view.unpacked()
+            return views
 
     def _require(self, name: str) -> Person:
         """Look before writing, so that a mistyped path does not leave an empty gallery behind."""

@@ -1,6 +1,7 @@
 """The gallery's SQLite file: its schema, and transactions that leave it whole whatever happens."""
 
 import sqlite3
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -11,6 +12,11 @@ from recognition.errors import GalleryError
 SCHEMA_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"DpFc")
 LOCK_WAIT_S = 30
+# The coarsest file times are FAT's. Two changes closer together than this may show as one.
+FILE_TIME_STEP_S = 2.0
+# A check reads every page. A larger file is checked only before it is first changed; a reader meets any
+# damage in what it reads.
+MAX_CHECKED_BYTES = 64 << 20
 
 _SCHEMA = (
     """CREATE TABLE people (
@@ -44,6 +50,22 @@ class GalleryFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._checked = False
+        self._settled: tuple[tuple[int, ...], str] | None = None
+
+    def revision(self) -> str:
+        """The database is opened only if the file may have changed."""
+        stamp: tuple[int, ...] = ()
+        age_s = 0.0
+        with suppress(OSError):
+            status = self.path.stat()
+            stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+            age_s = time.time() - status.st_mtime
+        if (settled := self._settled) and settled[0] == stamp:
+            return settled[1]
+        with self.reading() as database:
+            (token,) = database.execute("SELECT token FROM revision").fetchone()
+        self._settled = (stamp, token) if age_s > FILE_TIME_STEP_S else None
+        return token
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -52,7 +74,7 @@ class GalleryFile:
             if self.path.exists():
                 with closing(self._connect()) as database:
                     database.execute("BEGIN")
-                    if self._has_schema(database):
+                    if self._has_schema(database, check=self.path.stat().st_size <= MAX_CHECKED_BYTES):
                         yield database
                         return
             with closing(sqlite3.connect(":memory:")) as database:
@@ -68,7 +90,7 @@ class GalleryFile:
                 self.path.touch(mode=0o600, exist_ok=False)
             with closing(self._connect()) as database:
                 database.execute("BEGIN IMMEDIATE")
-                if not self._has_schema(database):
+                if not self._has_schema(database, check=True):
                     self.path.chmod(0o600)
                     _create_schema(database)
                 yield database
@@ -87,7 +109,7 @@ class GalleryFile:
             database.execute(f"PRAGMA {setting}")
         return database
 
-    def _has_schema(self, database: sqlite3.Connection) -> bool:
+    def _has_schema(self, database: sqlite3.Connection, check: bool) -> bool:
         """False for a blank file; an error for anything but a sound gallery that this version knows."""
         application, version, tables = database.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
@@ -98,9 +120,10 @@ class GalleryFile:
             raise self._error(_DAMAGED)
         if version > SCHEMA_VERSION:
             raise self._error(f"has format {version}, from a newer DepthFace; upgrade DepthFace to open it")
-        if not self._checked and database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-            raise self._error(_DAMAGED)
-        self._checked = True
+        if check and not self._checked:
+            if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise self._error(_DAMAGED)
+            self._checked = True
         return True
 
     @contextmanager

@@ -2,11 +2,14 @@
 
 import hashlib
 import json
+import logging
 import math
 import sqlite3
 import zlib
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
+from typing import Self
 
 import numpy as np
 
@@ -16,6 +19,9 @@ from sensors.lens import Intrinsics
 
 # Far above any head crop, and a bound on what a damaged or hostile file can make us unpack.
 MAX_ARRAY_BYTES = 64 << 20
+# Finer than a screen shows, and it packs into a third of the space.
+PORTRAIT_STEPS_PER_MM = 16
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,13 +29,62 @@ class Person:
     name: str
     views: int
     enrolled_at: datetime
-    normalized_mm: np.ndarray
-    """The square PEN image, as in `Face`, fused from the views that were enrolled last."""
+    portrait: bytes = field(repr=False)
+    """Packed, since few of a large gallery's portraits are ever looked at."""
+
+    @property
+    def normalized_mm(self) -> np.ndarray:
+        """The square PEN image, as in `Face`, fused from the views that were enrolled last."""
+        try:
+            return unpack_portrait(self.portrait)
+        except (zlib.error, ValueError, TypeError):
+            _log.warning("The portrait of '%s' is damaged; add a view of them to renew it.", self.name)
+            return np.zeros((1, 1), np.float32)
 
 
-def pack(array: np.ndarray, dtype: str = "<f4") -> bytes:
+@dataclass(frozen=True, eq=False)
+class ViewRow:
+    """A view as it is stored. It goes from one gallery to another without being packed again."""
+
+    digest: str
+    geometry: str
+    pixels: bytes
+    vectors: dict[str, bytes]
+
+    @classmethod
+    def of(cls, view: View) -> Self:
+        head = view.head
+        geometry = {
+            "intrinsics": asdict(head.intrinsics),
+            "unit_mm": head.unit_mm,
+            "camera": head.camera,
+            "nose_mm": view.nose_mm,
+        }
+        text = json.dumps(geometry, default=lambda scalar: scalar.item())
+        vectors = {version: pack_vector(vector) for version, vector in view.embeddings.items()}
+        return cls(_digest(view), text, pack(head.depth, "<u2"), vectors)
+
+    def unpacked(self) -> View:
+        geometry = json.loads(self.geometry)
+        lens = Intrinsics(**geometry["intrinsics"])
+        depth = unpack(self.pixels, "<u2").reshape(lens.height, lens.width)
+        head = DepthFrame(depth, lens, geometry["unit_mm"], camera=geometry["camera"])
+        x, y, z = geometry["nose_mm"]
+        return View(head, (x, y, z), {version: unpack(vector) for version, vector in self.vectors.items()})
+
+
+def pack(array: np.ndarray, dtype: str = "<f4", level: int = zlib.Z_DEFAULT_COMPRESSION) -> bytes:
     """zlib's checksum also catches the flipped bits that SQLite's own checks cannot see."""
-    return zlib.compress(array.astype(dtype).tobytes())
+    return zlib.compress(array.astype(dtype).tobytes(), level)
+
+
+def pack_vector(embedding: np.ndarray) -> bytes:
+    """Embeddings hardly shrink, and every start reads them all."""
+    return pack(embedding, level=zlib.Z_NO_COMPRESSION)
+
+
+def pack_portrait(normalized_mm: np.ndarray) -> bytes:
+    return pack(np.round(normalized_mm * PORTRAIT_STEPS_PER_MM) / PORTRAIT_STEPS_PER_MM)
 
 
 def unpack(blob: bytes, dtype: str = "<f4") -> np.ndarray:
@@ -40,73 +95,69 @@ def unpack(blob: bytes, dtype: str = "<f4") -> np.ndarray:
     return np.frombuffer(raw, dtype)
 
 
-def read_people(database: sqlite3.Connection, name: str | None = None) -> list[Person]:
-    """Everyone, or only the one who has this name."""
-    rows = database.execute(
-        """SELECT name, (SELECT count(*) FROM views WHERE person = people.id), enrolled_at, portrait
-        FROM people WHERE ?1 IS NULL OR name = ?1""",
-        (name,),
-    )
-    return [Person(name, views, datetime.fromisoformat(at), _square(blob)) for name, views, at, blob in rows]
-
-
-def _square(blob: bytes) -> np.ndarray:
+def unpack_portrait(blob: bytes) -> np.ndarray:
     values = unpack(blob)
     return values.reshape(math.isqrt(values.size), -1)
 
 
-def read_views(database: sqlite3.Connection, name: str) -> list[View]:
+def read_people(database: sqlite3.Connection, name: str | None = None) -> list[Person]:
+    """Everyone, or only the one who has this name."""
+    query = """SELECT name, (SELECT count(*) FROM views WHERE person = people.id), enrolled_at, portrait
+        FROM people"""
+    rows = database.execute(query) if name is None else database.execute(f"{query} WHERE name = ?", (name,))
+    return [Person(name, views, datetime.fromisoformat(at), blob) for name, views, at, blob in rows]
+
+
+def read_views(database: sqlite3.Connection, name: str) -> list[ViewRow]:
     rows = database.execute(
-        """SELECT views.id, geometry, pixels FROM views JOIN people ON person = people.id
+        """SELECT views.id, digest, geometry, pixels FROM views JOIN people ON person = people.id
         WHERE name = ? ORDER BY views.id""",
         (name,),
     )
-    views = []
-    for view_id, text, pixels in rows:
-        geometry = json.loads(text)
-        lens = Intrinsics(**geometry["intrinsics"])
-        depth = unpack(pixels, "<u2").reshape(lens.height, lens.width)
-        head = DepthFrame(depth, lens, geometry["unit_mm"], camera=geometry["camera"])
-        vectors = database.execute("SELECT version, vector FROM embeddings WHERE view = ?", (view_id,))
-        x, y, z = geometry["nose_mm"]
-        views.append(View(head, (x, y, z), {version: unpack(vector) for version, vector in vectors}))
-    return views
+    vectors = "SELECT version, vector FROM embeddings WHERE view = ?"
+    return [
+        ViewRow(digest, geometry, pixels, dict(database.execute(vectors, (view_id,))))
+        for view_id, digest, geometry, pixels in rows
+    ]
 
 
-def write_person(database: sqlite3.Connection, person: Person, views: list[View]) -> int:
+def read_vectors(database: sqlite3.Connection, version: str) -> dict[str, list[bytes | None]]:
+    """For each person, each view's packed embedding, or None. No page of pixels is touched."""
+    vectors: dict[str, list[bytes | None]] = {}
+    for name, vector in database.execute(
+        """SELECT name, vector FROM people JOIN views ON person = people.id
+        LEFT JOIN embeddings ON view = views.id AND version = ? ORDER BY views.id""",
+        (version,),
+    ):
+        vectors.setdefault(name, []).append(vector)
+    return vectors
+
+
+def write_person(database: sqlite3.Connection, person: Person, views: Iterable[ViewRow]) -> int:
     """Add a person or add to one. Returns how many of the views were not there already."""
     database.execute(
         """INSERT INTO people (name, enrolled_at, portrait) VALUES (?, ?, ?)
         ON CONFLICT (name) DO UPDATE SET portrait = excluded.portrait""",
-        (person.name, person.enrolled_at.isoformat(), pack(person.normalized_mm)),
+        (person.name, person.enrolled_at.isoformat(), person.portrait),
     )
-    (person_id,) = database.execute("SELECT id FROM people WHERE name = ?", (person.name,)).fetchone()
-    return sum(_write_view(database, person_id, view) for view in views)
-
-
-def _write_view(database: sqlite3.Connection, person_id: int, view: View) -> int:
-    head = view.head
-    geometry = {
-        "intrinsics": asdict(head.intrinsics),
-        "unit_mm": head.unit_mm,
-        "camera": head.camera,
-        "nose_mm": view.nose_mm,
-    }
-    text = json.dumps(geometry, default=lambda scalar: scalar.item())
-    added = database.execute(
-        "INSERT OR IGNORE INTO views (person, digest, geometry, pixels) VALUES (?, ?, ?, ?)",
-        (person_id, _digest(view), text, pack(head.depth, "<u2")),
-    ).rowcount
-    for version, embedding in view.embeddings.items():
-        write_embedding(database, view, version, embedding)
+    added = 0
+    for view in views:
+        added += database.execute(
+            """INSERT OR IGNORE INTO views (person, digest, geometry, pixels)
+            SELECT id, ?, ?, ? FROM people WHERE name = ?""",
+            (view.digest, view.geometry, view.pixels, person.name),
+        ).rowcount
+        for version, vector in view.vectors.items():
+            write_vector(database, person.name, view, version, vector)
     return added
 
 
-def write_embedding(database: sqlite3.Connection, view: View, version: str, embedding: np.ndarray) -> None:
+def write_vector(database: sqlite3.Connection, name: str, view: ViewRow, version: str, vector: bytes) -> None:
     """The view is found by its content, since a row's id may have gone to someone else since it was read."""
     database.execute(
-        "INSERT OR IGNORE INTO embeddings SELECT id, ?, ? FROM views WHERE digest = ?",
-        (version, pack(embedding), _digest(view)),
+        """INSERT OR IGNORE INTO embeddings SELECT views.id, ?, ? FROM views JOIN people ON person = people.id
+        WHERE name = ? AND digest = ?""",
+        (version, vector, name, view.digest),
     )
 
 

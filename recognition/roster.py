@@ -26,7 +26,9 @@ class Roster:
         if self._matcher is None:
             return ()
         scores = self._matcher.scores(faces)
-        return tuple(Candidate(self._names[i], float(scores[i])) for i in np.argsort(-scores)[:top])
+        best = np.argpartition(-scores, top)[:top] if top < len(scores) else range(len(scores))
+        ranked = sorted(best, key=lambda row: (-scores[row], row))
+        return tuple(Candidate(self._names[row], float(scores[row])) for row in ranked)
 
     def standing(self, face: Face, name: str) -> tuple[Candidate, bool] | None:
         """One person's score for a frame, and whether it is the best. None if they are not enrolled."""

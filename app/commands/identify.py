@@ -35,7 +35,7 @@ def identify(sources: tuple[str, ...], as_json: bool, top: int, **options: Any) 
             gallery = job.gallery(spec)
             if identifier is None or identifier.gallery.path != gallery.path:
                 identifier = Identifier(job.recognizer, gallery, job.rate, top)
-                if not as_json and not gallery.people():
+                if not as_json and gallery.is_empty():
                     say(f"Nobody is enrolled in {gallery.path} yet; see `depthface enroll --help`.", err=True)
             identifier.reset()
             with job.until_interrupted(source):

@@ -81,7 +81,7 @@ class PeopleEditing:
         who = ", ".join(names) if len(names) <= _NAMES_IN_A_QUESTION else f"{len(names)} people"
         question = f"Delete {who}? Their stored views are erased, and this cannot be undone."
         if gallery and dialogs.choose(self._window, question, "Delete"):
-            self._change(lambda: list(map(gallery.remove, names)), f"Deleted {who}.")
+            self._change(lambda: gallery.remove(*names), f"Deleted {who}.")
 
     def _export(self) -> None:
         gallery, names = self._gallery, self._panel.selected_names()

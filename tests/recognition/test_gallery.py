@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recognition import gallery_rows
+from recognition import gallery_file, gallery_rows
 from recognition.errors import GalleryError, NameConflictError
 from recognition.gallery import Gallery, ImportReport, OnConflict
 from recognition.names import clean_name
@@ -128,7 +128,7 @@ def test_removal_leaves_none_of_a_persons_bytes(gallery):
     stored = {f"Person {index:02}": add_random(gallery, f"Person {index:02}", index) for index in range(30)}
     for name in list(stored)[::4]:
         blobs = [gallery_rows.pack(view.head.depth, "<u2") for view in stored[name]]
-        blobs += [gallery_rows.pack(view.embeddings["v"]) for view in stored[name]]
+        blobs += [gallery_rows.pack_vector(view.embeddings["v"]) for view in stored[name]]
         traces = [
             name.encode(),
             *(blob[at : at + 16] for blob in blobs for at in range(16, len(blob) - 16, 99)),
@@ -211,6 +211,48 @@ def test_a_damaged_or_newer_gallery_is_reported_and_left_untouched(gallery, spoi
         with pytest.raises(GalleryError, match=message):
             action(Gallery(gallery.path))
     assert gallery.path.read_bytes() == before
+
+
+def test_a_damaged_gallery_too_large_to_check_at_each_start_is_still_not_written_to(gallery, monkeypatch):
+    monkeypatch.setattr(gallery_file, "MAX_CHECKED_BYTES", 0)
+    add_random(gallery, "Cat", 0, views=1, side=200)
+    sound = gallery.path.read_bytes()
+    gallery.path.write_bytes(spoiled := sound[:-40960] + b"\xff" * 8192 + sound[-32768:])
+    large = Gallery(gallery.path)
+    assert len(large.views("Ann")) == 1
+    for action in (lambda: large.views("Cat"), lambda: large.remove("Ann")):
+        with pytest.raises(GalleryError, match="damaged"):
+            action()
+    assert gallery.path.read_bytes() == spoiled
+
+
+def test_a_damaged_portrait_is_reported_when_looked_at_and_never_passed_on(gallery, tmp_path, caplog):
+    run_sql(gallery.path, "UPDATE people SET portrait = x'789c00' WHERE name = 'Ann'")
+    assert [person.normalized_mm.any() for person in gallery.people()] == [False, True]
+    assert "'Ann' is damaged" in caplog.text
+    with pytest.raises(GalleryError, match="damaged"):
+        gallery.export_to(tmp_path / "export")
+
+
+def test_a_file_at_rest_is_not_opened_for_its_revision_yet_any_change_shows(gallery, monkeypatch):
+    os.utime(gallery.path, (0, 0))
+    revisions = [gallery.revision()]
+    with monkeypatch.context() as patch:
+        patch.delattr(sqlite3, "connect")
+        assert gallery.revision() == revisions[0]
+    for old, new in (("Ann", "Amy"), ("Amy", "Ann")):
+        Gallery(gallery.path).rename(old, new)
+        revisions.append(gallery.revision())
+    gallery.path.unlink()
+    assert len({*revisions, gallery.revision()}) == 4
+
+
+def test_several_people_are_removed_together_or_not_at_all(gallery):
+    with pytest.raises(GalleryError, match="'Nobody' is not in"):
+        gallery.remove("Ann", "Nobody")
+    assert len(gallery.people()) == 2
+    gallery.remove("Ann", "Bob")
+    assert gallery.is_empty()
 
 
 def test_writers_at_once_lose_nobody(tmp_path):
