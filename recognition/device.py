@@ -1,7 +1,5 @@
 """Chooses where torch computes."""
 
-import os
-
 import torch
 
 from sensors.errors import DepthFaceError
@@ -19,12 +17,3 @@ def pick_device(name: str = "auto") -> torch.device:
 
 def device_name(device: torch.device) -> str:
     return torch.cuda.get_device_name(device) if device.type == "cuda" else device.type.upper()
-
-
-def use_one_thread() -> None:
-    """A face's tensors are too small to share out, and idle threads spin on cores that the window needs.
-
-    This holds for the whole process, unless the user has set OMP_NUM_THREADS.
-    """
-    if "OMP_NUM_THREADS" not in os.environ:
-        torch.set_num_threads(1)

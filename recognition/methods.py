@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from recognition.threads import use_one_thread
+
 if TYPE_CHECKING:
     from recognition.recognizer import Recognizer
 
@@ -13,6 +15,7 @@ DEVICES = ("auto", "cpu", "cuda", "mps")
 def _deep(device: str) -> "Recognizer":
     from recognition.deep.pipeline import DeepRecognizer
 
+    use_one_thread()
     return DeepRecognizer(device=device)
 
 

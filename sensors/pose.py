@@ -8,9 +8,9 @@ FACING_CAMERA = np.diag([1.0, -1.0, -1.0])
 
 def line_of_sight(point_mm: np.ndarray) -> np.ndarray:
     """The rotation (3, 3) from an upright camera that looks straight at a point to the real camera."""
-    forward = np.asarray(point_mm, np.float64) / np.linalg.norm(point_mm)
-    right = np.array([forward[2], 0.0, -forward[0]]) / np.hypot(forward[0], forward[2])
-    return np.stack([right, np.cross(forward, right), forward], axis=1)
+    x, y, z = np.asarray(point_mm, np.float64) / np.linalg.norm(point_mm)
+    level = np.hypot(x, z)
+    return np.array([[z / level, -x * y / level, x], [0.0, level, y], [-x / level, -y * z / level, z]])
 
 
 def turn(yaw_deg: float = 0.0, pitch_deg: float = 0.0, roll_deg: float = 0.0) -> np.ndarray:

@@ -46,7 +46,9 @@ class Detector(nn.Module):
             for axis in (-1, -2)
         ]
         features = [*(feature * present for feature in (*slopes, log_size.clamp(-1.5, 1.5))), present]
-        return self.head(self.body(torch.stack(features, dim=-1).permute(0, 3, 1, 2)))
+        return self.head(
+            self.body(torch.stack(features, dim=1).contiguous(memory_format=torch.channels_last))
+        )
 
     def candidates_mm(self, z_mm: Tensor, lens: Intrinsics) -> tuple[Tensor, Tensor]:
         """MAX_CANDIDATES points (N, 3) in a depth image (H, W), and which of them (N,) may be on faces.

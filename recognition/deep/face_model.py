@@ -32,7 +32,7 @@ class FaceModel(nn.Module):
         face = functional.embedding_bag(
             tensors["face_sources"], head.flatten(1), mode="sum", per_sample_weights=tensors["face_weights"]
         ).unflatten(1, (3, -1))
-        self.register_buffer("mean_mm", face[..., 0].contiguous())
+        self.register_buffer("mean_mm", face[..., 0].T.contiguous().T)
         self.register_buffer("modes", face[..., 1:].permute(1, 2, 0).contiguous())
         self.register_buffer("neighbours", tensors["face_neighbours"].long())
         self.register_buffer("frontal_vertices", tensors["frontal_vertices"].long())
@@ -46,8 +46,13 @@ class FaceModel(nn.Module):
 
     def vertices_mm(self, coefficients: Tensor, count: int | None = None) -> Tensor:
         """(B, V, 3) from (B, 228) coefficients, or neutral from the first (B, 199); or the first `count`."""
-        offsets = torch.bmm(coefficients.expand(3, -1, -1), self.modes[:, : coefficients.shape[1], :count])
-        return offsets.add_(self.mean_mm[:count].T[:, None]).permute(1, 2, 0)
+        return _moved(
+            self.mean_mm[None, :count], coefficients, self.modes[:, : coefficients.shape[1], :count]
+        )
+
+    def with_expression(self, neutral_mm: Tensor, expression: Tensor) -> Tensor:
+        """(B, V, 3) from neutral vertices and (B, 29) weights."""
+        return _moved(neutral_mm, expression, self.modes[:, SHAPE_MODES:])
 
     def normals(self, vertices_mm: Tensor, count: int) -> Tensor:
         """Outward unit normals (B, 3, count) of the first `count` of all the vertices (B, 3, V)."""
@@ -55,3 +60,10 @@ class FaceModel(nn.Module):
         right, left, above, below = near.chunk(4, dim=2)
         normals = torch.linalg.cross(right - left, above - below, dim=1)
         return normals * (normals * normals).sum(1, keepdim=True).clamp_min(1e-24).rsqrt()
+
+
+def _moved(vertices_mm: Tensor, coefficients: Tensor, modes: Tensor) -> Tensor:
+    """The result keeps x, y and z apart in memory, as the modes do."""
+    return (
+        torch.bmm(coefficients.expand(3, -1, -1), modes).add_(vertices_mm.permute(2, 0, 1)).permute(1, 2, 0)
+    )

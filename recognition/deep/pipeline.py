@@ -20,7 +20,7 @@ from recognition.deep.face_statistics import RealFaces, RenderedFaces
 from recognition.deep.judgement import Observation
 from recognition.deep.scoring import DeepMatcher
 from recognition.deep.stages import Fits, Stages
-from recognition.device import device_name, pick_device, use_one_thread
+from recognition.device import device_name, pick_device
 from recognition.evidence import likeness, pooled
 from recognition.face import Face, HeadPose, Reconstruction
 from recognition.model_files import FACE_MODEL, MODELS_DIR, NET_F, NET_N, REAL_FACES, RENDERED_FACES
@@ -48,7 +48,6 @@ class DeepRecognizer:
         self, device: str = "auto", models: Path = MODELS_DIR, real: RealFaces | None = None
     ) -> None:
         """`real` takes the place of the shipped calibration."""
-        use_one_thread()
         self._models = models
         self.spaces = RenderedFaces.load(models / RENDERED_FACES).spaces(
             real or RealFaces.load(models / REAL_FACES)

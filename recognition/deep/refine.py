@@ -20,13 +20,15 @@ class Step:
     vertices: int
     tolerance_mm: float
     """Residuals much larger than this are taken for hair, hands or glasses."""
+    keeps_curvature: bool = False
+    """Rescale the last step's curvature, which is a third of a step's work, in place of measuring it."""
 
 
 COLD_STEPS = (Step(500, 7.0), Step(750, 4.0), Step(3000, 3.0), Step(3000, 3.0))
-WARM_STEPS = (Step(750, 4.0), Step(3000, 3.0))
+WARM_STEPS = (Step(750, 4.0), Step(3000, 3.0, keeps_curvature=True))
 """From the last frame's fit."""
 CATCH_UP_STEPS = (Step(750, 4.0),)
-"""Ahead of those, for a followed face that has moved so far that it starts from NetN's guess."""
+"""Ahead of those, for a followed face that has moved."""
 
 # Neighbouring vertices err together, so all 3,000 count as if each had this much noise on its own.
 NOISE_MM = 2.0
@@ -67,6 +69,7 @@ class Agreement(Batch):
 
 class Refiner(nn.Module):
     precision: Tensor
+    damped_prior: Tensor
     price: Tensor
     bare: Tensor
     mean_normals: Tensor
@@ -76,6 +79,7 @@ class Refiner(nn.Module):
         self.model = model
         units = [LOOSE_UNITS.get(name, EXPRESSION_SIGMA) ** -2 for name in model.expression_names]
         self.register_buffer("precision", torch.tensor([*POSE_DAMPING, *[1.0] * SHAPE_MODES, *units]))
+        self.register_buffer("damped_prior", self.precision.diag() * DAMPING)
         self.register_buffer(
             "price", torch.tensor([0.0] * SHAPE_MODES + [EXPRESSION_COST] * EXPRESSION_MODES)
         )
@@ -104,7 +108,10 @@ class Refiner(nn.Module):
             # The pose changes by a small turn and shift in head axes.
             pose_rows = torch.cat([torch.linalg.cross(vertices, normals, dim=1), normals], dim=1)
             gradient = self._gradient(parameters, pose_rows, weight * residual)
-            parameters = _stepped(parameters, self._curvature(pose_rows, weight), gradient)
+            if not step.keeps_curvature:
+                curvature = self._curvature(pose_rows, weight)
+            hessian = torch.addcmul(self.damped_prior, curvature, weight.sum(1)[:, None, None])
+            parameters = _stepped(parameters, torch.linalg.cholesky_ex(hessian).L, gradient)
             widening = (residual_mm[:, None] / (QUIET_SHARE * step.tolerance_mm)).clamp(1, MAX_WIDENING)
         area, seen = seen.sum(1).clamp_min(1), seen * measured
         matched = seen.where(residual.abs() < steps[-1].tolerance_mm * widening, 0).sum(1) / area
@@ -127,18 +134,17 @@ class Refiner(nn.Module):
         return torch.cat([pulls.sum(2), data_pull - prior_pull], dim=1)
 
     def _curvature(self, pose_rows: Tensor, weight: Tensor) -> Tensor:
-        """The Hessian's lower Cholesky factor (B, 234, 234).
+        """(B, 234, 234) for a unit of weight.
 
         The gradient decides where the fit ends, and this only how fast it gets there.
         """
         count = weight.shape[1]
         few = min(count, CURVATURE_VERTICES)
-        pose = pose_rows[..., :few] * (weight[:, None, :few] * (count / few)).sqrt()
+        share = weight[:, :few] * (count / few) / weight.sum(1, keepdim=True).clamp_min(1e-6)
+        pose = pose_rows[..., :few] * share[:, None].sqrt()
         x, y, z = self.model.modes[..., :few]
         modes = (x * pose[:, 3:4]).addcmul_(y, pose[:, 4:5]).addcmul_(z, pose[:, 5:])
-        hessian = _gram(torch.cat([pose, modes], dim=1))
-        hessian.diagonal(dim1=1, dim2=2).add_(self.precision, alpha=DAMPING)
-        return torch.linalg.cholesky_ex(hessian).L
+        return _gram(torch.cat([pose, modes], dim=1))
 
 
 def _gram(rows: Tensor) -> Tensor:

@@ -26,7 +26,7 @@ from sensors.lens import Intrinsics
 
 # Where this share of the last frame's fit still lies on the surface, NetN has nothing to add.
 # A head that has moved by 5 mm leaves less than half.
-UNMOVED_SHARE = 0.65
+UNMOVED_SHARE = 0.75
 # Within this of where NetN sees it, on average over a few vertices, the last frame's fit is the better start.
 STILL_MM, STILL_VERTICES = 5.0, 100
 
@@ -93,9 +93,9 @@ class Stages(nn.Module):
             output = self.net_n(images[rows])
             guess, belief = decode(output.new_zeros(len(images), output.shape[1]).index_copy(0, rows, output))
             probability = belief.where(asked, probability)
-            still = unmoved | (self._apart_mm(start, guess) < STILL_MM)
-            if len(self._rows(~still)):
-                start = start.where(still, self.refiner(crops, guess, CATCH_UP_STEPS)[0])
+            if len(self._rows(~unmoved)):
+                rough = start.where(self._apart_mm(start, guess) < STILL_MM, guess)
+                start = start.where(unmoved, self.refiner(crops, rough, CATCH_UP_STEPS)[0])
         return self._fit(crops, images, start, probability, WARM_STEPS)
 
     def normalize(self, shape: Tensor) -> tuple[Tensor, Tensor]:
@@ -129,7 +129,7 @@ class Stages(nn.Module):
             coefficients=fit.coefficients,
             rotation=posed.rotation,
             translation_mm=posed.translation_mm,
-            vertices_mm=self.model.vertices_mm(fit.coefficients),
+            vertices_mm=self.model.with_expression(neutral_mm, fit.coefficients[:, SHAPE_MODES:]),
             neutral_mm=neutral_mm,
         )
 

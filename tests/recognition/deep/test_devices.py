@@ -1,6 +1,10 @@
 """What can be known of the GPU path without a GPU. tests/gpu has the rest."""
 
+import os
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -99,3 +103,32 @@ def test_a_missing_device_is_named(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(DepthFaceError, match="no cuda device"):
         pick_device("cuda")
+
+
+def python(code, **variables):
+    inherited = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
+    command, root = [sys.executable, "-c", code], Path(__file__).parents[3]
+    return subprocess.check_output(command, text=True, cwd=root, env=inherited | variables)
+
+
+def test_the_gpu_checks_need_only_four_libraries():
+    others = "av click natsort numba PIL platformdirs pytest scipy threadpoolctl tqdm"
+    code = f"""
+import sys
+sys.modules.update(dict.fromkeys({others.split()}))
+from tests.gpu.__main__ import benchmark
+recognizer = benchmark.DeepRecognizer("cpu")
+people, video = benchmark.enrolled(recognizer), benchmark.frames.video(2, 6)
+print([name for _, name in benchmark.watch(recognizer, people, video)])
+"""
+    assert python(code, OMP_NUM_THREADS="1").strip() == str(["2"] * 6)
+
+
+def test_a_loaded_method_keeps_to_one_thread():
+    code = """
+from recognition.methods import load_recognizer
+load_recognizer("deep", "cpu")
+import threadpoolctl, torch
+print({torch.get_num_threads(), *(pool["num_threads"] for pool in threadpoolctl.threadpool_info())})
+"""
+    assert python(code).strip() == "{1}"
