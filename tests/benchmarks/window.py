@@ -1,6 +1,6 @@
-"""Time to the window, the view's frame rate with one face, and the longest stall of the event loop.
+"""Time to the window, its frame rate with one face, its longest stall, its latency and its memory.
 
-    xvfb-run -a -s "-screen 0 1920x1200x24" python -m tests.benchmarks.window [--source SOURCE]
+    xvfb-run -a -s "-screen 0 1920x1200x24" python -m tests.benchmarks.window [OPTIONS OF depthface gui]
 
 It runs `depthface gui` in a fresh process with empty user folders, so the demo's cast is enrolled as on a
 first start. The demo camera is rendered on the same cores, which a real camera would not need.
@@ -9,11 +9,14 @@ first start. The demo camera is rendered on the same cores, which a real camera 
 import argparse
 import itertools
 import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from pathlib import Path
 
 HEARTBEAT_MS = 5
 # Two people have stopped walking once both have been in view for this long.
@@ -25,12 +28,18 @@ class Probe:
 
     def __init__(self, started_s, seconds, screenshot=None):
         self.started_s, self.seconds, self.screenshot = started_s, seconds, screenshot
-        self.beats_s, self.paints = [], []
+        self.beats_s, self.paints, self.latencies_ms = [], [], defaultdict(list)
         self.first_face_s = self.last = self.timer = None
 
     def install(self):
+        from app.session import Session
         from ui.depth_view import DepthView
 
+        def published(session, feed, result, arrived_at_s, publish=Session._publish):
+            publish(session, feed, result, arrived_at_s)
+            self.latencies_ms[len(result.faces)].append(feed.latency_ms)
+
+        Session._publish = published
         paint = DepthView.paintEvent
         DepthView.paintEvent = lambda view, event: (paint(view, event), self.painted(view))[0]
 
@@ -77,6 +86,11 @@ class Probe:
         for phase, loading in (("loading", True), ("running", False)):
             stall_s = max(gap_s for early, gap_s in gaps if early == loading)
             print(f"Longest stall, {phase}   {1000 * stall_s:6.0f} ms")
+        if sys.platform == "linux":
+            peak_kb = int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+            print(f"Most memory held         {peak_kb * 1024 / 1e6:6.0f} MB")
+        for faces, latencies_ms in sorted(self.latencies_ms.items()):
+            print(f"Median latency, {faces} in view {statistics.median(latencies_ms):5.0f} ms")
         print(f"The window's own readout: {readout}")
 
 
@@ -86,7 +100,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=25, help="how long to run after the first face")
     parser.add_argument("--screenshot", metavar="PNG", help="run on until two faces show, and save that")
     parser.add_argument("--started", type=float, help=argparse.SUPPRESS)
-    options = parser.parse_args()
+    options, others = parser.parse_known_args()
     if options.started is None:
         with tempfile.TemporaryDirectory() as home:
             folders = {"XDG_DATA_HOME": home, "XDG_CONFIG_HOME": home}
@@ -95,7 +109,7 @@ def main():
     from app.cli import main as depthface
 
     Probe(options.started, options.seconds, options.screenshot).install()
-    depthface(["gui", "--source", options.source])
+    depthface(["gui", "--source", options.source, *others])
 
 
 if __name__ == "__main__":

@@ -1,0 +1,64 @@
+"""Enrollment, galleries and recordings, through the Python interface."""
+
+import copy
+import shutil
+from contextlib import closing
+
+import numpy as np
+
+from recognition.enrollment import enroll_from_frames
+from recognition.gallery import Gallery
+from recognition.identifier import Identifier
+from sensors.opening import open_source
+from sensors.recorder import Recorder
+from tests.benchmarks.speed import clips
+
+RECORDED_FRAMES, SEEKS = 60, 10
+
+
+def report(bench):
+    recognizer, stills = bench.recognizer, clips.stills(clips.ENROLLED)
+    for original in (bench.gallery, bench.crowd):
+        path, count = shutil.copy(original.path, bench.folder / "copy"), len(original.people())
+        print(f"{count:,} enrolled, {path.stat().st_size / 1e6:,.0f} MB")
+        with bench.timing("  open and make ready to identify"):
+            gallery = Identifier(recognizer, Gallery(path)).gallery
+        with bench.timing("  list"):
+            gallery.people()
+        for name in ("first", "second"):
+            with bench.timing(f"  enroll a {name} person from five stills"):
+                enroll_from_frames(recognizer, gallery, name, stills).save(gallery)
+        with bench.timing("  remove one"):
+            gallery.remove("first")
+        with bench.timing("  export all"):
+            gallery.export_to(export := bench.folder / "export")
+        path.unlink()
+        with bench.timing("  import all"):
+            Gallery(path).import_from(export)
+        path.unlink()
+        export.unlink()
+
+    retrained, gallery = (
+        copy.copy(recognizer),
+        Gallery(shutil.copy(bench.gallery.path, bench.folder / "copy")),
+    )
+    retrained.version += "-retrained"
+    with bench.timing("measure a stored view again", sum(person.views for person in gallery.people())):
+        gallery.embeddings(retrained)
+
+    for size in ("320x288", "1280x720"):
+        for kind, name in (("mkv", f"{size}.mkv"), ("folder", size)):
+            _report_recording(bench, f"{size} {kind}", clips.OTHER_CLIPS[size], bench.folder / name)
+
+
+def _report_recording(bench, title, clip, path):
+    frames = clips.played(clip, RECORDED_FRAMES)
+    with bench.timing(f"{title}: record a frame", len(frames)), closing(Recorder(path)) as recorder:
+        for frame in frames:
+            recorder.add(frame, wait=True)
+    with open_source(path) as source:
+        with bench.timing(f"{title}: read a frame", len(frames)):
+            assert sum(1 for _ in source) == len(frames)
+        with bench.timing(f"{title}: seek", SEEKS):
+            for time_s in np.random.default_rng(0).uniform(*source.timeline_s(), SEEKS):
+                next(source.frames_from(time_s))
