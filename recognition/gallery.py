@@ -97,23 +97,18 @@ class Gallery:
 
     def embeddings(self, recognizer: Recognizer) -> dict[str, np.ndarray]:
         """Each person's embeddings (views, D). Views that this recognizer has not seen are measured anew."""
+        people, stale = {}, {}
         with self._file.reading() as database:
-            packed = rows.read_vectors(database, recognizer.version)
-            stored = {
-                name: [rows.unpack(v) for v in vectors if v is not None] for name, vectors in packed.items()
-            }
-        stale = {name: len(vectors) for name, vectors in packed.items() if None in vectors}
+            for name, vectors in rows.read_vectors(database, recognizer.version):
+                people[name] = _usable(vectors)
+                if any(vector is None for vector in vectors):
+                    stale[name] = len(vectors)
         if (views := sum(stale.values())) >= MANY_VIEWS:
-            _log.warning(
-                "Measuring %d stored views for this method. That takes a while, but only once.", views
-            )
-        people = {}
-        for name, known in stored.items():
-            current = self._embed_anew(name, recognizer) if name in stale else known
-            if usable := [vector for vector in current if vector.size]:
-                people[name] = np.array(usable)
-            else:
-                _log.warning("No stored view of '%s' is usable by this method; enroll them again.", name)
+            _log.warning("Measuring %d stored views for this method, which is slow but happens once.", views)
+        people |= {name: _usable(self._embed_anew(name, recognizer)) for name in stale}
+        for name in [name for name, usable in people.items() if not usable.size]:
+            _log.warning("No stored view of '%s' is usable by this method; enroll them again.", name)
+            del people[name]
         return people
 
     def _embed_anew(self, name: str, recognizer: Recognizer) -> list[np.ndarray]:
@@ -197,3 +192,7 @@ class Gallery:
         if not found:
             raise GalleryError(f"'{name}' is not in {self.path}; `depthface people list` shows who is.")
         return found[0]
+
+
+def _usable(vectors: Sequence[np.ndarray | None]) -> np.ndarray:
+    return np.array([vector for vector in vectors if vector is not None and vector.size])

@@ -6,9 +6,11 @@ import logging
 import math
 import sqlite3
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
+from itertools import groupby
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
@@ -121,16 +123,15 @@ def read_views(database: sqlite3.Connection, name: str) -> list[ViewRow]:
     ]
 
 
-def read_vectors(database: sqlite3.Connection, version: str) -> dict[str, list[bytes | None]]:
-    """For each person, each view's packed embedding, or None. No page of pixels is touched."""
-    vectors: dict[str, list[bytes | None]] = {}
-    for name, vector in database.execute(
+def read_vectors(database: sqlite3.Connection, version: str) -> Iterator[tuple[str, list[np.ndarray | None]]]:
+    """Each person's name and each view's embedding, or None. No page of pixels is touched."""
+    rows = database.execute(
         """SELECT name, vector FROM people JOIN views ON person = people.id
-        LEFT JOIN embeddings ON view = views.id AND version = ? ORDER BY views.id""",
+        LEFT JOIN embeddings ON view = views.id AND version = ? ORDER BY people.id, views.id""",
         (version,),
-    ):
-        vectors.setdefault(name, []).append(vector)
-    return vectors
+    )
+    for name, own in groupby(rows, itemgetter(0)):
+        yield name, [None if vector is None else unpack(vector) for _, vector in own]
 
 
 def write_person(database: sqlite3.Connection, person: Person, views: Iterable[ViewRow]) -> int:
