@@ -3,7 +3,9 @@
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from recognition.evidence import STEADY_FRAMES, Evidence, likeness
 from recognition.face import Face
@@ -17,6 +19,8 @@ MAX_STEP_MM = 120
 MAX_LAPSE_FRAMES = 3
 # A longer silence, or a step back in time, is a seek or another take.
 MAX_PAUSE_S = 2.0
+# After dropped frames, a face is taken to have repeated its last step at most this many times.
+MAX_STEPS_AHEAD = 2.0
 
 
 @dataclass(eq=False)
@@ -33,6 +37,14 @@ class Track:
     """Frames since the last usable one."""
     absence: int = 0
     """Frames since it was last seen."""
+    step_mm: np.ndarray = field(default_factory=lambda: np.zeros(3))
+    """How the nose moved between the last two frames."""
+
+    def expected(self, steps: float) -> Face:
+        """The face, had it kept its pace. A fit that starts there has less to catch up."""
+        mesh, shift_mm = self.face.reconstruction, steps * self.step_mm
+        moved = replace(mesh, translation_mm=mesh.translation_mm + shift_mm)
+        return replace(self.face, nose_mm=tuple(self.face.nose_mm + shift_mm), reconstruction=moved)
 
 
 class Tracker:
@@ -44,6 +56,7 @@ class Tracker:
         self._tracks: list[Track] = []
         self._last: DepthFrame | None = None
         self._since_search = 0
+        self._period_s = 0.0
 
     def reset(self) -> None:
         self._tracks = []
@@ -51,9 +64,14 @@ class Tracker:
     def update(self, frame: DepthFrame) -> list[Track]:
         """The tracks that are seen in this frame, nearest first."""
         last, self._last = self._last, frame
-        if last is None or not 0 <= frame.timestamp_s - last.timestamp_s <= MAX_PAUSE_S:
+        period_s = math.inf if last is None else frame.timestamp_s - last.timestamp_s
+        if not 0 <= period_s <= MAX_PAUSE_S:
             self.reset()
-        faces, followed = self._analyze(frame, last is not None and last.intrinsics == frame.intrinsics)
+        steps = min(period_s / self._period_s, MAX_STEPS_AHEAD) if self._period_s else 0.0
+        self._period_s = period_s
+        faces, followed = self._analyze(
+            frame, last is not None and last.intrinsics == frame.intrinsics, steps
+        )
         seen = [
             self._advance(track or Track(next(self._numbers), face), face)
             for face, track in zip(faces, self._assign(faces, followed), strict=True)
@@ -64,18 +82,18 @@ class Tracker:
         self._tracks = seen + [track for track in missed if track.absence <= MAX_LAPSE_FRAMES]
         return seen
 
-    def _analyze(self, frame: DepthFrame, same_lens: bool) -> tuple[list[Face], list[Track]]:
+    def _analyze(self, frame: DepthFrame, same_lens: bool, steps: float) -> tuple[list[Face], list[Track]]:
         # Young tracks are found afresh, so that unrelated stills are measured just as they would be alone.
         followed = [track for track in self._tracks if same_lens and track.streak >= STEADY_FRAMES]
         self._since_search += 1
         all_followed = bool(followed) and len(followed) == len(self._tracks)
         search = not all_followed or self._since_search >= SEARCH_EVERY_FRAMES
-        faces = self._recognizer.analyze(frame, [track.face for track in followed], search)
+        faces = self._recognizer.analyze(frame, [track.expected(steps) for track in followed], search)
         pairs = ((followed[face.continues], face) for face in faces if face.continues is not None)
         if doubted := [track for track, face in pairs if self._breaks(track, face)]:
             # A fit that started from someone else's face, or from a pose long left, is not to be trusted.
             followed, search = [track for track in followed if track not in doubted], True
-            faces = self._recognizer.analyze(frame, [track.face for track in followed], search)
+            faces = self._recognizer.analyze(frame, [track.expected(steps) for track in followed], search)
         if search:
             self._since_search = 0
         return faces, followed
@@ -108,6 +126,7 @@ class Tracker:
         return owners
 
     def _advance(self, track: Track, face: Face) -> Track:
+        track.step_mm = np.subtract(face.nose_mm, track.face.nose_mm)
         track.face, track.absence = face, 0
         track.streak += 1
         if face.problem is not None:

@@ -167,3 +167,16 @@ def test_changes_made_to_the_gallery_elsewhere_show_in_the_next_frame(identifier
     assert identifier.identify(next(frames)).faces[0].name == "Anna"
     elsewhere.remove("Anna")
     assert identifier.identify(next(frames)).faces[0].name is None
+
+
+def test_a_moving_face_is_looked_for_where_its_pace_takes_it(identifier, monkeypatch):
+    analyze, asked = identifier.recognizer.analyze, []
+
+    def noting(frame, previous, search):
+        asked[:] = previous
+        return analyze(frame, previous, search)
+
+    monkeypatch.setattr(identifier.recognizer, "analyze", noting)
+    for frame in np.delete(video(*(Seen(ANN, x=30 + 3 * step) for step in range(8))), 6):
+        (seen,) = identifier.identify(frame).faces
+    assert asked[0].nose_mm == pytest.approx(seen.face.nose_mm, abs=0.01)
