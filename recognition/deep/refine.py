@@ -98,15 +98,14 @@ class Refiner(nn.Module):
             normals, vertices = self.model.normals(vertices, step.vertices), vertices[..., : step.vertices]
             gap, facing, measured = _gaps(surface, crops.distance_mm, parameters, vertices, normals)
             residual, seen = gap * facing, _seen(facing)
-            inlier = measured / (1 + (residual / (step.tolerance_mm * widening)) ** 2) ** 2
+            inlier = measured * _inlier(residual / (step.tolerance_mm * widening))
             weight = (seen * inlier).where(gap.abs() < MAX_GAP_TOLERANCES * step.tolerance_mm, 0)
             residual_mm = ((weight * residual**2).sum(1) / weight.sum(1).clamp_min(1)).sqrt()
             density = len(self.model.mean_mm) / step.vertices
             noise_mm = NOISE_MM * step.tolerance_mm / steps[-1].tolerance_mm * widening
             weight = weight * (density / noise_mm**2) * self.bare[: step.vertices]
 
-            # The pose changes by a small turn and shift in head axes.
-            pose_rows = torch.cat([torch.linalg.cross(vertices, normals, dim=1), normals], dim=1)
+            pose_rows = _pose_rows(vertices, normals)
             gradient = self._gradient(parameters, pose_rows, weight * residual)
             if not step.keeps_curvature:
                 curvature = self._curvature(pose_rows, weight)
@@ -118,12 +117,18 @@ class Refiner(nn.Module):
         hidden = seen.where(gap > HIDDEN_MM, 0).sum(1) / area
         return parameters, Agreement(residual_mm, matched, hidden)
 
-    def glance(self, crops: Crops, fit: FaceParameters) -> Tensor:
-        """(B,): the share of the bare skin turned to the camera that lies on the surface as it is."""
+    def glance(self, crops: Crops, fit: FaceParameters) -> tuple[FaceParameters, Tensor]:
+        """One cheap step on the pose alone, and the share (B,) of bare skin that lay on the surface before."""
         vertices = self.model.vertices_mm(fit.coefficients, GLANCE.vertices).mT
-        gap, facing, measured = _gaps(_surface(crops), crops.distance_mm, fit, vertices, self.mean_normals)
-        seen = _seen(facing) * self.bare[: GLANCE.vertices]
-        return (seen * measured).where(gap.abs() < GLANCE.tolerance_mm, 0).sum(1) / seen.sum(1).clamp_min(1)
+        normals = self.mean_normals.expand_as(vertices)
+        gap, facing, measured = _gaps(_surface(crops), crops.distance_mm, fit, vertices, normals)
+        residual, seen = gap * facing, _seen(facing) * self.bare[: GLANCE.vertices]
+        share = (seen * measured).where(gap.abs() < GLANCE.tolerance_mm, 0).sum(1) / seen.sum(1).clamp_min(1)
+        rows = _pose_rows(vertices, normals)
+        weighted = rows * (seen * measured * _inlier(residual / GLANCE.tolerance_mm))[:, None]
+        hessian = torch.baddbmm(self.damped_prior[:6, :6], weighted, rows.mT)
+        change = torch.linalg.solve_ex(hessian, weighted @ residual[..., None]).result[..., 0]
+        return _moved(fit, change, fit.coefficients), share
 
     def _gradient(self, now: FaceParameters, pose_rows: Tensor, pull: Tensor) -> Tensor:
         """(B, 234), downhill. The last three of the pose's rows (B, 6, N) are the normals."""
@@ -154,15 +159,29 @@ def _gram(rows: Tensor) -> Tensor:
     return rows @ rows.mT
 
 
+def _pose_rows(vertices: Tensor, normals: Tensor) -> Tensor:
+    """(B, 6, N): how each residual answers to a small turn and shift in head axes."""
+    return torch.cat([torch.linalg.cross(vertices, normals, dim=1), normals], dim=1)
+
+
 def _stepped(now: FaceParameters, lower: Tensor, gradient: Tensor) -> FaceParameters:
     change = solve_with_bounds(lower, gradient[..., None], -now.coefficients[:, SHAPE_MODES:, None])
-    turn, shift, coefficients = change.tensor_split([3, 6], dim=1)
-    shape, expression = (now.coefficients + coefficients).tensor_split([SHAPE_MODES], dim=1)
+    shape, expression = (now.coefficients + change[:, 6:]).tensor_split([SHAPE_MODES], dim=1)
+    return _moved(now, change[:, :6], torch.cat([shape, expression.clamp_min(0)], dim=1))
+
+
+def _moved(now: FaceParameters, pose_change: Tensor, coefficients: Tensor) -> FaceParameters:
+    turn, shift = pose_change.chunk(2, dim=1)
     return FaceParameters(
-        torch.cat([shape, expression.clamp_min(0)], dim=1),
+        coefficients,
         now.rotation @ quaternion_matrix(functional.pad(turn / 2, (1, 0), value=1)),
         now.translation_mm + (now.rotation @ shift[..., None])[..., 0],
     )
+
+
+def _inlier(tolerances: Tensor) -> Tensor:
+    """Geman and McClure's weight."""
+    return (1 + tolerances**2) ** -2
 
 
 def _surface(crops: Crops) -> Tensor:

@@ -26,7 +26,7 @@ from sensors.lens import Intrinsics
 
 # Where this share of the last frame's fit still lies on the surface, NetN has nothing to add.
 # A head that has moved by 5 mm leaves less than half.
-UNMOVED_SHARE = 0.75
+UNMOVED_SHARE = 0.55
 # Within this of where NetN sees it, on average over a few vertices, the last frame's fit is the better start.
 STILL_MM, STILL_VERTICES = 5.0, 100
 
@@ -86,8 +86,9 @@ class Stages(nn.Module):
         """Refit faces from where they were. With `recheck`, NetN judges even those that have not moved."""
         crops = crop_faces(z_mm, lens, centres_mm)
         images = hha(crops.relief_mm, crops.distance_mm)
-        start = FaceParameters(coefficients, rotation, translation_mm).in_crop(crops)
-        unmoved = self.refiner.glance(crops, start) >= UNMOVED_SHARE
+        last = FaceParameters(coefficients, rotation, translation_mm).in_crop(crops)
+        start, share = self.refiner.glance(crops, last)
+        unmoved = share >= UNMOVED_SHARE
         asked, probability = ~unmoved | recheck, torch.ones_like(crops.distance_mm)
         if len(rows := self._rows(asked)):
             output = self.net_n(images[rows])
