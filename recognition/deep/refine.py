@@ -118,7 +118,7 @@ class Refiner(nn.Module):
         return parameters, Agreement(residual_mm, matched, hidden)
 
     def glance(self, crops: Crops, fit: FaceParameters) -> tuple[FaceParameters, Tensor]:
-        """One cheap step on the pose alone, and the share (B,) of bare skin that lay on the surface before."""
+        """A cheap step on the pose alone, and the share (B,) of bare skin on the surface before it."""
         vertices = self.model.vertices_mm(fit.coefficients, GLANCE.vertices).mT
         normals = self.mean_normals.expand_as(vertices)
         gap, facing, measured = _gaps(_surface(crops), crops.distance_mm, fit, vertices, normals)
