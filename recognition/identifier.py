@@ -13,7 +13,7 @@ from sensors.frame import DepthFrame
 
 DEFAULT_TOP = 3
 # A name that steady evidence has won stays down to the threshold of a stranger rate this many times higher.
-KEEP_RATE_FACTOR = 3
+KEEP_RATE_FACTOR = 10
 # A frame that would miss a held name even at this stranger rate speaks against it.
 DOUBT_RATE = 0.1
 
@@ -38,7 +38,7 @@ class FaceResult:
     candidates: tuple[Candidate, ...]
     """The best people whatever the status, scored on the track's pooled evidence."""
     threshold: float | None
-    """The score that wins a name; None while the gallery is empty."""
+    """The score that wins the name, or keeps it; None while the gallery is empty."""
     pooled_frames: int
     """The length of the unbroken run of usable frames that this one ends; 0 if it is not usable."""
 
@@ -84,11 +84,10 @@ class Identifier:
         for track in filter(self._is_contradicted, tracks):
             track.evidence, track.streak = Evidence(self.recognizer, track.face), 1
         results = _one_face_per_name([self._judge(track) for track in tracks])
-        self._held = {
-            track.evidence: result.name
-            for track, result in zip(tracks, results, strict=True)
-            if result.name and track.evidence and track.evidence.steady
-        }
+        self._held = {}
+        for track, result in zip(tracks, results, strict=True):
+            if result.name and track.evidence and track.evidence.steady:
+                self._held[track.evidence], track.looks = result.name, 0
         return FrameResult(frame, results, 1000 * (time.perf_counter() - started_s))
 
     def _load(self) -> None:
@@ -105,21 +104,23 @@ class Identifier:
         if (standing := self._roster.standing(track.face, held)) is None:
             return False
         own, leads = standing
-        if self._roster.accepts(own, self.stranger_rate, first_look=True):
+        if self._roster.accepts(own, self.stranger_rate):
             return False
-        return not leads or not self._roster.accepts(own, DOUBT_RATE, first_look=True)
+        return not leads or not self._roster.accepts(own, DOUBT_RATE)
 
     def _judge(self, track: Track) -> FaceResult:
         face, evidence = track.face, track.evidence
         if face.problem is not None and not self._rides_out(track):
             evidence = None
         candidates = self._roster.rank(evidence.faces if evidence else [face], self.top)
-        first_look = track.looks <= 1
-        named = evidence and candidates and self._is_named(candidates[0], evidence, first_look)
+        rate = self.stranger_rate
+        if evidence and candidates and self._held.get(evidence) == candidates[0].name:
+            rate = max(rate, min(KEEP_RATE_FACTOR * rate, 0.5))
+        threshold = self._roster.threshold(rate, max(track.looks, 1))
+        named = threshold is not None and evidence and self._is_named(candidates[0], evidence, threshold)
         name = candidates[0].name if named else None
         status = Status.IDENTIFIED if name else face.problem or Status.UNKNOWN
         pooled_frames = evidence.frames if evidence and face.problem is None else 0
-        threshold = self._roster.threshold(self.stranger_rate, first_look)
         return FaceResult(track.number, face, status, name, candidates, threshold, pooled_frames)
 
     def _rides_out(self, track: Track) -> bool:
@@ -128,16 +129,13 @@ class Identifier:
             return False
         return track.lapse <= MAX_LAPSE_FRAMES and track.evidence.admits(track.face)
 
-    def _is_named(self, best: Candidate, evidence: Evidence, first_look: bool) -> bool:
-        rate = self.stranger_rate
+    def _is_named(self, best: Candidate, evidence: Evidence, threshold: float) -> bool:
         if not evidence.steady:
             # Unrelated stills can pass for a young track, so its pool may withhold a name but not give one.
-            alone = self._roster.match([evidence.faces[-1]], rate)
-            if alone is None or alone.name != best.name:
+            (alone,) = self._roster.rank([evidence.faces[-1]])
+            if alone.name != best.name or alone.score < threshold:
                 return False
-        elif self._held.get(evidence) == best.name:
-            rate = max(rate, min(KEEP_RATE_FACTOR * rate, 0.5))
-        return self._roster.accepts(best, rate, first_look)
+        return best.score >= threshold
 
 
 def _one_face_per_name(results: list[FaceResult]) -> tuple[FaceResult, ...]:

@@ -9,6 +9,8 @@ from recognition.face import Face, Reconstruction
 from sensors.frame import DepthFrame
 
 DEFAULT_STRANGER_RATE = 0.01
+VISIT_LOOKS = 900
+"""The frames of the visit that a stranger rate refers to: 30 s at 30 fps."""
 MAX_FACES = 4
 
 
@@ -23,10 +25,11 @@ class Matcher(Protocol):
         """
         ...
 
-    def threshold(self, stranger_rate: float, first_look: bool = False) -> float:
-        """The score that the best of these people must reach to be named, at any moment of a 30 s visit.
+    def threshold(self, stranger_rate: float, *, looks: int = VISIT_LOOKS) -> float:
+        """The score that the best of these people must reach to be named, on a face's `looks`-th frame.
 
-        A still, or the first frame of a face, is one chance among the visit's many and may be held to less.
+        Every frame is another chance for a stranger, so it may rise from the first, which is all that a still
+        gets. The rate is that of a whole visit.
         """
         ...
 

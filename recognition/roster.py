@@ -37,14 +37,14 @@ class Roster:
         scores, row = self._matcher.scores([face]), self._rows[name]
         return Candidate(name, float(scores[row])), bool(scores.argmax() == row)
 
-    def threshold(self, stranger_rate: float, first_look: bool = False) -> float | None:
+    def threshold(self, stranger_rate: float, looks: int = 1) -> float | None:
         """None while there is nobody to compare with."""
-        return None if self._matcher is None else float(self._matcher.threshold(stranger_rate, first_look))
+        return None if self._matcher is None else float(self._matcher.threshold(stranger_rate, looks=looks))
 
-    def accepts(self, candidate: Candidate, stranger_rate: float, first_look: bool = False) -> bool:
-        threshold = self.threshold(stranger_rate, first_look)
+    def accepts(self, candidate: Candidate, stranger_rate: float, looks: int = 1) -> bool:
+        threshold = self.threshold(stranger_rate, looks)
         return threshold is not None and candidate.score >= threshold
 
     def match(self, faces: Sequence[Face], stranger_rate: float) -> Candidate | None:
         """The best candidate, if good enough to be named on a single look."""
-        return next((best for best in self.rank(faces) if self.accepts(best, stranger_rate, True)), None)
+        return next((best for best in self.rank(faces) if self.accepts(best, stranger_rate)), None)

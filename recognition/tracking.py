@@ -32,7 +32,7 @@ class Track:
     streak: int = 0
     """Frames in a row in which the face was seen without a break."""
     looks: int = 0
-    """Usable frames so far."""
+    """Usable frames since it began, or since it last held a name."""
     lapse: int = 0
     """Frames since the last usable one."""
     absence: int = 0

@@ -63,7 +63,7 @@ class CosineMatcher:
     def scores(self, faces):
         return self.people @ pooled(faces, [face.embedding for face in faces])
 
-    def threshold(self, stranger_rate, first_look=False):
+    def threshold(self, stranger_rate, *, looks=1):
         """0.8 at the default rate."""
         return 0.6 - 0.1 * np.log10(stranger_rate)
 

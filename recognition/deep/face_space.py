@@ -16,10 +16,17 @@ SUSPECT_SIGMAS = 0.5
 
 
 class FaceSpace:
-    def __init__(self, mean: np.ndarray, between: np.ndarray, within: np.ndarray, shared: float = 0) -> None:
+    def __init__(
+        self,
+        mean: np.ndarray,
+        between: np.ndarray,
+        within: np.ndarray,
+        log_odds: float = 0,
+        shared: float = 0,
+    ) -> None:
         """From the mean (E,), and the covariances (E, E) of people and of one person's measurements.
 
-        `shared` is the likeness that any two people are known to have.
+        `log_odds` favours it beforehand. `shared` is the likeness that any two people are known to have.
         """
         whiten = np.linalg.inv(np.linalg.cholesky(within)).T
         variance, axes = np.linalg.eigh(whiten.T @ between @ whiten)
@@ -33,7 +40,7 @@ class FaceSpace:
         self._stranger_variance = (usual[-DIMENSIONS:] * weight**2).astype(np.float32)
         self._error_length2 = weight @ weight
         self._to_standard = (axes / np.sqrt(usual)).astype(np.float32)
-        self._log_density = np.log(whiten.diagonal()).sum() - np.log(usual).sum() / 2
+        self._log_density = log_odds + np.log(whiten.diagonal()).sum() - np.log(usual).sum() / 2
 
     def coordinates(self, embeddings: np.ndarray) -> np.ndarray:
         """(..., DIMENSIONS) from (..., E). A usual person's have a length of 1."""

@@ -8,8 +8,11 @@ import numpy as np
 
 from recognition.deep.face_space import FaceSpace
 
-# Real faces' own errors take the place of this share of the rendered ones.
-REAL_ERROR_SHARE = 0.5
+# A few real people show few of the ways in which real faces err, so their space allows for more unseen ones.
+REAL_FLOOR_FACTOR = 4
+# Users' faces are real, so a rendered population must explain a face far better to claim it. The mixture of
+# populations is for faces that are clearly of neither.
+REAL_LOG_ODDS, MIXTURE_LOG_ODDS = 10.0, -6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,17 +51,18 @@ class RenderedFaces(_Arrays):
 
     def uncalibrated(self) -> RealFaces:
         """What to assume where no real people were measured."""
-        return RealFaces(self.means.mean(axis=0), REAL_ERROR_SHARE * self.within)
+        return RealFaces(self.means.mean(axis=0), np.zeros_like(self.within))
 
     def real_space(self, real: RealFaces) -> FaceSpace:
-        within = (1 - REAL_ERROR_SHARE) * self.within + real.within + 2 * np.diag(self.floor)
-        return FaceSpace(real.mean, self._anyone_about(real.mean), within, real.shared)
+        within = self.within + real.within + REAL_FLOOR_FACTOR * np.diag(self.floor)
+        return FaceSpace(real.mean, self._anyone_about(real.mean), within, REAL_LOG_ODDS, real.shared)
 
     def spaces(self, real: RealFaces) -> list[FaceSpace]:
         """The space of real faces; then, untouched by `real`, one for all rendered ones and one for each."""
         within, mean = self.within + np.diag(self.floor), self.means.mean(axis=0)
         apart = (FaceSpace(*own, within) for own in zip(self.means, self.between, strict=True))
-        return [self.real_space(real), FaceSpace(mean, self._anyone_about(mean), within), *apart]
+        mixture = FaceSpace(mean, self._anyone_about(mean), within, MIXTURE_LOG_ODDS)
+        return [self.real_space(real), mixture, *apart]
 
     def _anyone_about(self, mean: np.ndarray) -> np.ndarray:
         """The covariance of all populations, in which what sets a whole one apart counts for little."""

@@ -9,21 +9,21 @@ import numpy as np
 from recognition.deep.face_space import FaceSpace
 from recognition.evidence import pooled
 from recognition.face import Face
+from recognition.recognizer import VISIT_LOOKS
 
 # One standard deviation of strangers' scores. It puts a perfect match near 1.
 SIGMA = 0.16
 # Like any cosine's, the upper tail of strangers' scores is shorter than a normal one. It is normal, with
 # TAIL_SIGMA, in TAIL_LIMIT * atanh(score / TAIL_LIMIT). Fitted to rendered people.
-TAIL_LIMIT, TAIL_SIGMA = 1.1, 0.168
-# The share of the stranger rate that is spent on the first look at a face, which is all that a still gets.
-FIRST_LOOK_SHARE = 0.5
-# The best moment of a stranger's 30 s visit lies this many standard deviations above a first look.
-VISIT_SIGMAS = 0.4
+TAIL_LIMIT, TAIL_SIGMA = 1.1, 0.169
+# Over a visit the threshold rises by this many standard deviations, with the square of the frames' logarithm.
+# Most people are named in their first second, when it has risen by a quarter of that.
+VISIT_SIGMAS = 1.2
+# Under that rise a stranger is named in a whole visit up to this many times as often as on the first look.
+VISIT_CHANCES = 2.7
 # Fewer people than this can hardly show that their camera makes faces alike, and get no lower threshold.
 SMALLEST_COHORT = 8
 
-# Users' faces are real, so a rendered population must explain a face far better to claim it.
-REAL_LOG_ODDS = 10.0
 # Everyone whom a space explains this nearly as well as their own tells where its strangers lie.
 KIN_LOG_ODDS = 40.0
 # So many people tell how widely a gallery's scores scatter, and this much of it is usual between templates.
@@ -31,13 +31,12 @@ SCATTER_SAMPLE, USUAL_SCATTER = 300, 1.12 * SIGMA
 
 
 class DeepMatcher:
-    """Each person is compared in the space that explains their face best; the first is that of real faces."""
+    """Each person is compared in the space that explains their face best."""
 
     def __init__(self, spaces: Sequence[FaceSpace], people: Sequence[np.ndarray]) -> None:
         views = np.array([len(person) for person in people], np.float32)
         means = np.stack([np.add.reduce(person) for person in people]) / views[:, None]
         claims = np.array([space.log_likelihood(means) for space in spaces])
-        claims[0] += REAL_LOG_ODDS
         homes, kin = claims.argmax(axis=0), claims > claims.max(axis=0) - KIN_LOG_ODDS
         self._count, self._groups = len(people), []
         for home in np.unique(homes):
@@ -57,10 +56,11 @@ class DeepMatcher:
             scores[..., rows] = space.comparable(space.coordinates(embeddings) - centre) @ templates.T
         return scores
 
-    def threshold(self, stranger_rate: float, first_look: bool = False) -> float:
-        share, luck = (FIRST_LOOK_SHARE, 0.0) if first_look else (1 - FIRST_LOOK_SHARE, VISIT_SIGMAS)
+    def threshold(self, stranger_rate: float, *, looks: int = VISIT_LOOKS) -> float:
         # Every enrolled person is another chance of a look-alike.
-        sigmas = luck - NormalDist().inv_cdf(share * stranger_rate / max(self._count, SMALLEST_COHORT))
+        chances = VISIT_CHANCES * max(self._count, SMALLEST_COHORT)
+        rise = VISIT_SIGMAS * min(math.log(looks, VISIT_LOOKS), 1) ** 2
+        sigmas = rise - NormalDist().inv_cdf(stranger_rate / chances)
         return TAIL_LIMIT * math.tanh(self._tail_sigma * sigmas / TAIL_LIMIT)
 
     def _widening(self, means: np.ndarray) -> float:

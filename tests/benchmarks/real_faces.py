@@ -111,7 +111,7 @@ def report_unseen_pairs(embeddings, rendered):
         spaces = rendered.spaces(real_faces(rest, rendered))
         for host, stranger in (pair, pair[::-1]):
             matcher = DeepMatcher(spaces, [embeddings[host][[*FIVE_VIEWS]]])
-            threshold = matcher.threshold(DEFAULT_STRANGER_RATE, first_look=True)
+            threshold = matcher.threshold(DEFAULT_STRANGER_RATE, looks=1)
             own.extend(matcher.compare(embeddings[host][expressive])[:, 0] >= threshold)
             strangers.extend(matcher.compare(embeddings[stranger])[:, 0] >= threshold)
     print("leave two out, one of them enrolled from five views")

@@ -10,6 +10,7 @@ from tests.scripted import (
     CAT,
     SIZE,
     STRANGER,
+    CosineMatcher,
     ScriptedRecognizer,
     Seen,
     blend,
@@ -84,6 +85,15 @@ def test_poor_frames_weigh_less(identifier):
 def test_a_name_does_not_flicker_at_the_threshold(identifier):
     swaying = 0.8 + 0.02 * np.cos(np.arange(200) / 15)
     assert set(names(identifier, *(Seen(blend(ANN, likeness)) for likeness in swaying))) == {"Ann"}
+
+
+def test_a_face_that_stays_unknown_meets_a_rising_threshold_and_a_named_one_does_not(identifier, monkeypatch):
+    monkeypatch.setattr(CosineMatcher, "threshold", lambda self, rate, looks=1: 0.8 + 0.001 * (looks - 1))
+    nearing = [Seen(blend(ANN, likeness)) for likeness in np.linspace(0.78, 0.83, 100)]
+    assert names_alone(identifier, nearing[-1]) == ["Ann"]
+    assert set(names(identifier, *nearing)) == {None}
+    identifier.reset()
+    assert set(names(identifier, *[nearing[-1]] * 100)) == {"Ann"}
 
 
 def test_a_name_outlasts_a_blink_but_not_a_cover(identifier):

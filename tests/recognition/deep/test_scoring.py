@@ -32,7 +32,7 @@ def crowd(count, views, seed, offset=0.0, ways=PEOPLE):
 def named(matcher, probes):
     """The row of the name that each probe gets on a first look; -1 for none."""
     scores = matcher.compare(probes)
-    return np.where(scores.max(axis=1) >= matcher.threshold(RATE, first_look=True), scores.argmax(axis=1), -1)
+    return np.where(scores.max(axis=1) >= matcher.threshold(RATE, looks=1), scores.argmax(axis=1), -1)
 
 
 def a_cameras_offset(size):
@@ -63,10 +63,11 @@ def test_people_who_differ_in_few_ways_raise_the_threshold_and_no_gallery_lowers
     assert unlike.threshold(RATE) == pytest.approx(usual.threshold(RATE), abs=0.01)
 
 
-def test_the_threshold_rises_with_strictness_with_the_gallery_and_after_the_first_look():
+def test_the_threshold_rises_with_strictness_with_the_gallery_and_over_a_visit():
     one, many = (DeepMatcher(SPACES, crowd(count, 5, 1)) for count in (1, 50))
     assert one.threshold(0.1) < one.threshold(RATE) < many.threshold(RATE)
-    assert many.threshold(RATE, first_look=True) < many.threshold(RATE)
+    assert many.threshold(RATE, looks=1) < many.threshold(RATE, looks=30) < many.threshold(RATE)
+    assert many.threshold(RATE, looks=100_000) == many.threshold(RATE)
 
 
 @pytest.mark.parametrize("others", [0, 1, 8])
