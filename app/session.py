@@ -15,6 +15,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TypeVar
 
+from app.heap import return_free_memory
 from app.sources import DEMO, open_source
 from app.torch_libraries import link_torch_libraries
 from recognition.errors import EnrollmentError
@@ -70,11 +71,11 @@ class Feed:
 
     @property
     def status(self) -> DriverStatus:
-        return self.driver.status if self.driver else DriverStatus(SourceState.CONNECTING)
+        return driver.status if (driver := self.driver) else DriverStatus(SourceState.CONNECTING)
 
     @property
     def recording(self) -> RecordingStatus | None:
-        return self.driver.recording if self.driver else None
+        return driver.recording if (driver := self.driver) else None
 
     def tags_fit(self, result: FrameResult, frame: DepthFrame) -> bool:
         """Never in a stored sequence, where the next image may be of anyone."""
@@ -186,6 +187,9 @@ class Session:
     def _switch(self, previous: Feed, feed: Feed | None) -> None:
         if previous.driver:
             previous.driver.close()
+            # Its callbacks point back at the feed, whose frames would wait for a garbage collection.
+            previous.driver = None
+            return_free_memory()
         if feed is self.feed:
             feed.driver = Driver(
                 lambda: open_source(feed.spec, self.options), lambda new: self._take(feed, new)

@@ -116,6 +116,8 @@ class Driver:
         except Exception as error:
             logging.getLogger(__name__).exception("The source failed")
             self._report(SourceState.FAILED, f"The source failed ({one_line(error)}); open it again")
+        # Both point back at this driver, so their file and frames would wait for a garbage collection.
+        self._source = self._playback = None
 
     def _run_once(self) -> bool:
         """False if a camera should be tried again."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
+from app.heap import share_one_heap
 from app.session import Session
 from app.window.controller import Controller
 from recognition.methods import DEFAULT_METHOD
@@ -26,6 +27,7 @@ def run_window(
     options: SourceOptions | None = None,
 ) -> int:
     """Show the window until it is closed. Without a source it takes the first camera, else the demo."""
+    share_one_heap()
     application = QApplication.instance() or QApplication(["depthface"])
     session = Session(gallery, method, device, options=options)
     controller = Controller(session, has_graphics_card(), stranger_rate)

@@ -1,6 +1,8 @@
+import gc
 import subprocess
 import sys
 import threading
+import weakref
 from dataclasses import replace
 from queue import Queue
 
@@ -13,7 +15,7 @@ from recognition.methods import METHODS
 from sensors.errors import RecordingError
 from sensors.source import DepthSource
 from tests.scripted import ANN, BOB, ScriptedRecognizer, Seen, enroll, frame_of
-from tests.sensors.samples import wait_until
+from tests.sensors.samples import noise_frames, record, wait_until
 
 
 class HandFedCamera(DepthSource):
@@ -139,3 +141,20 @@ def test_recording_needs_a_picture(session, tmp_path):
 def test_importing_the_window_loads_nothing_slow():
     code = "import sys, app.window; print(*{'torch', 'numba', 'trimesh', 'OpenGL.GL'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
+
+
+def test_a_source_that_is_left_is_let_go_without_a_garbage_collection(tmp_path):
+    """Or its file could not be deleted on Windows, and memory would grow with every switch."""
+    session = Session()
+    gc.disable()
+    try:
+        session.open(str(record(noise_frames(300), tmp_path / "take.mkv").path))
+        wait_until(lambda: session.feed.newest)
+        left = [
+            weakref.ref(part) for part in (session.feed, session.feed.driver, session.feed.driver._source)
+        ]
+        session.open("absent")
+        wait_until(lambda: not any(part() for part in left))
+    finally:
+        gc.enable()
+        session.close(wait=True)
