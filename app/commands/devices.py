@@ -18,9 +18,9 @@ _TITLES = {"realsense": "RealSense", "kinect": "Azure Kinect and Orbbec Femto"}
 def devices(check: bool) -> None:
     """List cameras, SDKs and the compute device, and how to mend what is missing."""
     from app.compute_report import describe_compute
-    from sensors.cameras.discovery import survey_cameras
+    from sensors.cameras.discovery import CameraSearch
 
-    surveys = survey_cameras()
+    surveys = CameraSearch().surveys()
     for survey in surveys:
         _describe(survey)
     say("Compute")

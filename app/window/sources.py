@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog
 from app.session import Feed, Session
 from app.sources import DEMO, is_live
 from app.window.tasks import Tasks
-from sensors.cameras.discovery import FoundCamera, first_camera, survey_cameras
+from sensors.cameras.discovery import CameraSearch, FoundCamera
 from sensors.driver import Driver, SourceState
 from sensors.recorder import RecordingStatus
 from ui import dialogs
@@ -24,6 +24,8 @@ class SourceControl:
         self.recordings_folder = recordings_folder
         self._surveying = self._recorder_busy = False
         self._reported: tuple[Feed, str] | None = None
+        self._search = CameraSearch()
+        window.closing.connect(self._search.interrupt)
         window.bar.source_menu.aboutToShow.connect(self._survey)
         window.bar.camera_chosen.connect(self.open)
         window.file_dropped.connect(self.open)
@@ -48,7 +50,7 @@ class SourceControl:
         if spec:
             self.open(spec)
         else:
-            self._tasks.run(first_camera, unless_chosen)
+            self._tasks.run(self._search.first_camera, unless_chosen)
 
     def open(self, spec: str) -> None:
         """An empty spec, as from a cancelled dialog, changes nothing."""
@@ -96,7 +98,7 @@ class SourceControl:
 
         if not self._surveying:
             self._surveying = True
-            self._tasks.run(lambda: [camera for kind in survey_cameras() for camera in kind.cameras], show)
+            self._tasks.run(self._search.cameras, show)
 
     def _open_file(self) -> None:
         self.open(

@@ -33,28 +33,44 @@ class Survey:
     """The cause and remedy, if the SDK or the cameras cannot be used."""
 
 
-def survey_cameras() -> list[Survey]:
-    """Starts each SDK, which takes a moment: a window should call this from another thread."""
-    with ThreadPoolExecutor() as pool:
-        return list(pool.map(_survey, KINDS))
+class CameraSearch:
+    """Each question starts the SDKs, which takes a moment: a window should ask from another thread."""
 
+    def __init__(self) -> None:
+        self._running: set[SdkProcess] = set()
+        self._interrupted = False
 
-def first_camera() -> str | None:
-    """The camera to open by default. An unusable one counts too, so that its problem is seen."""
-    surveys = sorted(survey_cameras(), key=lambda survey: bool(survey.problem))
-    return next((survey.kind for survey in surveys if survey.cameras), None)
+    def surveys(self) -> list[Survey]:
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(self._survey, KINDS))
 
+    def cameras(self) -> list[FoundCamera]:
+        return [camera for survey in self.surveys() for camera in survey.cameras]
 
-def _survey(kind: str) -> Survey:
-    version, cameras, problem = "", [], ""
-    try:
+    def first_camera(self) -> str | None:
+        """The camera to open by default. An unusable one counts too, so that its problem is seen."""
+        surveys = sorted(self.surveys(), key=lambda survey: bool(survey.problem))
+        return next((survey.kind for survey in surveys if survey.cameras), None)
+
+    def interrupt(self) -> None:
+        """From another thread: stop waiting for any SDK, now and from now on."""
+        self._interrupted = True
+        for process in self._running.copy():
+            process.interrupt()
+
+    def _survey(self, kind: str) -> Survey:
+        version, cameras, problem = "", [], ""
         with SdkProcess(kind, REPLUG, (kind, "survey")) as process:
-            while message := process.receive(_ANSWER_S):
-                if "version" in message.fields:
-                    version = message.fields["version"]
-                else:
-                    cameras.append(FoundCamera(**message.fields))
-    except SourceError as error:
-        problem = str(error)
-    cameras = cameras or [FoundCamera(kind, camera.model, camera.link) for camera in usb.plugged_in(kind)]
-    return Survey(kind, version, tuple(cameras), problem)
+            self._running.add(process)
+            try:
+                while not self._interrupted and (message := process.receive(_ANSWER_S)):
+                    if "version" in message.fields:
+                        version = message.fields["version"]
+                    else:
+                        cameras.append(FoundCamera(**message.fields))
+            except SourceError as error:
+                problem = str(error)
+            finally:
+                self._running.remove(process)
+        cameras = cameras or [FoundCamera(kind, camera.model, camera.link) for camera in usb.plugged_in(kind)]
+        return Survey(kind, version, tuple(cameras), problem)

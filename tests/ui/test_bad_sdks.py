@@ -27,10 +27,11 @@ def assert_paints(desk):
 
 
 def assert_closes_within_two_seconds(desk, rig):
-    """Not only the window: the driver and the SDK's process must be gone too."""
+    """Not only the window: the threads and the SDK's process must be gone too."""
     began_s = time.monotonic()
     assert desk.window.close()
-    wait_until(lambda: "driver" not in {t.name for t in threading.enumerate()} and not rig.children_alive())
+    wait_until(lambda: not any(t.name.startswith(("driver", "tasks")) for t in threading.enumerate()))
+    wait_until(lambda: not rig.children_alive())
     assert time.monotonic() - began_s < 2
 
 
@@ -70,3 +71,10 @@ def test_sdk_that_never_returns_from_stop(launch, rig, camera, how):
     desk.until(lambda: desk.window.depth_view.frame)
     assert_closes_within_two_seconds(desk, rig)
     assert not rig.notes("stopped")
+
+
+def test_sdk_that_hangs_in_the_search_for_a_camera(launch, rig):
+    rig.set(while_counting="hold_gil")
+    desk = launch(source=None)
+    desk.until(lambda: rig.notes("misbehaved"))
+    assert_closes_within_two_seconds(desk, rig)

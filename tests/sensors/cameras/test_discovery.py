@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sensors.cameras.discovery import FoundCamera, first_camera, survey_cameras
+from sensors.cameras.discovery import CameraSearch, FoundCamera
 from sensors.cameras.health import measure_health
 from sensors.cameras.usb import parse_pnputil
 from sensors.frame import DepthFrame
@@ -10,12 +10,12 @@ from tests.sensors.samples import LENS, noise_frames
 
 def test_no_camera(rig):
     rig.show_on_usb("046d:c077", "USB Optical Mouse")
-    assert first_camera() is None
+    assert CameraSearch().first_camera() is None
 
 
 def test_cameras_are_listed_with_their_links(rig):
     rig.plug_in("realsense", noise_frames(1), serials=["11", "22"], usb="2.1")
-    realsense, kinect = survey_cameras()
+    realsense, kinect = CameraSearch().surveys()
     assert set(realsense.cameras) == {
         FoundCamera(f"realsense:{serial}", "Intel RealSense D435", "USB 2.1") for serial in ("11", "22")
     }
@@ -26,9 +26,9 @@ def test_cameras_are_listed_with_their_links(rig):
 def test_unusable_camera_is_still_found_unless_another_works(rig):
     rig.set(missing_sdk="kinect")
     rig.show_on_usb("045e:097c", "Azure Kinect Depth Camera")
-    assert first_camera() == "kinect"
+    assert CameraSearch().first_camera() == "kinect"
     rig.plug_in("realsense", noise_frames(1))
-    assert first_camera() == "realsense"
+    assert CameraSearch().first_camera() == "realsense"
 
 
 def test_windows_listing_in_another_language():

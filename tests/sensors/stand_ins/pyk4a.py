@@ -27,6 +27,7 @@ class K4ATimeoutException(K4AException):
 
 
 def connected_device_count():
+    rig.misbehave("while_counting")
     return int(rig.get("plugged") == "kinect")
 
 
