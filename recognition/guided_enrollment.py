@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
+from statistics import median
 
 import numpy as np
 
@@ -67,6 +68,7 @@ PROMPTS = {
     Step.UP: "Tilt your head a little up",
     Step.DOWN: "Tilt your head a little down",
 }
+_LEVEL_STEPS = (Step.CENTRE, Step.LEFT, Step.RIGHT)
 _PROBLEM_HINTS = {
     Status.TOO_FAR: Hint.CLOSER,
     Status.TOO_CLOSE: Hint.FURTHER,
@@ -117,7 +119,7 @@ class GuidedEnrollment:
         self._trusted_run: tuple[int, int] | None = None
         self._fresh: list[Face] = []
         self._failed_verdicts = 0
-        self._pitches_deg = (math.inf, -math.inf)
+        self._level_pitches_deg: list[float] = []
         self.guidance = self._guide(None)
 
     def update(self, result: FrameResult) -> Guidance:
@@ -169,6 +171,8 @@ class GuidedEnrollment:
         face = result.faces[0].face
         if step := self._step_of(face.pose):
             self._counts[step] += 1
+            if step in _LEVEL_STEPS and self._counts[step] <= FRAMES_PER_STEP:
+                self._level_pitches_deg.append(face.pose.pitch_deg)
             views = [*self._best[step], (View.of(result.frame, face, self._recognizer.version), face)]
             self._best[step] = sorted(views, key=lambda view: -view[1].quality)[:VIEWS_PER_STEP]
 
@@ -176,16 +180,15 @@ class GuidedEnrollment:
         if self._counts[Step.CENTRE] < FRAMES_PER_STEP:
             return Step.CENTRE if math.hypot(pose.yaw_deg, pose.pitch_deg / 2) <= CENTRE_DEG else None
         centre = self._best[Step.CENTRE][0][1].pose
-        # Someone who began while looking up can hardly look further up, so a nod also counts from the
-        # middle of the range that they have shown.
-        low, high = self._pitches_deg = (
-            min(self._pitches_deg[0], pose.pitch_deg),
-            max(self._pitches_deg[1], pose.pitch_deg),
-        )
-        level_deg = (low + high) / 2 if high - low > 2.5 * NOD_DEG else centre.pitch_deg
-        turn, nod = (pose.yaw_deg - centre.yaw_deg) / TURN_DEG, (pose.pitch_deg - level_deg) / NOD_DEG
+        turn = (pose.yaw_deg - centre.yaw_deg) / TURN_DEG
+        # The centre may have been caught in a nod. Until both turns have shown how this person holds their
+        # head, a nod must therefore count from the line of sight too.
+        levels_deg = [median(self._level_pitches_deg)]
+        if len(self._level_pitches_deg) < len(_LEVEL_STEPS) * FRAMES_PER_STEP:
+            levels_deg.append(0.0)
+        up, down = (pose.pitch_deg - max(levels_deg)) / NOD_DEG, (min(levels_deg) - pose.pitch_deg) / NOD_DEG
         # A person who faces the camera has their left at the image's right.
-        reach = {Step.LEFT: turn, Step.RIGHT: -turn, Step.UP: nod, Step.DOWN: -nod}
+        reach = {Step.LEFT: turn, Step.RIGHT: -turn, Step.UP: up, Step.DOWN: down}
         step = max(reach, key=lambda step: reach[step])
         return step if reach[step] >= 1 else None
 

@@ -75,6 +75,12 @@ def test_someone_who_begins_while_looking_up_can_still_finish(gallery):
     assert told[-1].stage is Stage.DONE
 
 
+@pytest.mark.parametrize(("caught", "opposite"), [("down", Step.UP), ("up", Step.DOWN)])
+def test_a_level_head_is_no_nod_although_the_centre_was_caught_in_one(gallery, caught, opposite):
+    told = guided(gallery, *posing(ANN, caught, "centre", "left", "right", "centre"))[-1]
+    assert [told.steps[step] for step in (Step.LEFT, Step.RIGHT, opposite)] == [1, 1, 0]
+
+
 def test_turns_count_in_any_order_once_the_centre_is_done(gallery):
     told = guided(gallery, *posing(ANN, "left", "centre", "down"))[-1]
     assert [step for step, share in told.steps.items() if share == 1] == [Step.CENTRE, Step.DOWN]
