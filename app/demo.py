@@ -14,7 +14,7 @@ from recognition.private_file import private_file
 from recognition.recognizer import Recognizer
 from sensors.errors import DepthFaceError
 from sensors.frame import DepthFrame
-from sensors.simulated.demo import DemoCamera, script
+from sensors.simulated.demo import DemoCamera, script, tucked_in
 from sensors.simulated.heads import HeadModel
 from sensors.simulated.noise import SENSORS
 from sensors.simulated.people import Person
@@ -33,7 +33,7 @@ def _people() -> tuple[Person, ...]:
 
 
 def demo_source(sensor: str = DEFAULT_SENSOR) -> DemoCamera:
-    return DemoCamera(script(*_people()), SENSORS[sensor])
+    return DemoCamera(script(*map(tucked_in, _people())), SENSORS[sensor])
 
 
 def enroll_cast(recognizer: Recognizer, gallery: Gallery) -> None:

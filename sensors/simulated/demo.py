@@ -26,6 +26,8 @@ _MARGIN_PX = 24
 _CENTRE, _LEFT, _RIGHT = (0.0, 20.0, 680.0), (-215.0, 10.0, 760.0), (215.0, 25.0, 740.0)
 _LEFT_DOOR, _RIGHT_DOOR = (-950.0, -10.0, 950.0), (950.0, -10.0, 950.0)
 _WALK_S = 1.2
+# In head axes: below any chin, and as wide as a neck.
+_NECK_BASE_MM, _NECK_HALF_WIDTH_MM = -100.0, 62.0
 
 
 def script(first: Person, second: Person, third: Person, last: Person) -> list[Visit]:
@@ -40,6 +42,14 @@ def script(first: Person, second: Person, third: Person, last: Person) -> list[V
         _visit(second, 57, _LEFT_DOOR, (_CENTRE, looks, twice), (_CENTRE, talks, 2)),
         _visit(first, 74.5, _RIGHT_DOOR, (_RIGHT, talks, 3)),
     ]
+
+
+def tucked_in(person: Person) -> Person:
+    """A head model ends in a ragged piece of the shoulders, which would stick out of the clothes."""
+    x, y, z = person.scalp.vertices_mm.T
+    excess_mm = np.maximum(np.abs(x) - _NECK_HALF_WIDTH_MM, 0) * (y < _NECK_BASE_MM)
+    vertices_mm = np.stack([x - np.sign(x) * excess_mm, y - excess_mm, z], axis=1)
+    return replace(person, scalp=replace(person.scalp, vertices_mm=vertices_mm))
 
 
 def _visit(
