@@ -22,6 +22,11 @@ def read_depth_values(path: Path) -> np.ndarray:
     return _read_array(path) if path.suffix.lower() == ".npy" else _read_picture(path)
 
 
+def measured(values: np.ndarray) -> np.ndarray:
+    """Where the stored values are distances."""
+    return np.isfinite(values) & (values > 0) & (values != np.uint16(_LARGEST_STEP_COUNT))
+
+
 def to_steps(values: np.ndarray, unit_mm: float) -> tuple[np.ndarray, float]:
     """Values as uint16 and the length of one step. Integers that fit are kept as they are."""
     if values.dtype.kind in "iu" and values.max() <= _LARGEST_STEP_COUNT:
@@ -41,6 +46,11 @@ def _read_picture(path: Path) -> np.ndarray:
             raise SourceError(
                 f"{path}: far too many pixels for a depth frame; crop it to the head"
             ) from error
+        except Image.UnidentifiedImageError as error:
+            raise SourceError(
+                f"{path}: cut short, or not a 16-bit PNG or a 16- or 32-bit TIFF; "
+                "copy it again, or save the raw depth as one of those or as .npy"
+            ) from error
         with image:
             check_frame_size(path, *image.size)
             if image.mode not in _DEPTH_MODES:
@@ -54,7 +64,7 @@ def _read_array(path: Path) -> np.ndarray:
     with reading(path, "a NumPy array of numbers", TokenError, SyntaxError):
         mapped = np.lib.format.open_memmap(path, mode="r")
     values = mapped.squeeze() if mapped.ndim > 2 else mapped
-    if values.dtype.itemsize == 1 or values.shape[2:] in ((3,), (4,)):
+    if values.dtype.itemsize == 1:
         raise not_measurements(path)
     if values.ndim != 2 or values.dtype.kind not in "iuf":
         raise SourceError(

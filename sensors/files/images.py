@@ -11,14 +11,20 @@ from natsort import natsorted, ns
 
 from sensors.errors import SourceError, reading
 from sensors.files.calibration import SIDECAR_NAME, Calibration, Sidecar, check_focal_lengths, read_sidecar
-from sensors.files.depth_image import IMAGE_SUFFIXES, read_depth_values, to_steps
+from sensors.files.depth_image import IMAGE_SUFFIXES, measured, read_depth_values, to_steps
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.options import SourceOptions
 from sensors.source import DEFAULT_FRAME_PERIOD_S, DepthSource
 
+_SIDECAR_SPELLINGS = (SIDECAR_NAME, "intrinsic.JSON", "Intrinsic.json", "INTRINSIC.JSON")
+"""Windows takes them all for one name, so each of them arrives from there."""
 _FACE_RANGE_MM = (150, 3000)
 """A little more than any camera can see a face over."""
+_CAMERA_RANGE_MM = (30, 30_000)
+"""All that a depth camera can measure. A file that states its unit may be a recording of an empty hall."""
+_LEAST_SHARE = 0.001
+"""Of the measured pixels. Fewer are strays: the smallest face that can be found covers more."""
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -48,8 +54,10 @@ class ImageSequence(DepthSource):
         self._unit_mm = options.depth_unit_mm
         self._pinhole, self._sidecar, self._lens_file = _find_calibration(self._paths[0], options.intrinsics)
         self._timestamps_s = self._find_timestamps()
-        if self._unit_mm or not (self._sidecar and self._sidecar.calibration.unit_mm):
-            self._check_unit()
+        if self._sidecar and self._sidecar.calibration.unit_mm and not self._unit_mm:
+            self._check_unit(_CAMERA_RANGE_MM, f'as "depth_unit_mm" in {self._sidecar.path}')
+        else:
+            self._check_unit(_FACE_RANGE_MM, "with --depth-unit")
 
     def __iter__(self) -> Iterator[DepthFrame]:
         return self.frames_from(-math.inf)
@@ -80,10 +88,13 @@ class ImageSequence(DepthSource):
         path = self._paths[index]
         values = read_depth_values(path)
         stated = _entry(self._sidecar, path) if self._sidecar else None
-        depth, unit_mm = to_steps(values, self._unit_mm or (stated and stated.unit_mm) or 1.0)
+        depth, unit_mm = to_steps(values, self._unit_of(path))
         lens = self._intrinsics(path, values.shape[1], values.shape[0])
         camera = stated.camera if stated else ""
         return DepthFrame(depth, lens, unit_mm, self._timestamps_s[index], camera, str(path))
+
+    def _unit_of(self, path: Path) -> float:
+        return self._unit_mm or (self._sidecar and _entry(self._sidecar, path).unit_mm) or 1.0
 
     def _intrinsics(self, path: Path, width: int, height: int) -> Intrinsics:
         if self._lens_file:
@@ -106,19 +117,23 @@ class ImageSequence(DepthSource):
         missing = range(1, len(self._paths) - len(known) + 1)
         return known + [known[-1] + step * DEFAULT_FRAME_PERIOD_S for step in missing]
 
-    def _check_unit(self) -> None:
-        """One image with anything at a face's distance shows that the unit can be right."""
+    def _check_unit(self, range_mm: tuple[float, float], remedy: str) -> None:
+        """One image with anything in range shows that the unit can be right.
+
+        It goes by the stored values, since a frame has lost those that are absurdly near or far.
+        """
         typical_mm = None
-        for frame in self.readable_frames():
-            z_mm = frame.millimetres()
-            if ((z_mm >= _FACE_RANGE_MM[0]) & (z_mm <= _FACE_RANGE_MM[1])).any():
-                return
-            if z_mm.any():
-                typical_mm = float(np.median(z_mm[z_mm > 0]))
+        for path in self._paths:
+            with suppress(SourceError), np.errstate(over="ignore"):
+                values = read_depth_values(path)
+                z_mm = values[measured(values)].astype(np.float64) * self._unit_of(path)
+                if z_mm.size and np.mean((z_mm >= range_mm[0]) & (z_mm <= range_mm[1])) >= _LEAST_SHARE:
+                    return
+                typical_mm = float(np.median(z_mm)) if z_mm.size else typical_mm
         if typical_mm is not None:
             raise SourceError(
                 f"{self.name}: at this depth unit the scene is {typical_mm:g} mm away, where nothing can be "
-                "a face; give the millimetres in one step with --depth-unit (1000 for metres)"
+                f"a face; give the millimetres in one step {remedy} (1000 for metres)"
             )
 
 
@@ -130,7 +145,8 @@ def _find_calibration(
     image: Path, option: str | None
 ) -> tuple[tuple[float, ...], Sidecar | None, Sidecar | None]:
     """The option's numbers, the file that gives unit, camera and times, and the file that gives the lens."""
-    beside = image.with_name(SIDECAR_NAME)
+    spellings = [image.with_name(name) for name in _SIDECAR_SPELLINGS]
+    beside = next(filter(Path.is_file, spellings), spellings[0])
     named = read_sidecar(Path(option)) if option and Path(option).is_file() else None
     if named and (named.calibration.unit_mm or not beside.is_file()):
         return (), named, named

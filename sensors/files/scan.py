@@ -1,6 +1,7 @@
 """A 3D scan as one depth frame, seen from the front. The head is upright (y up) and faces +z."""
 
 from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -46,10 +47,16 @@ class Scan(DepthSource):
 
 def _load(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """Vertices (V, 3) and triangles (T, 3), of which a point cloud has none."""
+    kind = path.suffix.lower().removeprefix(".")
     # trimesh's parsers fail on damaged files with whatever error comes first.
     with reading(path, "a PLY or OBJ scan", Exception):
         check_file_size(path, MAX_SCAN_MB, "crop it to the head, or decimate it")
-        parts: list[Any] = trimesh.load_scene(path, process=False, skip_materials=True).dump()
+        parts: list[Any] = trimesh.load_scene(
+            BytesIO(_tidy_obj(path) if kind == "obj" else _tidy_ply(path)),
+            kind,
+            process=False,
+            skip_materials=True,
+        ).dump()
         meshes = [part for part in parts if isinstance(part, trimesh.Trimesh) and len(part.faces)]
         if not meshes:
             points = np.concatenate([np.empty((0, 3)), *(part.vertices for part in parts)])
@@ -64,6 +71,21 @@ def _load(path: Path) -> tuple[np.ndarray, np.ndarray]:
         if len(triangles) and not (triangles.min() >= 0 and triangles.max() < len(vertices)):
             raise ValueError("a face names a vertex that is not there")
     return np.where(np.isfinite(vertices), vertices, np.nan), triangles
+
+
+def _tidy_obj(path: Path) -> bytes:
+    """trimesh loses the vertex after a byte order mark, and fails on comments that are not UTF-8."""
+    return path.read_text("utf-8-sig", "replace").encode()
+
+
+def _tidy_ply(path: Path) -> bytes:
+    """trimesh fails on such comments too, and takes a text file that is cut short for a smaller scan."""
+    header, end, body = path.read_bytes().partition(b"end_header")
+    lines = [line for line in header.decode("utf-8-sig", "replace").splitlines() if line.strip()]
+    promised = sum(int(line.split()[2]) for line in lines if line.startswith("element"))
+    if any(line.startswith("format ascii") for line in lines) and body.rstrip().count(b"\n") < promised:
+        raise ValueError(f"its header promises {promised} rows")
+    return "\n".join([*lines, ""]).encode() + end + body
 
 
 def _choose_unit_mm(path: Path, vertices: np.ndarray, stated_mm: float | None) -> float:

@@ -75,6 +75,38 @@ def test_unit_under_which_nothing_can_be_a_face(tmp_path):
     assert len(read(tmp_path)) == 2, "a sequence may begin with an empty hall"
 
 
+@pytest.mark.parametrize(
+    ("values", "unit_mm"),
+    [
+        (DEPTH.astype(np.float32), 1000),
+        (DEPTH / 1000, 0.001),
+        (DEPTH.astype(np.uint32) * 1000, None),
+        (np.where(np.arange(DEPTH.size).reshape(DEPTH.shape) == 0, 50, DEPTH), 10),
+        (DEPTH, 1e308),
+    ],
+    ids=["millimetres as metres", "metres as micrometres", "micrometres", "a stray pixel in range", "absurd"],
+)
+@pytest.mark.filterwarnings("error")
+def test_a_unit_so_wrong_that_no_measurement_is_left_is_not_taken_for_an_empty_room(
+    tmp_path, values, unit_mm
+):
+    assert "--depth-unit" in refusal(save(tmp_path / "a.npy", values), SourceOptions("60", unit_mm))
+
+
+def test_a_stated_unit_is_refused_only_if_no_camera_could_have_measured_that(tmp_path):
+    save(tmp_path / "a.png")
+    for unit_mm in (0.001, 1000):
+        sidecar(tmp_path, depth_unit_mm=unit_mm)
+        assert '"depth_unit_mm" in' in refusal(tmp_path, SourceOptions())
+    sidecar(tmp_path, depth_unit_mm=10)
+    assert len(read(tmp_path, SourceOptions())) == 1, "an empty hall"
+
+
+def test_the_sidecar_may_come_in_upper_case(tmp_path):
+    (tmp_path / "INTRINSIC.JSON").write_text(json.dumps(OPEN3D))
+    assert read(save(tmp_path / "A.PNG"), SourceOptions())[0].intrinsics.fy == 61
+
+
 def test_folder_is_read_in_natural_order_without_strays(tmp_path):
     for name in ("frame10.png", "Frame2.npy", "frame1.tif"):
         save(tmp_path / name, DEPTH[: 40 + len(name) % 2])
@@ -151,6 +183,7 @@ def test_intrinsics_are_never_guessed(tmp_path, intrinsics):
         ("grey.png", DEPTH.astype(np.uint8), "8-bit or colour"),
         ("colour.png", np.zeros((48, 64, 3), np.uint8), "8-bit or colour"),
         ("colour.npy", np.zeros((48, 64, 3), np.uint8), "8-bit or colour"),
+        ("points.npy", np.ones((48, 64, 3), np.float32), "one (height, width) array"),
         ("stack.npy", np.stack([DEPTH] * 5), "one (height, width) array"),
         ("objects.npy", np.array([{"depth": 1}]), "array of numbers"),
         ("wide.npy", np.ones((2, 5000), np.uint16), "4096"),

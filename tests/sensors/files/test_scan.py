@@ -7,6 +7,10 @@ from sensors.files import scan
 from sensors.opening import SourceOptions, open_source
 
 RADIUS_MM = 100
+PLY_HEADER = (
+    "ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nproperty float y\nproperty float z\n"
+    "element face 1\nproperty list uchar int vertex_indices\nend_header\n0 0 0\n200 0 0\n0 200 0\n"
+)
 
 
 def ball_with_a_knob(unit_mm=1.0):
@@ -36,6 +40,20 @@ def test_mesh_is_seen_from_the_front_unmirrored(tmp_path, name, unit_mm):
     assert points[radii > RADIUS_MM + 5, :2].mean(axis=0) == pytest.approx((42, -42), abs=4)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.obj", "v 0 0 0\n# Zoë\nv 200 0 0\nv 0 200 0\nf 1 2 3"),
+        ("a.ply", PLY_HEADER.replace("element vertex", "comment Zoë\n\nelement vertex") + "3 0 1 2"),
+    ],
+    ids=["obj", "ply"],
+)
+def test_text_as_windows_saves_it(tmp_path, name, text, encoding):
+    (tmp_path / name).write_text(text, encoding, newline="\r\n")
+    assert np.ptp(radii_mm(tmp_path / name)[1], axis=0) == pytest.approx((200, 200, 0), abs=2)
+
+
 def test_point_cloud_gives_its_front_surface(tmp_path):
     trimesh.PointCloud(ball_with_a_knob().vertices).export(tmp_path / "cloud.ply")
     radii, points = radii_mm(tmp_path / "cloud.ply")
@@ -51,12 +69,6 @@ def test_centimetres_must_be_stated(tmp_path):
     assert np.median(radii_mm(tmp_path / "cm.ply", SourceOptions(None, 10))[0]) == pytest.approx(100, abs=0.1)
 
 
-PLY_HEADER = (
-    "ply\nformat ascii 1.0\nelement vertex 3\nproperty float x\nproperty float y\nproperty float z\n"
-    "element face 1\nproperty list uchar int vertex_indices\nend_header\n0 0 0\n200 0 0\n0 200 0\n"
-)
-
-
 @pytest.mark.parametrize(
     ("name", "content"),
     [
@@ -64,6 +76,8 @@ PLY_HEADER = (
         ("words.ply", b"hello"),
         ("cut.ply", trimesh.creation.icosphere(2, 100).export(file_type="ply")[:2000]),
         ("stray-index.ply", (PLY_HEADER + "3 0 1 999999\n").encode()),
+        ("cut-text.ply", trimesh.creation.icosphere(2, 100).export(file_type="ply", encoding="ascii")[:-500]),
+        ("boast.ply", PLY_HEADER.replace("vertex 3", "vertex 4000000000").encode()),
         ("line.obj", b"v 0 0 0\nv 200 0 0\n"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
