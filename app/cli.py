@@ -1,6 +1,7 @@
 """The `depthface` command."""
 
 import logging
+import sys
 from typing import Any
 
 import click
@@ -19,6 +20,11 @@ from sensors.errors import DepthFaceError
 
 
 class _Program(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        """On Windows click expands wildcards itself, even quoted ones. These commands need theirs whole."""
+        options["windows_expand_args"] = sys.argv[1:2] not in ([evaluate.name], [people.name])
+        return super().main(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         """What the user can mend is one line and exit status 1. Only a bug shows a traceback."""
         log, handler = logging.getLogger("recognition"), WarningHandler()

@@ -9,6 +9,9 @@ import click
 
 from recognition.methods import DEFAULT_METHOD, DEVICES, METHODS
 
+# A year of a camera's frames.
+MAX_FRAMES = 10**9
+
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
@@ -71,7 +74,9 @@ source_options = _together(
     ),
 )
 limit_options = _together(
-    click.option("--frames", type=click.IntRange(1), metavar="N", help="Stop each source after N frames."),
+    click.option(
+        "--frames", type=click.IntRange(1, MAX_FRAMES), metavar="N", help="Stop each source after N frames."
+    ),
     click.option(
         "--seconds",
         type=FiniteRange(0, min_open=True),

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from recognition.names import spelled_out
+from sensors.errors import DepthFaceError
 
 Item = TypeVar("Item")
 
@@ -16,8 +17,13 @@ def say(line: str, err: bool = False) -> None:
 
     stream = sys.stderr if err else sys.stdout
     encoding = stream.encoding or "utf-8"
-    tqdm.write(spelled_out(line).encode(encoding, "backslashreplace").decode(encoding), file=stream)
-    stream.flush()
+    try:
+        tqdm.write(spelled_out(line).encode(encoding, "backslashreplace").decode(encoding), file=stream)
+        stream.flush()
+    except BrokenPipeError:
+        raise  # click ends quietly, as `| head` expects
+    except OSError as error:
+        raise DepthFaceError(f"Cannot write the output: {error.strerror}; send it elsewhere.") from error
 
 
 def progress(items: Iterable[Item], **style: Any) -> Iterable[Item]:

@@ -26,7 +26,7 @@ def spelled_out(text: str) -> str:
 def clean_name(text: str) -> str:
     """The name as it is stored: trimmed, with accents composed so that macOS folders match typed names."""
     name = unicodedata.normalize("NFC", text).strip()
-    if not name:
+    if all(character.isspace() or unicodedata.category(character) == "Cf" for character in name):
         raise GalleryError("The name is empty; type at least one character.")
     if len(name) > MAX_NAME_LENGTH:
         raise GalleryError(f"The name has {len(name)} characters; use at most {MAX_NAME_LENGTH}.")

@@ -13,6 +13,9 @@ from sensors.errors import DepthFaceError
 def private_file(path: Path) -> Iterator[Path]:
     """Yields an empty file to fill, which takes the place of `path` if the block ends without an error."""
     try:
+        # Such as a pipe, or on Windows the names NUL and CON.
+        if path.exists() and not path.is_file():
+            raise DepthFaceError(f"{path} is not an ordinary file; choose another name.")
         handle, draft = tempfile.mkstemp(prefix=".depthface-", dir=path.parent)
         os.close(handle)
         try:

@@ -70,7 +70,8 @@ def _identity(path: Path) -> str:
 
 
 def _matches(path: Path, glob: str) -> bool:
-    return bool(Path(glob).parts) and path.absolute().match(glob)
+    """Whatever the case, so that `*.png` takes `A.PNG` on every system."""
+    return bool(Path(glob).parts) and Path(str(path.absolute()).lower()).match(glob.lower())
 
 
 def _condition(path: Path, folder: Path, globs: Sequence[str]) -> str | None:

@@ -12,6 +12,8 @@ from numpy.lib.npyio import NpzFile
 from sensors.errors import DepthFaceError, one_line
 
 _ARRAYS = ("mean", "identity", "expression", "expression_names", "triangles")
+MAX_MODEL_MB = 1024
+"""Several times a model of 50,000 vertices and 300 modes."""
 _HEAD_HEIGHT_MM = (100, 1000)
 """From a mask of the face to a bust."""
 
@@ -35,12 +37,15 @@ class HeadModel:
     def load(cls, path: Path) -> "HeadModel":
         try:
             with path.open("rb") as file, NpzFile(file) as arrays:
+                assert arrays.zip
+                if sum(member.file_size for member in arrays.zip.infolist()) > MAX_MODEL_MB * 2**20:
+                    raise ValueError(f"it unpacks to more than the limit of {MAX_MODEL_MB} MB")
                 heads = cls.from_arrays(arrays)
             height = np.ptp(heads.mean_mm[:, 1])
             if not _HEAD_HEIGHT_MM[0] < height < _HEAD_HEIGHT_MM[1]:
                 raise ValueError(f"its mean is {height:g} high, which is no head in millimetres")
             return heads
-        except (OSError, ValueError, TypeError, EOFError, BadZipFile, zlib.error) as error:
+        except (OSError, ValueError, TypeError, EOFError, MemoryError, BadZipFile, zlib.error) as error:
             raise DepthFaceError(
                 f"{path}: cannot be read as a face model ({one_line(error)}); "
                 f"give an .npz file with the arrays {', '.join(_ARRAYS)}"

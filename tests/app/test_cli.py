@@ -1,6 +1,9 @@
 """The command line's own rules, on a scripted recognizer."""
 
+import errno
+import io
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +13,7 @@ import pytest
 import trimesh
 from PIL import Image
 
+from app.cli import main
 from recognition.face import Status
 from recognition.gallery import Gallery
 from recognition.methods import METHODS
@@ -77,6 +81,7 @@ def test_help_loads_no_heavy_library():
         "identify a.png --stranger-rate nan",
         "identify a.png --depth-unit -1",
         "identify a.png --frames 0",
+        "identify a.png --frames 99999999999999999999",
         "reconstruct a.png",
     ],
 )
@@ -234,3 +239,45 @@ def test_people_are_renamed_exported_removed_and_imported(enrolled):
     result = depthface("people", "import", "all", "--on-conflict", "skip")
     assert result.stdout == "Imported 1 person: Bob\nSkipped 1 person: <b>Anna\n"
     assert listed() == {"<b>Anna": 1, "Bob": 2}
+
+
+def test_a_name_that_looks_like_a_path_touches_no_file(enrolled):
+    before = set(Path().rglob("*"))
+    depthface("enroll", "../x", "people/Ann", *LENS)
+    depthface("people", "export", "one", "../x")
+    assert set(Path().rglob("*")) - before == {Path("one")}
+    assert not Path("../x").exists()
+    assert listed("--gallery", "one") == {"../x": 1}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a named pipe")
+def test_force_replaces_only_an_ordinary_file(enrolled):
+    os.mkfifo("pipe")
+    assert "not an ordinary file" in depthface("people", "export", "pipe", "--force", status=1).stderr
+    assert Path("pipe").is_fifo()
+
+
+def test_output_that_the_console_cannot_encode_is_spelled_out(enrolled, monkeypatch):
+    depthface("people", "rename", "Ann", "李 Zoë")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    main(["people", "list"], standalone_mode=False)
+    assert b"\\u674e Zo\xeb" in sys.stdout.buffer.getvalue()
+
+
+def test_output_to_a_full_disk_is_one_line(enrolled, monkeypatch, capsys):
+    class Full(io.StringIO):
+        def write(self, text):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(sys, "stdout", Full())
+    assert main(["identify", "people/Ann", "--intrinsics", "100"], standalone_mode=False) == 1
+    assert capsys.readouterr().err.startswith("Error: Cannot write the output: No space")
+
+
+def test_on_windows_wildcards_find_files_but_stay_whole_in_names(enrolled, monkeypatch, capsys):
+    monkeypatch.setattr("click.core.os", type("Windows", (), vars(os) | {"name": "nt"}))
+    for line in ("people rename Ann p*", "identify people/Bob/*.png --intrinsics 100"):
+        monkeypatch.setattr(sys, "argv", ["depthface", *line.split()])
+        assert not main(standalone_mode=False)
+    assert capsys.readouterr().out.count(": Bob at") == 2
+    assert list(listed()) == ["Bob", "p*"]

@@ -111,6 +111,11 @@ def test_repeated_globs_are_conditions_and_no_enrolled_file_is_a_probe(people):
     }
 
 
+def test_a_glob_takes_either_case(people):
+    (people / "bob" / "first.png").rename(people / "bob" / "FIRST.PNG")
+    assert list(evaluated(people, "--enroll", "first.png")[0]["enrolled"]) == ["ann", "bob", "cat"]
+
+
 def test_people_who_fail_to_enroll_count_as_wrong(people):
     save(people / "bob" / "first.png")
     save(people / "dan" / "only.png", Seen(STRANGER))

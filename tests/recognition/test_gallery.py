@@ -86,7 +86,9 @@ def test_names_stay_text(gallery, name):
     assert {person.name for person in gallery.people()} == {name, "Bob"}
 
 
-@pytest.mark.parametrize("name", ["", "  ", "a\nb", "\x1b[31m", "a\u202eb", "\udcff", "x" * 101, "unknown"])
+@pytest.mark.parametrize(
+    "name", ["", " \u200b", "a\nb", "\x1b[31m", "a\u202eb", "\udcff", "x" * 101, "unknown"]
+)
 def test_unfit_names_are_refused(gallery, name):
     with pytest.raises(GalleryError):
         gallery.rename("Ann", name)

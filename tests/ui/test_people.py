@@ -1,11 +1,15 @@
 """The People tab."""
 
+import subprocess
+import sys
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
 from recognition.gallery import Gallery
 from tests.scripted import ANN, BOB, CAT, Seen, blend, enroll, frame_of
+from tests.sensors.rig import PROJECT
 
 pytestmark = pytest.mark.usefixtures("scripted")
 
@@ -91,3 +95,23 @@ def test_import_asks_about_shared_names_and_refuses_other_files(launch, gallery,
         desk.answer(lambda: desk.click(desk.window.people.import_button), *replies)
         desk.is_told(news)
         assert view_counts(gallery) == counts
+
+
+def test_the_window_and_the_command_line_write_at_once(launch, gallery, tmp_path):
+    theirs, ours = [f"cli {index}" for index in range(30)], []
+    for name in theirs:
+        enroll(Gallery(tmp_path / name), **{name: BOB})
+    desk = launch(frame_of())
+    desk.press("Ctrl+3")
+    code = """from tests.command_line import depthface
+import sys
+for file in sys.argv[1:]:
+    depthface("people", "import", file)"""
+    command = [sys.executable, "-c", code, *(tmp_path / name for name in theirs)]
+    with subprocess.Popen(command, cwd=PROJECT) as other:
+        while other.poll() is None or not ours:
+            ours.append(name := f"window {len(ours)}")
+            enroll(Gallery(tmp_path / name), **{name: ANN})
+            desk.answer(lambda: desk.click(desk.window.people.import_button), tmp_path / name)
+    assert other.returncode == 0
+    desk.until(lambda: desk.listed() == theirs + ours)

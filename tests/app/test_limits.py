@@ -1,0 +1,62 @@
+"""Input past a stated limit is refused in one line, before memory is taken for it."""
+
+import tracemalloc
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import app.job
+import sensors.files.scan  # noqa: F401 - what importing takes is not the input's doing
+from recognition.gallery import MAX_IMPORT_BYTES
+from sensors.files.limits import MAX_FRAME_SIDE_PX, MAX_JSON_MB, MAX_SCAN_MB
+from sensors.simulated import heads
+from tests.command_line import depthface
+
+TOO_WIDE = (MAX_FRAME_SIDE_PX, MAX_FRAME_SIDE_PX + 1)
+LITTLE_BYTES = 4 * 2**20
+
+
+def hollow(size_bytes):
+    def make(name):
+        with Path(name).open("wb") as file:
+            file.truncate(size_bytes + 1)
+
+    return make
+
+
+def model(name):
+    with zipfile.ZipFile(name, "w") as archive:
+        archive.writestr("mean.npy", b"")
+        archive.getinfo("mean.npy").file_size = heads.MAX_MODEL_MB * 2**20 + 1
+
+
+@pytest.mark.parametrize(
+    ("line", "make", "limit"),
+    [
+        ("identify --intrinsics 365 a.png", lambda name: Image.new("I;16", TOO_WIDE).save(name), "4096"),
+        ("identify --intrinsics 365 a.npy", lambda name: np.save(name, np.zeros(TOO_WIDE, "u2")), "4096"),
+        ("identify a.ply", hollow(MAX_SCAN_MB * 2**20), "256 MB"),
+        ("identify small.npy --intrinsics a.json", hollow(MAX_JSON_MB * 2**20), "64 MB"),
+        ("people import a.sqlite", hollow(MAX_IMPORT_BYTES), "2 GiB"),
+        ("simulate -o out --camera d435 --people 1 --face-model a.npz", model, "1024 MB"),
+        (f"enroll {'x' * 101} a.png", hollow(0), "at most 100"),
+    ],
+    ids=["image", "array", "scan", "intrinsics", "import", "face model", "name"],
+)
+def test_refused_before_memory_is_taken(tmp_path, monkeypatch, line, make, limit):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(app.job, "load_recognizer", lambda *names: type("Idle", (), {"version": ""}))
+    np.save("small.npy", np.ones((9, 9), "u2"))
+    make(line.split()[-1])
+    # Pillow's pixels are not among the memory that Python traces.
+    monkeypatch.setattr("PIL.ImageFile.ImageFile.load", lambda image: pytest.fail("pixels were read"))
+    tracemalloc.start()
+    try:
+        message = depthface(*line.split(), status=1).stderr.splitlines()[-1]
+        assert tracemalloc.get_traced_memory()[1] < LITTLE_BYTES
+    finally:
+        tracemalloc.stop()
+    assert limit in message
