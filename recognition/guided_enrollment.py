@@ -178,7 +178,7 @@ class GuidedEnrollment:
 
     def _step_of(self, pose: HeadPose) -> Step | None:
         if self._counts[Step.CENTRE] < FRAMES_PER_STEP:
-            return Step.CENTRE if math.hypot(pose.yaw_deg, pose.pitch_deg / 2) <= CENTRE_DEG else None
+            return Step.CENTRE if _is_central(pose) else None
         centre = self._best[Step.CENTRE][0][1].pose
         turn = (pose.yaw_deg - centre.yaw_deg) / TURN_DEG
         # The centre may have been caught in a nod. Until both turns have shown how this person holds their
@@ -204,7 +204,8 @@ class GuidedEnrollment:
         if Roster(self._recognizer, {self.name: kept}).match(fresh, self._stranger_rate):
             self._trusted_run, self._failed_verdicts = (seen.track, seen.pooled_frames), 0
             return self._guide(None) if self._next_step() else self._finish()
-        self._failed_verdicts += 1
+        # A miss while the head is still turned only asks the person to look back.
+        self._failed_verdicts = max(self._failed_verdicts + _is_central(seen.face.pose), 1)
         if self._failed_verdicts < MAX_FAILED_VERDICTS:
             return self._guide(Hint.LOOK_BACK)
         reason = self._advice(result) if self._trusted_run else _PERSON_CHANGED
@@ -239,3 +240,7 @@ class GuidedEnrollment:
 
     def _kept(self) -> list[tuple[View, Face]]:
         return [view for views in self._best.values() for view in views]
+
+
+def _is_central(pose: HeadPose) -> bool:
+    return math.hypot(pose.yaw_deg, pose.pitch_deg / 2) <= CENTRE_DEG

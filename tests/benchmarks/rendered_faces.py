@@ -60,15 +60,11 @@ def angle_deg(one, other):
 
 @torch.inference_mode()
 def net_n_alone(recognizer, frame):
-    """Rotation and PEN image from the detector's best candidate, without refinement."""
+    """The face's parameters, in camera axes, at the detector's best candidate, without refinement."""
     z_mm = torch.from_numpy(frame.millimetres())
     centres_mm, _ = recognizer.stages.detector.candidates_mm(z_mm, frame.intrinsics)
     crops = crop_faces(z_mm, frame.intrinsics, centres_mm[:1])
-    guess = decode(recognizer.stages.net_n(hha(crops.relief_mm, crops.distance_mm)))[0].in_camera(crops)
-    pen = recognizer.stages.normalizer(
-        recognizer.stages.model.vertices_mm(guess.coefficients[:, :SHAPE_MODES])
-    )
-    return guess.rotation[0].numpy(), pen[0].numpy()
+    return decode(recognizer.stages.net_n(hha(crops.relief_mm, crops.distance_mm)))[0].in_camera(crops)
 
 
 def errors(recognizer, heads, people, expressive):
@@ -83,7 +79,9 @@ def errors(recognizer, heads, people, expressive):
         faces = recognizer.analyze(shot.frame)
         figures["found"].append(len(faces) == 1)
         if faces:
-            rotation, pen = net_n_alone(recognizer, shot.frame)
+            guess = net_n_alone(recognizer, shot.frame)
+            rotation = guess.rotation[0].numpy()
+            pen = recognizer.stages.normalize(guess.coefficients[:, :SHAPE_MODES])[1][0].numpy()
             figures["pose, degrees"].append(angle_deg(faces[0].reconstruction.rotation, shot.rotation))
             figures["PEN, mm"].append(pen_error_mm(faces[0].normalized_mm, person))
             figures["NetN pose, degrees"].append(angle_deg(rotation, shot.rotation))

@@ -114,7 +114,7 @@ def test_someone_far_behind_is_no_hindrance(gallery):
 @pytest.mark.parametrize("successor", [BOB, blend(ANN, 0.7)], ids=["other", "look-alike"])
 def test_it_fails_if_the_person_changes(gallery, successor, done_first):
     start = posing(ANN, *list(POSES)[:done_first])
-    told = guided(gallery, *start, *posing(successor, *POSES, "centre"))
+    told = guided(gallery, *start, *posing(successor, *POSES, *["centre"] * 4))
     assert (told[-1].stage, told[-1].enrollment) == (Stage.FAILED, None)
     assert "person changed" in told[-1].prompt
     assert told[-1].steps == told[len(start) - 1].steps
@@ -123,6 +123,13 @@ def test_it_fails_if_the_person_changes(gallery, successor, done_first):
 def test_it_carries_on_when_the_same_person_comes_back(gallery):
     away = [()] * 20
     told = guided(gallery, *posing(ANN, "centre", "left"), *away, *posing(ANN, *POSES, "centre"))
+    assert told[-1].stage is Stage.DONE
+
+
+def test_misses_while_the_head_is_turned_only_ask_to_look_back(gallery):
+    poorly_seen = posing(blend(ANN, 0.7), *["left"] * 8)
+    told = guided(gallery, *posing(ANN, "centre"), *poorly_seen, *posing(ANN, "centre", *POSES, "centre"))
+    assert Hint.LOOK_BACK in [one.hint for one in told]
     assert told[-1].stage is Stage.DONE
 
 
