@@ -1,13 +1,14 @@
 """What the user can say about files that do not describe themselves."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
 class SourceOptions:
     """Both apply to depth images, and the unit to scans. Cameras and recordings know their own."""
 
-    intrinsics: str | None = None
+    intrinsics: str | float | Path | None = None
     """`FX`, `FX,FY,CX,CY` in pixels, or the path of an `intrinsic.json`."""
     depth_unit_mm: float | None = None
     """The length of one step of the stored values."""

@@ -1,5 +1,6 @@
 """depthface enroll"""
 
+import os
 from collections import deque
 from collections.abc import Sequence
 from itertools import chain
@@ -43,12 +44,15 @@ def enroll(name: str | None, sources: tuple[str, ...], folders: Path | None, **o
     """
     from app.job import Job
     from app.sources import is_live
+    from sensors.opening import FILE_SUFFIXES
 
     job = Job(**options)
     if folders is not None and name is None:
         _enroll_folders(job, folders)
     elif folders is not None or name is None or not sources:
         raise click.UsageError("Give either NAME and at least one SOURCE, or --folders DIR.")
+    elif Path(name).suffix.lower() in FILE_SUFFIXES and os.path.isfile(name):  # noqa: PTH113
+        raise click.UsageError("The first argument is a file; put the person's NAME before the files.")
     elif not any(map(is_live, sources)):
         _enroll_files(job, job.gallery(), clean_name(name), sources)
     elif len(sources) == 1:

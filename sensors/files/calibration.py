@@ -79,7 +79,13 @@ class Sidecar:
 def read_sidecar(path: Path) -> Sidecar:
     with reading(path, "JSON", RecursionError):
         check_file_size(path, MAX_JSON_MB, "check that it is the right file")
-        fields = json.loads(path.read_bytes())
+        try:
+            fields = json.loads(path.read_bytes())
+        except json.JSONDecodeError as error:
+            raise SourceError(
+                f"{path}: not plain JSON at line {error.lineno}, column {error.colno} ({error.msg}); "
+                "correct the file, which may hold no comment and no trailing comma"
+            ) from error
     try:
         calibration = Calibration.from_json(fields)
         timestamps_s = _numbers(fields, "timestamps")

@@ -52,7 +52,10 @@ class ImageSequence(DepthSource):
         self.frame_count = len(self._paths)
         self._on_bad_file = on_bad_file if self._is_folder else None
         self._unit_mm = options.depth_unit_mm
-        self._pinhole, self._sidecar, self._lens_file = _find_calibration(self._paths[0], options.intrinsics)
+        # Nobody should go looking for the intrinsics of a file that holds no depth.
+        self._only_values = None if self._is_folder else read_depth_values(path)
+        lens_option = None if options.intrinsics is None else str(options.intrinsics)
+        self._pinhole, self._sidecar, self._lens_file = _find_calibration(self._paths[0], lens_option)
         self._timestamps_s = self._find_timestamps()
         if self._sidecar and self._sidecar.calibration.unit_mm and not self._unit_mm:
             self._check_unit(_CAMERA_RANGE_MM, f'as "depth_unit_mm" in {self._sidecar.path}')
@@ -86,12 +89,15 @@ class ImageSequence(DepthSource):
 
     def _read(self, index: int) -> DepthFrame:
         path = self._paths[index]
-        values = read_depth_values(path)
+        values = self._values(path)
         stated = _entry(self._sidecar, path) if self._sidecar else None
         depth, unit_mm = to_steps(values, self._unit_of(path))
         lens = self._intrinsics(path, values.shape[1], values.shape[0])
         camera = stated.camera if stated else ""
         return DepthFrame(depth, lens, unit_mm, self._timestamps_s[index], camera, str(path))
+
+    def _values(self, path: Path) -> np.ndarray:
+        return read_depth_values(path) if self._only_values is None else self._only_values
 
     def _unit_of(self, path: Path) -> float:
         return self._unit_mm or (self._sidecar and _entry(self._sidecar, path).unit_mm) or 1.0
@@ -125,7 +131,7 @@ class ImageSequence(DepthSource):
         typical_mm = None
         for path in self._paths:
             with suppress(SourceError), np.errstate(over="ignore"):
-                values = read_depth_values(path)
+                values = self._values(path)
                 z_mm = values[measured(values)].astype(np.float64) * self._unit_of(path)
                 if z_mm.size and np.mean((z_mm >= range_mm[0]) & (z_mm <= range_mm[1])) >= _LEAST_SHARE:
                     return

@@ -281,3 +281,10 @@ def test_on_windows_wildcards_find_files_but_stay_whole_in_names(enrolled, monke
         assert not main(standalone_mode=False)
     assert capsys.readouterr().out.count(": Bob at") == 2
     assert list(listed()) == ["Bob", "p*"]
+
+
+def test_a_forgotten_name_does_not_become_the_first_file(enrolled):
+    assert (
+        "NAME before" in depthface("enroll", "people/Bob/0.png", "people/Bob/1.png", *LENS, status=2).stderr
+    )
+    assert list(listed()) == ["Ann", "Bob"]

@@ -8,8 +8,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-import app.job
-import sensors.files.scan  # noqa: F401 - what importing takes is not the input's doing
 from recognition.gallery import MAX_IMPORT_BYTES
 from sensors.files.limits import MAX_FRAME_SIDE_PX, MAX_JSON_MB, MAX_SCAN_MB
 from sensors.simulated import heads
@@ -48,14 +46,15 @@ def model(name):
 )
 def test_refused_before_memory_is_taken(tmp_path, monkeypatch, line, make, limit):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(app.job, "load_recognizer", lambda *names: type("Idle", (), {"version": ""}))
     np.save("small.npy", np.ones((9, 9), "u2"))
     make(line.split()[-1])
     # Pillow's pixels are not among the memory that Python traces.
     monkeypatch.setattr("PIL.ImageFile.ImageFile.load", lambda image: pytest.fail("pixels were read"))
+    # Once unmeasured, for the imports.
+    depthface(*line.split(), status=1)
     tracemalloc.start()
     try:
-        message = depthface(*line.split(), status=1).stderr.splitlines()[-1]
+        (message,) = depthface(*line.split(), status=1).stderr.splitlines()
         assert tracemalloc.get_traced_memory()[1] < LITTLE_BYTES
     finally:
         tracemalloc.stop()

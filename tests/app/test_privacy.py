@@ -59,5 +59,5 @@ def test_a_pickle_is_refused_unopened(tmp_path, monkeypatch, line):
     np.save("array.npy", array)
     np.savez("model.npz", mean=array, identity=0, expression=0, expression_names=0, triangles=0)
     Path("pickle.npy").write_bytes(pickle.dumps([Marker(), bytes(1000)]))
-    assert depthface(*line.split(), status=1).stderr.count("Error: ") == 1
+    assert len(depthface(*line.split(), status=1).stderr.splitlines()) == 1
     assert not Path("unpickled").exists()

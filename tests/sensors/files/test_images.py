@@ -102,6 +102,15 @@ def test_a_stated_unit_is_refused_only_if_no_camera_could_have_measured_that(tmp
     assert len(read(tmp_path, SourceOptions())) == 1, "an empty hall"
 
 
+def test_a_typing_mistake_in_the_sidecar_is_located(tmp_path):
+    (tmp_path / "intrinsic.json").write_text('{"width": 64,\n "height" 48}')
+    assert "line 2, column 11" in refusal(save(tmp_path / "a.png"), SourceOptions())
+
+
+def test_a_program_may_give_the_focal_length_as_a_number(tmp_path):
+    assert read(save(tmp_path / "a.png"), SourceOptions(60.5))[0].intrinsics.fx == 60.5
+
+
 def test_the_sidecar_may_come_in_upper_case(tmp_path):
     (tmp_path / "INTRINSIC.JSON").write_text(json.dumps(OPEN3D))
     assert read(save(tmp_path / "A.PNG"), SourceOptions())[0].intrinsics.fy == 61
@@ -192,7 +201,7 @@ def test_intrinsics_are_never_guessed(tmp_path, intrinsics):
     ],
 )
 def test_what_is_not_depth_is_refused(tmp_path, name, values, cause):
-    assert cause in refusal(save(tmp_path / name, values))
+    assert cause in refusal(save(tmp_path / name, values), SourceOptions())
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif", "a.npy"])
