@@ -1,6 +1,7 @@
 """The people who are enrolled."""
 
 import logging
+import os
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -133,9 +134,9 @@ class Gallery:
     def export_to(self, path: str | Path, names: Sequence[str] = (), overwrite: bool = False) -> list[str]:
         """Write these people, or everyone, to a gallery file of their own. Returns their names."""
         path = Path(path)
-        if path.exists() and self.path.exists() and path.samefile(self.path):
+        if self._is_at(path):
             raise GalleryError(f"{path} is the gallery itself; export to another file.")
-        if path.exists() and not overwrite:
+        if os.path.lexists(path) and not overwrite:
             raise GalleryError(f"{path} exists; choose another file, or overwrite it with --force.")
         chosen = [self._require(name) for name in names] or self.people()
         if not chosen:
@@ -148,11 +149,13 @@ class Gallery:
     def import_from(self, path: str | Path, on_conflict: OnConflict = OnConflict.FAIL) -> ImportReport:
         """Take in everyone from an export or another gallery, all at once or not at all."""
         other = Gallery(path)
-        if not other.path.is_file():
-            raise GalleryError(f"{path} is not a file; give one that `depthface people export` wrote.")
+        if not os.path.isfile(path):  # noqa: PTH113 - unlike Path, it never raises
+            raise GalleryError(
+                f"{path} is no file within reach; give one that `depthface people export` wrote."
+            )
         if other.path.stat().st_size > MAX_IMPORT_BYTES:
             raise GalleryError(f"{path} is over {MAX_IMPORT_BYTES >> 30} GiB; export fewer people at a time.")
-        if self.path.exists() and other.path.samefile(self.path):
+        if self._is_at(other.path):
             raise GalleryError(f"{path} is the gallery itself; import another file.")
         arrivals = other.people()
         if not arrivals:
@@ -172,6 +175,12 @@ class Gallery:
                     rows.write_person(database, replace(person, name=name), other._sound_views(person))
         added = tuple(name for name in names if name not in present)
         return ImportReport(added, merged=shared if merging else (), skipped=() if merging else shared)
+
+    def _is_at(self, path: Path) -> bool:
+        try:
+            return path.samefile(self.path)
+        except OSError:
+            return False
 
     def _sound_views(self, person: Person) -> list[ViewRow]:
         """For copying. Everything is unpacked once, so that no damage is passed on."""

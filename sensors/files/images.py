@@ -1,6 +1,7 @@
 """A depth image, or a folder of them, as a sequence of frames."""
 
 import math
+import os
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -153,7 +154,7 @@ def _find_calibration(
     """The option's numbers, the file that gives unit, camera and times, and the file that gives the lens."""
     spellings = [image.with_name(name) for name in _SIDECAR_SPELLINGS]
     beside = next(filter(Path.is_file, spellings), spellings[0])
-    named = read_sidecar(Path(option)) if option and Path(option).is_file() else None
+    named = read_sidecar(Path(option)) if option and os.path.isfile(option) else None  # noqa: PTH113
     if named and (named.calibration.unit_mm or not beside.is_file()):
         return (), named, named
     sidecar = read_sidecar(beside) if beside.is_file() else None

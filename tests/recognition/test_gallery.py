@@ -159,8 +159,9 @@ def test_export_overwrites_only_when_told_and_never_the_gallery(gallery, tmp_pat
     assert target.read_text() == "precious"
     with pytest.raises(GalleryError, match="itself"):
         gallery.export_to(gallery.path, ["Ann"], overwrite=True)
-    with pytest.raises(DepthFaceError, match="Cannot write"):
-        gallery.export_to(tmp_path / "no such folder" / "export")
+    for unfit in (tmp_path / "no such folder" / "export", tmp_path / ("x" * 300)):
+        with pytest.raises(DepthFaceError, match="Cannot write"):
+            gallery.export_to(unfit)
     gallery.export_to(target, ["Bob"], overwrite=True)
     assert list(contents(Gallery(target))) == ["Bob"]
 
