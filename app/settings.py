@@ -52,7 +52,7 @@ def load_settings() -> Settings:
 def save_settings(settings: Settings) -> None:
     path = settings_path()
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with private_file(path) as draft:
             draft.write_text(json.dumps(asdict(settings), indent=1), encoding="utf-8")
     except (OSError, DepthFaceError) as error:

@@ -79,7 +79,7 @@ class MkvWriter:
             )
         check_not_source(frame, [self._path])
         self._calibration, self._start_s = Calibration.of(frame), frame.timestamp_s
-        self._path.parent.mkdir(parents=True, exist_ok=True)
+        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         if self._overwrite:
             self._path.unlink(missing_ok=True)
         create_private(self._path).close()

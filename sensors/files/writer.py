@@ -30,7 +30,8 @@ def is_mkv(path: Path) -> bool:
 
 def open_writer(path: Path, overwrite: bool) -> FrameWriter:
     try:
-        nearest = next(folder for folder in (path, *path.absolute().parents) if folder.exists())
+        # On Windows not even the drive need exist.
+        nearest = next((folder for folder in (path, *path.absolute().parents) if folder.exists()), path)
         if nearest == path and not path.is_dir():
             nearest = path.absolute().parent
         if not nearest.is_dir():

@@ -113,6 +113,12 @@ def test_unfit_path_is_refused_at_once_even_when_forced(tmp_path, name, cause):
         Recorder(tmp_path / name, overwrite=True)
 
 
+def test_a_drive_that_is_not_there_is_refused(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(RecordingError, match="not a folder"):
+        patch.setattr(type(tmp_path), "exists", lambda path: False)
+        Recorder(tmp_path / "gone" / "take.mkv")
+
+
 @posix_only
 @both_formats
 def test_only_the_owner_can_read_it(tmp_path, name):
