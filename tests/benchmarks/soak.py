@@ -130,7 +130,9 @@ class User:
     def report(self):
         """Whether nothing leaked."""
         warm, later = self.usages[:WARM_UP_ROUNDS], self.usages[WARM_UP_ROUNDS:]
-        growth_mb = max(usage.resting_mb for usage in later) - warm[-1].resting_mb
+        # Each method has its own size.
+        start_mb = max(usage.resting_mb for usage in warm[-len(METHODS) :])
+        growth_mb = max(usage.resting_mb for usage in later) - start_mb
         peak_growth_mb = max(usage.peak_mb for usage in later) - max(usage.peak_mb for usage in warm)
         gained = {
             kind: getattr(later[-1], kind) - getattr(warm[-1], kind)

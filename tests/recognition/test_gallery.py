@@ -280,9 +280,11 @@ def test_a_full_disk_leaves_the_gallery_as_it_was(gallery):
 
 
 @posix_only
-def test_200_kills_lose_no_confirmed_person_and_leave_none_half_written(tmp_path):
+@pytest.mark.parametrize(("kills", "removing"), [(200, False), (40, True)])
+def test_kills_lose_no_confirmed_person_and_leave_none_half_written(tmp_path, kills, removing):
     path = tmp_path / "people.sqlite"
-    command = [sys.executable, "-m", "tests.recognition.killed_enrollments", str(path), "200"]
+    command = [sys.executable, "-m", "tests.recognition.killed_enrollments"]
+    command += map(str, (path, kills, removing))
     confirmed = subprocess.check_output(command, text=True, cwd=Path(__file__).parents[2]).split()
     people = Gallery(path).embeddings(ScriptedRecognizer())
     assert confirmed

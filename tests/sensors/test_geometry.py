@@ -20,6 +20,18 @@ def test_a_ray_projects_back_onto_its_pixel(column, row):
     )
 
 
+@seeded
+@given(st.integers(-50, 500), st.integers(-50, 500), st.integers(60, 300), st.floats(0.05, 2))
+def test_any_crop_measures_the_same_points(left, top, side, unit_mm):
+    frame = DepthFrame(np.random.default_rng(0).integers(300, 3000, (576, 640), np.uint16), WARPED, unit_mm)
+
+    def point_mm(image, column, row):
+        return image.intrinsics.rays(np.array([column, row])) * image.millimetres()[row, column]
+
+    in_crop = point_mm(frame.cropped(left, top, side, side), 3, 7)
+    np.testing.assert_allclose(in_crop, point_mm(frame, max(left, 0) + 3, max(top, 0) + 7), atol=1e-3)
+
+
 def test_projection_agrees_with_opencv():
     points = np.random.default_rng(0).uniform((-400, -400, 600), (400, 400, 900), (50, 3))
     matrix = np.array([[WARPED.fx, 0, WARPED.cx], [0, WARPED.fy, WARPED.cy], [0, 0, 1]])
