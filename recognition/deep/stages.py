@@ -86,6 +86,8 @@ class Stages(nn.Module):
         """Refit faces from where they were. With `recheck`, NetN judges even those that have not moved."""
         crops = crop_faces(z_mm, lens, centres_mm)
         images = hha(crops.relief_mm, crops.distance_mm)
+        # Rounding would otherwise stretch the rotation of a face that is followed for hours.
+        rotation = 1.5 * rotation - 0.5 * rotation @ rotation.mT @ rotation
         last = FaceParameters(coefficients, rotation, translation_mm).in_crop(crops)
         start, share = self.refiner.glance(crops, last)
         unmoved = share >= UNMOVED_SHARE

@@ -118,3 +118,11 @@ def test_a_face_is_followed_at_any_pace(recognizer, step_mm):
     assert followed.continues == 0
     assert followed.nose_mm == pytest.approx(alone.nose_mm, abs=1.5)
     assert followed.signature @ alone.signature > 0.9
+
+
+def test_a_followed_faces_rotation_stays_one(recognizer):
+    frame = shot().frame
+    (face,) = recognizer.analyze(frame)
+    face.reconstruction.rotation[:] *= 1.001
+    rotation = recognizer.analyze(frame, [face], search=False)[0].reconstruction.rotation
+    np.testing.assert_allclose(rotation @ rotation.T, np.eye(3), atol=1e-5)
