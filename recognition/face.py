@@ -1,6 +1,6 @@
 """What a recognizer measures of one face in one frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
@@ -82,6 +82,8 @@ class Face:
     reconstruction: Reconstruction
     hha: np.ndarray | None = None
     """(128, 128, 3) uint8: disparity, height and angle. The deep method's only."""
+    guessed_shape: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
+    """(199,): what NetN last made of this face, which steadies the next fit. The deep method's only."""
     curvature: CurvatureMap | None = None
     """The classical method's only."""
     continues: int | None = None

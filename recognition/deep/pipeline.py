@@ -109,6 +109,7 @@ class DeepRecognizer:
                 z_mm,
                 lens,
                 self._upload([_centre_mm(face) for face in previous]),
+                self._upload([face.guessed_shape for face in previous]),
                 self._upload([np.concatenate([mesh.shape, mesh.expression]) for mesh in meshes]),
                 self._upload([mesh.rotation for mesh in meshes]),
                 self._upload([mesh.translation_mm for mesh in meshes]),
@@ -175,6 +176,7 @@ def _face(
         hha=own(fits.hha),
         normalized_mm=own(fits.normalized_mm),
         reconstruction=mesh,
+        guessed_shape=own(fits.guessed_shape),
         continues=continues,
     )
 

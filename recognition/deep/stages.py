@@ -29,6 +29,9 @@ from sensors.lens import Intrinsics
 UNMOVED_SHARE = 0.55
 # Within this of where NetN sees it, on average over a few vertices, the last frame's fit is the better start.
 STILL_MM, STILL_VERTICES = 5.0, 100
+# Refitted over and over, pitch and shape creep together until the face may pass for someone else's. So each
+# frame starts this far back toward NetN's last guess.
+TETHER = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,7 @@ class Fits(Batch):
     normalized_mm: Tensor
     embedding: Tensor
     """(B, 327): the shape, then NetF's features."""
+    guessed_shape: Tensor
     coefficients: Tensor
     rotation: Tensor
     translation_mm: Tensor
@@ -71,13 +75,15 @@ class Stages(nn.Module):
         crops = crop_faces(z_mm, lens, centres_mm[rows])
         images = hha(crops.relief_mm, crops.distance_mm)
         start, probability = decode(self.net_n(images))
-        return self._fit(crops, images, start, probability * found[rows], COLD_STEPS)
+        guessed_shape = start.coefficients[:, :SHAPE_MODES]
+        return self._fit(crops, images, start, guessed_shape, probability * found[rows], COLD_STEPS)
 
     def follow(
         self,
         z_mm: Tensor,
         lens: Intrinsics,
         centres_mm: Tensor,
+        guessed_shape: Tensor,
         coefficients: Tensor,
         rotation: Tensor,
         translation_mm: Tensor,
@@ -88,7 +94,9 @@ class Stages(nn.Module):
         images = hha(crops.relief_mm, crops.distance_mm)
         # Rounding would otherwise stretch the rotation of a face that is followed for hours.
         rotation = 1.5 * rotation - 0.5 * rotation @ rotation.mT @ rotation
-        last = FaceParameters(coefficients, rotation, translation_mm).in_crop(crops)
+        shape, expression = coefficients.tensor_split([SHAPE_MODES], dim=1)
+        tethered = torch.cat([shape.lerp(guessed_shape, TETHER), expression], dim=1)
+        last = FaceParameters(tethered, rotation, translation_mm).in_crop(crops)
         start, share = self.refiner.glance(crops, last)
         unmoved = share >= UNMOVED_SHARE
         asked, probability = ~unmoved | recheck, torch.ones_like(crops.distance_mm)
@@ -96,10 +104,11 @@ class Stages(nn.Module):
             output = self.net_n(images[rows])
             guess, belief = decode(output.new_zeros(len(images), output.shape[1]).index_copy(0, rows, output))
             probability = belief.where(asked, probability)
+            guessed_shape = guess.coefficients[:, :SHAPE_MODES].where(asked[:, None], guessed_shape)
             if len(self._rows(~unmoved)):
                 rough = start.where(self._apart_mm(start, guess) < STILL_MM, guess)
                 start = start.where(unmoved, self.refiner(crops, rough, CATCH_UP_STEPS)[0])
-        return self._fit(crops, images, start, probability, WARM_STEPS)
+        return self._fit(crops, images, start, guessed_shape, probability, WARM_STEPS)
 
     def normalize(self, shape: Tensor) -> tuple[Tensor, Tensor]:
         """The neutral vertices (B, V, 3) and the PEN images (B, 128, 128) of shapes (B, 199)."""
@@ -111,6 +120,7 @@ class Stages(nn.Module):
         crops: Crops,
         images: Tensor,
         start: FaceParameters,
+        guessed_shape: Tensor,
         probability: Tensor,
         steps: tuple[Step, ...],
     ) -> Fits | None:
@@ -129,6 +139,7 @@ class Stages(nn.Module):
             hha=(images * 255).byte().permute(0, 2, 3, 1),
             normalized_mm=normalized_mm,
             embedding=torch.cat([fit.coefficients[:, :SHAPE_MODES], self.net_f(normalized_mm)], dim=1),
+            guessed_shape=guessed_shape[rows],
             coefficients=fit.coefficients,
             rotation=posed.rotation,
             translation_mm=posed.translation_mm,

@@ -6,7 +6,11 @@ import numpy as np
 import pytest
 
 from sensors.simulated.heads import HeadModel
+from sensors.simulated.noise import SENSORS
+from sensors.simulated.subjects import Subject
+from sensors.simulated.visits import Mark, Visit
 from tests.benchmarks import real_faces, rendered_faces
+from tests.benchmarks.filming import film, place_mm
 from tests.command_line import identified
 
 
@@ -55,3 +59,15 @@ def test_rendered_people_are_reconstructed_and_net_n_carries_its_weight(shared_d
     assert median["PEN, mm"] < 1
     assert median["NetN pose, degrees"] < 5
     assert median["NetN PEN, mm"] < 0.8 * median["mean face, mm"]
+
+
+def test_a_face_that_is_followed_for_long_does_not_creep_into_another(shared_data, recognizer):
+    """Without the tether, the fit of this person tilts by five degrees within half a second."""
+    subject = Subject(HeadModel.load(shared_data / "ict-face-model" / "model.npz"), 7, 153)
+    rng = subject.rng("one second on D435 at 0.5 m")
+    place = place_mm(500, rng)
+    visit = Visit(subject.dressed(rng), [Mark(0, place), Mark(1, place)], tuple(rng.normal(0, 4, 3)))
+    followed = []
+    for frame in film(SENSORS["d435"], [visit], 500, 0.5, rng):
+        followed = recognizer.analyze(frame, followed, search=not followed)
+    assert followed[0].signature @ recognizer.analyze(frame)[0].signature > 0.85

@@ -50,7 +50,7 @@ def test_the_stages_neither_wait_for_the_device_nor_copy_to_it(lent_gpu):
 
     def both():
         z_mm, last = empty(WARPED.height, WARPED.width), (empty(2, 228), empty(2, 3, 3), empty(2, 3))
-        followed = lent_gpu.stages.follow(z_mm, WARPED, empty(2, 3), *last, False)
+        followed = lent_gpu.stages.follow(z_mm, WARPED, empty(2, 3), empty(2, 199), *last, False)
         return followed, lent_gpu.stages.search(z_mm, WARPED, empty(2, 3))
 
     both()  # makes the lens's tables
