@@ -11,21 +11,32 @@ from app.reports import face_record
 from recognition.face import Face
 from recognition.private_file import private_file
 
-FILE_NAMES = ("mesh.ply", "neutral.ply", "normalized.png", "hha.png", "parameters.json")
+FILE_NAMES = (
+    "mesh.ply",
+    "neutral.ply",
+    "normalized.png",
+    "hha.png",
+    "curvature.png",
+    "patch.png",
+    "parameters.json",
+)
+"""Of either method."""
 # Fine enough to lose nothing, while 16 bits still span more than a head's depth.
 NORMALIZED_UNIT_MM = 0.005
 
 
-def write_face_files(folder: Path, face: Face, origin: str, frame_index: int) -> None:
+def write_face_files(folder: Path, face: Face, origin: str, frame_index: int) -> list[str]:
+    """Returns the names written."""
     import trimesh
 
     make_folder(folder)
-    fit = face.reconstruction
-    for name, vertices_mm in (("mesh.ply", fit.vertices_mm), ("neutral.ply", fit.neutral_vertices_mm)):
+    fit, images = face.reconstruction, _images(face)
+    meshes = {"mesh.ply": fit.vertices_mm} | (
+        {"neutral.ply": fit.neutral_vertices_mm} if fit.shape.size else {}
+    )
+    for name, vertices_mm in meshes.items():
         with private_file(folder / name) as draft:
             trimesh.Trimesh(vertices_mm, fit.triangles, process=False).export(draft, file_type="ply")
-    normalized = np.rint(face.normalized_mm / NORMALIZED_UNIT_MM).clip(0, 65535).astype(np.uint16)
-    images = {"normalized.png": normalized} | ({} if face.hha is None else {"hha.png": face.hha})
     for name, pixels in images.items():
         with private_file(folder / name) as draft:
             Image.fromarray(pixels).save(draft, format="PNG")
@@ -43,3 +54,18 @@ def write_face_files(folder: Path, face: Face, origin: str, frame_index: int) ->
     }
     with private_file(folder / "parameters.json") as draft:
         draft.write_text(json.dumps(parameters, indent=1), encoding="utf-8")
+    return [*meshes, *images, "parameters.json"]
+
+
+def _images(face: Face) -> dict[str, np.ndarray]:
+    images = {"normalized.png": _in_steps(face.normalized_mm)}
+    if face.hha is not None:
+        images["hha.png"] = face.hha
+    if face.curvature is not None and face.patch_mm is not None:
+        images["curvature.png"] = (128 + 127 * face.curvature.regions.astype(int)).astype(np.uint8)
+        images["patch.png"] = _in_steps(face.patch_mm)
+    return images
+
+
+def _in_steps(height_mm: np.ndarray) -> np.ndarray:
+    return np.rint(height_mm / NORMALIZED_UNIT_MM).clip(0, 65535).astype(np.uint16)

@@ -5,6 +5,8 @@ from enum import StrEnum
 
 import numpy as np
 
+from sensors.lens import Intrinsics
+
 
 class Status(StrEnum):
     """The verdict on a face; all but the first two say why it cannot be judged."""
@@ -85,6 +87,16 @@ class Face:
     guessed_shape: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
     """(199,): what NetN last made of this face, which steadies the next fit. The deep method's only."""
     curvature: CurvatureMap | None = None
-    """The classical method's only."""
+    """This and the next are the classical method's only."""
+    patch_mm: np.ndarray | None = None
+    """(128, 128) float32: the aligned upper face that is recognized, in heights like `normalized_mm`."""
     continues: int | None = None
     """The index of the previous face from which this one was followed; None for a fresh detection."""
+
+
+def box_around(points_mm: np.ndarray, lens: Intrinsics) -> tuple[int, int, int, int]:
+    """The `box` of a face's points (V, 3) in camera axes."""
+    pixels = np.array(lens.project(points_mm))
+    corners = np.array([pixels.min(axis=1), np.ceil(pixels.max(axis=1))])
+    (left, top), (right, bottom) = corners.clip(0, (lens.width - 1, lens.height - 1)).astype(int).tolist()
+    return left, top, right - left + 1, bottom - top + 1

@@ -19,7 +19,14 @@ def _deep(device: str) -> "Recognizer":
     return DeepRecognizer(device=device)
 
 
-METHODS: dict[str, Callable[[str], "Recognizer"]] = {"deep": _deep}
+def _hmm(device: str) -> "Recognizer":
+    """It has no work for a graphics card, and runs on the CPU whatever the device."""
+    from recognition.classical.pipeline import ClassicalRecognizer
+
+    return ClassicalRecognizer()
+
+
+METHODS: dict[str, Callable[[str], "Recognizer"]] = {"deep": _deep, "hmm": _hmm}
 
 
 def load_recognizer(method: str = DEFAULT_METHOD, device: str = "auto") -> "Recognizer":

@@ -13,8 +13,8 @@ NEAR_MM, FAR_MM = 250, 4000
 _RAMP = np.interp(np.linspace(0, 1, 255), (0, 0.4, 0.8, 1), (255, 212, 62, 30))
 """Bends the colour map so that people stand out bright before a dark room."""
 _COLOURS = cv2.applyColorMap(np.rint(_RAMP[:, None]).astype(np.uint8), cv2.COLORMAP_MAGMA)[:, 0]
-_STAGE_BGR = QColor(theme.STAGE).getRgb()[2::-1]  # type: ignore[index]
-_PALETTE = np.vstack([_STAGE_BGR, _COLOURS]).astype(np.uint8)[:, None]
+STAGE_BGR = QColor(theme.STAGE).getRgb()[2::-1]  # type: ignore[index]
+_PALETTE = np.vstack([STAGE_BGR, _COLOURS]).astype(np.uint8)[:, None]
 """Entry 0 is for no measurement; the rest run from near to far."""
 _FLAT_LIGHT, _FULL_LIGHT = 185, 215
 """A surface that faces the camera is dimmed by this ratio, which leaves room for highlights."""
@@ -61,7 +61,7 @@ def normalized_image(height_mm: np.ndarray) -> QImage:
     lit = (0.8 + 0.35 * across + 0.45 * down) / np.sqrt(1 + across**2 + down**2)
     nearness = 1 - (height_mm.max() - height_mm) / 120
     grey = np.clip(0.35 * nearness + 0.7 * lit, 0.08, 1)[..., None] * (255, 240, 228)
-    return bgr_image(np.where(inside[..., None], grey, _STAGE_BGR).astype(np.uint8))
+    return bgr_image(np.where(inside[..., None], grey, STAGE_BGR).astype(np.uint8))
 
 
 def hha_image(hha: np.ndarray) -> QImage:

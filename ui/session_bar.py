@@ -35,7 +35,7 @@ class SessionBar(QWidget):
         self.record_button.setObjectName("record")
         self.record_button.setCheckable(True)
         self.recorded = ElidedLabel(role="muted")
-        self.method = Picker("How faces are compared")
+        self.method = Picker("How faces are compared: by neural networks (deep), or by curvature and HMMs")
         for method in METHODS:
             self.method.addItem(method, method)
         self.strictness = Picker("The share of strangers who may be given a name")

@@ -13,6 +13,7 @@ from app.window.live import LiveDisplay
 from app.window.people import PeopleEditing
 from app.window.sources import SourceControl
 from app.window.tasks import Tasks
+from app.window.warnings import Warnings
 from ui import dialogs, theme
 from ui.main_window import MainWindow
 
@@ -34,6 +35,7 @@ class Controller:
         self._enrolling = Enrolling(window, session, self._tasks)
         self._sources = SourceControl(window, session, self._tasks, self._settings.recordings_folder)
         self._live = LiveDisplay(window, session, self._people.find)
+        self._warnings = Warnings(window, session)
         self._restore()
         self._timers = [
             QTimer(window, interval=interval_ms, timerType=Qt.TimerType.PreciseTimer)
@@ -70,6 +72,7 @@ class Controller:
         self._sources.show_state()
         self._people.watch_gallery()
         self._live.show_figures()
+        self._warnings.show_new()
         while not self.session.warnings.empty():
             self.window.notice.warn(self.session.warnings.get().getMessage())
         if self.window.log.isVisible():
@@ -112,6 +115,7 @@ class Controller:
         self._enrolling.cancel()
         self.session.close()
         self._tasks.close()
+        self._warnings.close()
         save_settings(
             replace(
                 self._settings,

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from recognition.face import HeadPose, Status
+from recognition.reach import out_of_reach
 from sensors.frame import DepthFrame
 
 # A face must convince both NetN and the fit. Only where NetN is sure may it be as rough as a distant one is.
@@ -12,12 +13,6 @@ MAX_FACE_RESIDUAL_MM = 2.5
 MIN_FACE_EXPLAINED = 0.4
 """The share of the face that is either matched or hidden by something."""
 
-NEAREST_MM = 250.0
-# With wider pixels the nose and eye sockets, which carry most of the identity, blur away.
-MAX_PIXEL_MM = 3.0
-FURTHEST_MM = 1500.0
-# Where a stereo camera's noise passes the 2 mm by which people differ.
-STEREO_LIMITS_MM = {"D415": 1150.0, "D435": 750.0, "D455": 1050.0, "Kinect v1": 1050.0}
 MAX_YAW_DEG, MAX_PITCH_DEG = 62.0, 42.0
 MAX_HIDDEN = 0.26
 MIN_MATCHED = 0.55
@@ -41,10 +36,8 @@ class Observation:
         )
 
     def problem(self, frame: DepthFrame, distance_mm: float, pose: HeadPose) -> Status | None:
-        if distance_mm < NEAREST_MM:
-            return Status.TOO_CLOSE
-        if distance_mm > useful_distance_mm(frame):
-            return Status.TOO_FAR
+        if problem := out_of_reach(frame, distance_mm):
+            return problem
         if abs(pose.yaw_deg) > MAX_YAW_DEG or abs(pose.pitch_deg) > MAX_PITCH_DEG:
             return Status.TURNED_AWAY
         if self.hidden > MAX_HIDDEN:
@@ -57,8 +50,3 @@ class Observation:
         """1 for a frontal, uncovered face that the model fits exactly."""
         frontal = max(math.cos(math.radians(pose.yaw_deg)) * math.cos(math.radians(pose.pitch_deg)), 0)
         return frontal * self.matched**2 / (1 + (self.residual_mm / MAX_RESIDUAL_MM) ** 2)
-
-
-def useful_distance_mm(frame: DepthFrame) -> float:
-    stereo = (limit for model, limit in STEREO_LIMITS_MM.items() if model in frame.camera)
-    return min(MAX_PIXEL_MM * frame.intrinsics.fx, FURTHEST_MM, *stereo)

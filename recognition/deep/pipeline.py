@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from recognition.deep import judgement
+from recognition import reach
 from recognition.deep.crop import ANCHOR_MM
 from recognition.deep.detector import SAME_FACE_MM
 from recognition.deep.face_model import EXPRESSION_MODES, SHAPE_MODES
@@ -22,7 +22,7 @@ from recognition.deep.scoring import DeepMatcher
 from recognition.deep.stages import Fits, Stages
 from recognition.device import device_name, pick_device
 from recognition.evidence import likeness, pooled
-from recognition.face import Face, HeadPose, Reconstruction
+from recognition.face import Face, HeadPose, Reconstruction, box_around
 from recognition.model_files import FACE_MODEL, MODELS_DIR, NET_F, NET_N, REAL_FACES, RENDERED_FACES
 from recognition.recognizer import MAX_FACES
 from sensors.errors import one_line
@@ -82,7 +82,7 @@ class DeepRecognizer:
         ), normalized
 
     def useful_distance_mm(self, frame: DepthFrame) -> float:
-        return judgement.useful_distance_mm(frame)
+        return reach.useful_distance_mm(frame)
 
     def _load(self) -> None:
         self.stages, self.device_name = Stages(self._models, self.device), device_name(self.device)
@@ -160,13 +160,10 @@ def _face(
         triangles,
     )
     points = (mesh.rotation @ mesh.vertices_mm.T + mesh.translation_mm[:, None]).T
-    pixels = np.array(lens.project(points))
-    corners = np.array([pixels.min(axis=1), np.ceil(pixels.max(axis=1))])
-    (left, top), (right, bottom) = corners.clip(0, (lens.width - 1, lens.height - 1)).astype(int).tolist()
     pose = HeadPose(*head_angles_deg(points[0], mesh.rotation))
     return Face(
-        box=(left, top, right - left + 1, bottom - top + 1),
-        nose_px=tuple(pixels[:, 0].tolist()),
+        box=box_around(points, lens),
+        nose_px=tuple(np.array(lens.project(points[0])).tolist()),
         nose_mm=tuple(points[0].tolist()),
         pose=pose,
         problem=observation.problem(frame, float(points[0, 2]), pose),

@@ -12,6 +12,7 @@ from recognition.model_files import FACE_MODEL, MODELS_DIR
 from recognition.training.build_face_model import build_face_model
 from recognition.training.calibrate import calibrate
 from recognition.training.recipe import Recipe
+from recognition.training.train_classical import train_classical
 from recognition.training.train_detector import train_detector
 from recognition.training.train_net_f import train_net_f
 from recognition.training.train_net_n import train_net_n
@@ -25,6 +26,7 @@ STAGES: dict[str, Callable[[Recipe], None]] = {
     "net-f": train_net_f,
     "scorer": train_scorer,
     "calibration": lambda recipe: calibrate(recipe.models, recipe.real_people, recipe.intrinsics),
+    "classical": train_classical,
 }
 FOLDER = click.Path(file_okay=False, path_type=Path)
 

@@ -1,0 +1,22 @@
+"""From how near to how far a camera gives enough detail to name a face."""
+
+from recognition.face import Status
+from sensors.frame import DepthFrame
+
+NEAREST_MM = 250.0
+# With wider pixels the nose and eye sockets, which carry most of the identity, blur away.
+MAX_PIXEL_MM = 3.0
+FURTHEST_MM = 1500.0
+# Where a stereo camera's noise passes the 2 mm by which people differ.
+STEREO_LIMITS_MM = {"D415": 1150.0, "D435": 750.0, "D455": 1050.0, "Kinect v1": 1050.0}
+
+
+def useful_distance_mm(frame: DepthFrame) -> float:
+    stereo = (limit for model, limit in STEREO_LIMITS_MM.items() if model in frame.camera)
+    return min(MAX_PIXEL_MM * frame.intrinsics.fx, FURTHEST_MM, *stereo)
+
+
+def out_of_reach(frame: DepthFrame, distance_mm: float) -> Status | None:
+    if distance_mm < NEAREST_MM:
+        return Status.TOO_CLOSE
+    return Status.TOO_FAR if distance_mm > useful_distance_mm(frame) else None

@@ -1,0 +1,89 @@
+"""The classical method's time for a 640x576 frame, for scoring beside hmmlearn, and for training a person.
+
+python -m tests.benchmarks.classical_speed [--cpu-time]
+"""
+
+import sys
+import time
+
+import numpy as np
+
+from recognition.classical.p2dhmm import HmmBank
+from recognition.classical.patch import patch_of
+from recognition.classical.pipeline import ClassicalRecognizer
+from recognition.enrollment import MAX_VIEWS
+from recognition.identifier import Identifier
+from sensors.opening import open_source
+from sensors.simulated.noise import SENSORS
+from sensors.simulated.portraits import portrait
+from tests.benchmarks.rendered.bench import LoadedGallery
+from tests.conftest import SHARED_DATA
+from tests.recognition.classical.flattened import flattened
+from tests.simulated_sitters import ENROLLMENT_POSES_DEG, sitter, sitting
+
+ENROLLED, LARGER_GALLERIES = 61, (500, 1000, 2000)
+FRAMES, WARM_UP = 100, 10
+CAMERA, NOSE_MM = SENSORS["azure-kinect"], (30, -20, 700)
+CLOCK = time.process_time if "--cpu-time" in sys.argv else time.perf_counter
+
+
+def times_ms(work, items):
+    times = []
+    for item in items:
+        started_s = CLOCK()
+        work(item)
+        times.append(1000 * (CLOCK() - started_s))
+    return np.array(times)
+
+
+def views_of(recognizer, index):
+    rng = np.random.default_rng(index)
+    frames = (portrait(sitter(index), CAMERA, rng, angles_deg=pose).frame for pose in ENROLLMENT_POSES_DEG)
+    return np.array([face.embedding for frame in frames for face in recognizer.analyze(frame)])
+
+
+def report_frames(title, identifier, frames, cold):
+    names = []
+
+    def identify(frame):
+        if cold:
+            identifier.reset()
+        names.extend(seen.name for seen in identifier.identify(frame).faces)
+
+    median, worst = np.percentile(times_ms(identify, frames)[WARM_UP:], (50, 99))
+    print(f"{title}: median {median:.1f} ms, 99th percentile {worst:.1f} ms; {names.count('0')} frames named")
+
+
+def main():
+    recognizer = ClassicalRecognizer()
+    background = recognizer.model.background
+    people = [views for index in range(ENROLLED) if len(views := views_of(recognizer, index))]
+    models = [background.person(views) for views in people]
+    for views in (people[0], np.concatenate(people)[:MAX_VIEWS]):
+        print(f"training on {len(views)} views: {np.median(times_ms(background.person, [views] * 5)):.0f} ms")
+
+    sequences = [background.codebook.sequence(patch_of(views[0])) for views in people[:10]]
+    ours_ms = np.median(times_ms(HmmBank([model.hmm for model in models]).log_likelihoods, sequences))
+    print(f"scoring {len(models)} models: {ours_ms:.2f} ms")
+    for implementation in ("log", "scaling"):
+        peers = [flattened(model.hmm, implementation=implementation) for model in models]
+        theirs_ms = np.median(
+            times_ms(lambda s, peers=peers: [p.score(s[:, None]) for p in peers], sequences)
+        )
+        print(f"  hmmlearn, {implementation}: {theirs_ms:.1f} ms, {theirs_ms / ours_ms:.0f} times as long")
+
+    poses = [(25 * np.sin(index / 20), 10 * np.sin(index / 13), 0) for index in range(FRAMES)]
+    frames = sitting(0, CAMERA, NOSE_MM, poses)
+    for count in (len(people), *LARGER_GALLERIES):
+        # Scoring takes as long for a copy as for another person.
+        gallery = {str(n): people[n and 1 + (n - 1) % (len(people) - 1)] for n in range(count)}
+        identifier = Identifier(recognizer, LoadedGallery(gallery))
+        report_frames(f"{count} enrolled, tracked", identifier, frames, cold=False)
+        if count == len(people):
+            report_frames(f"{count} enrolled, cold", identifier, frames, cold=True)
+            with open_source(SHARED_DATA / "scenes" / "no-face") as rooms:
+                report_frames("real rooms without a face", identifier, list(rooms) * 8, cold=True)
+
+
+if __name__ == "__main__":
+    main()

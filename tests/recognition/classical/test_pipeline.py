@@ -1,0 +1,183 @@
+import json
+import math
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import trimesh
+from click.testing import CliRunner
+
+from recognition.classical.pipeline import ClassicalRecognizer
+from recognition.enrollment import enroll_from_frames
+from recognition.face import Status
+from recognition.gallery import Gallery
+from recognition.identifier import Identifier
+from recognition.methods import load_recognizer
+from recognition.model_files import FACE_MODEL, MODELS_DIR
+from recognition.training.__main__ import main as training
+from sensors.frame import DepthFrame
+from sensors.lens import Intrinsics
+from sensors.opening import open_source
+from sensors.simulated.noise import SENSORS, measure
+from sensors.simulated.non_faces import KINDS, non_face
+from sensors.simulated.portraits import before_a_wall, portrait, window
+from tests.benchmarks.filming import enroll_guided
+from tests.command_line import depthface, identified
+from tests.sensors.samples import record
+from tests.simulated_sitters import ENROLLMENT_POSES_DEG, sitter
+
+KINECT = SENSORS["azure-kinect"]
+
+
+@pytest.fixture(scope="module")
+def recognizer():
+    return load_recognizer("hmm")
+
+
+def shot(index=0, seed=0, sensor=KINECT, **options):
+    return portrait(sitter(index), sensor, np.random.default_rng([index, seed]), **options)
+
+
+def enroll(recognizer, gallery, name, index, poses_deg=ENROLLMENT_POSES_DEG):
+    frames = [shot(index, 10 + n, angles_deg=pose).frame for n, pose in enumerate(poses_deg)]
+    enroll_from_frames(recognizer, gallery, name, frames).save(gallery)
+
+
+def names(recognizer, gallery, frame):
+    return [seen.name for seen in Identifier(recognizer, gallery).identify(frame).faces]
+
+
+@pytest.mark.parametrize(
+    ("camera", "distance_mm", "angles_deg"),
+    [("azure-kinect", 1000, (25, 0, 0)), ("d415", 450, (0, -25, 10)), ("d435", 350, (-15, 20, -15))],
+)
+def test_nose_and_pose_are_found_in_a_whole_frame(recognizer, camera, distance_mm, angles_deg):
+    true = shot(sensor=SENSORS[camera], distance_mm=distance_mm, angles_deg=angles_deg, whole_image=True)
+    (face,) = recognizer.analyze(true.frame)
+    assert math.dist(face.nose_mm, true.nose_mm) < 5
+    assert tuple(vars(face.pose).values()) == pytest.approx(angles_deg, abs=5)
+    assert face.problem is None
+
+
+def test_faces_come_nearest_first_and_are_followed(recognizer):
+    noses = np.array([[-250, 0, 700], [250, 0, 800], [0, -250, 1000.0]])
+    meshes = [mesh for index, nose in enumerate(noses) for mesh in sitter(index).meshes(nose)]
+    frame = measure(before_a_wall(meshes, KINECT.lens, 1000), KINECT, np.random.default_rng(0))
+    faces = recognizer.analyze(frame)
+    np.testing.assert_allclose([face.nose_mm for face in faces], noses, atol=5)
+    assert [face.continues for face in recognizer.analyze(frame, faces[::-1], search=False)] == [2, 1, 0]
+
+
+@pytest.mark.parametrize(("distance_mm", "problem"), [(235, Status.TOO_CLOSE), (1600, Status.TOO_FAR)])
+def test_a_face_out_of_reach_says_so(recognizer, distance_mm, problem):
+    assert [face.problem for face in recognizer.analyze(shot(distance_mm=distance_mm).frame)] == [problem]
+
+
+def test_things_are_not_faces(recognizer):
+    rng = np.random.default_rng(0)
+    for seed in range(3 * len(KINDS)):
+        thing = non_face(sitter(0).heads, seed, 700)
+        scene = before_a_wall(thing.meshes, window(KINECT.lens, thing.place_mm, 200), 700)
+        assert recognizer.analyze(measure(scene, KINECT, rng)) == [], thing.kind
+
+
+def test_real_rooms_hold_no_face(recognizer, shared_data):
+    with open_source(shared_data / "scenes" / "no-face") as rooms:
+        assert [recognizer.analyze(frame) for frame in rooms] == [[]] * 5
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 700), (480, 640)])
+@pytest.mark.parametrize("focal_px", [1, 500, 1e6])
+def test_blank_and_random_frames_of_any_size_and_lens_hold_no_face(recognizer, size, focal_px):
+    lens, noise = (
+        Intrinsics.centred(size[1], size[0], focal_px),
+        np.random.default_rng(0).normal(700, 30, size),
+    )
+    followed = recognizer.analyze(shot().frame)
+    for depth in (np.zeros(size), np.full(size, 700), np.full(size, 65535), noise):
+        assert recognizer.analyze(DepthFrame(depth.astype(np.uint16), lens), followed) == []
+
+
+def test_the_enrolled_are_named_through_an_expression_and_strangers_are_not(recognizer):
+    gallery = Gallery()
+    for index in range(3):
+        enroll(recognizer, gallery, f"P{index}", index)
+    probes = [shot(index, angles_deg=(8, 5, 3), expression={"jawOpen": 0.6}).frame for index in range(6)]
+    assert [names(recognizer, gallery, frame) for frame in probes] == [["P0"], ["P1"], ["P2"], *[[None]] * 3]
+
+
+def test_a_swap_ends_the_name_at_once(recognizer):
+    gallery = Gallery()
+    enroll(recognizer, gallery, "Ann", 0)
+    identifier, rng, nose_mm = (
+        Identifier(recognizer, gallery),
+        np.random.default_rng(0),
+        np.array([0, 0, 700.0]),
+    )
+    scenes = [
+        before_a_wall(sitter(n).meshes(nose_mm), window(KINECT.lens, nose_mm, 170), 700) for n in (0, 1)
+    ]
+    frames = [measure(scenes[n // 6], KINECT, rng, timestamp_s=n / 30) for n in range(12)]
+    assert [identifier.identify(frame).faces[0].name for frame in frames] == ["Ann"] * 6 + [None] * 6
+
+
+def test_the_threshold_rises_with_strictness_with_the_gallery_and_over_a_visit(recognizer):
+    views = recognizer.analyze(shot().frame)[0].embedding[None]
+    one, many = recognizer.matcher([views]), recognizer.matcher([views] * 100)
+    assert one.threshold(0.1) < one.threshold(0.01) < many.threshold(0.01)
+    assert one.threshold(0.01, looks=1) < one.threshold(0.01, looks=4) < one.threshold(0.01)
+
+
+def test_guided_enrollment_finishes(recognizer):
+    identifier, rng = Identifier(recognizer, Gallery()), np.random.default_rng(0)
+    assert enroll_guided(identifier, "Ann", sitter(0), KINECT, 700, rng, fps=10) < 10
+    assert names(recognizer, identifier.gallery, shot().frame) == ["Ann"]
+
+
+def test_both_methods_share_a_gallery_and_a_person_beyond_this_one_is_reported(recognizer, tmp_path):
+    deep, gallery = load_recognizer("deep", "cpu"), Gallery()
+    enroll(deep, gallery, "Ann", 0)
+    enroll(recognizer, gallery, "Bob", 1)
+    enroll(deep, gallery, "Cat", 2, [(55, 0, 0)])
+    assert names(deep, gallery, shot(1).frame) == ["Bob"]
+    result = depthface("identify", record([shot(0).frame], tmp_path / "ann").path, "--method", "hmm")
+    assert "Ann at" in result.stdout
+    assert "'Cat'" in result.stderr
+    assert "'Ann'" not in result.stderr
+
+
+def test_reconstruct_writes_the_measured_surface_and_the_patch(tmp_path):
+    source = record([shot(angles_deg=(20, 0, 0)).frame], tmp_path / "ann").path
+    depthface("reconstruct", source, "-o", tmp_path / "out", "--method", "hmm")
+    files = {path.name: path for path in (tmp_path / "out").iterdir()}
+    assert set(files) == {"mesh.ply", "normalized.png", "curvature.png", "patch.png", "parameters.json"}
+    assert json.loads(files["parameters.json"].read_text())["pose"]["yaw"] == pytest.approx(20, abs=2)
+    mesh = trimesh.load(files["mesh.ply"])
+    assert np.linalg.norm(mesh.vertices[mesh.vertices[:, 2].argmax()]) < 6
+    assert mesh.face_normals[:, 2].min() > 0
+
+
+def test_the_demo_names_its_cast():
+    frames = identified("demo", "--method", "hmm", "--frames", 8)
+    assert {face["name"] for frame in frames for face in frame["faces"]} - {None} == {"Demo A"}
+
+
+def test_it_runs_without_torch(tmp_path):
+    source = record([shot().frame], tmp_path / "ann").path
+    program = "import sys, app.cli; app.cli.main(standalone_mode=False); assert 'torch' not in sys.modules"
+    for command in (["enroll", "Ann"], ["identify"]):
+        arguments = [sys.executable, "-c", program, *command, source, "--method", "hmm"]
+        assert "Ann" in subprocess.run(arguments, capture_output=True, text=True, check=True).stdout
+
+
+def test_the_training_command_builds_a_model_that_finds_and_ranks_faces(tmp_path):
+    shutil.copy(MODELS_DIR / FACE_MODEL, tmp_path)
+    options = ["classical", "--models", str(tmp_path), "--work", str(tmp_path), "--budget", "0.02"]
+    assert CliRunner().invoke(training, options, catch_exceptions=False).exit_code == 0
+    rebuilt = ClassicalRecognizer(tmp_path)
+    assert rebuilt.version != ClassicalRecognizer().version
+    first, second = ([rebuilt.analyze(shot(n, seed).frame)[0] for n in range(2)] for seed in range(2))
+    matcher = rebuilt.matcher([face.embedding[None] for face in first])
+    assert [matcher.scores([face]).argmax() for face in second] == [0, 1]
