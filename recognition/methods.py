@@ -23,6 +23,7 @@ def _hmm(device: str) -> "Recognizer":
     """It has no work for a graphics card, and runs on the CPU whatever the device."""
     from recognition.classical.pipeline import ClassicalRecognizer
 
+    use_one_thread()
     return ClassicalRecognizer()
 
 
