@@ -13,6 +13,8 @@ from recognition.methods import DEVICES, METHODS
 from tests.benchmarks.speed import commands, files, frames
 from tests.benchmarks.speed.bench import Bench
 
+# Every start trains a model for each person, so 10,000 would take minutes.
+CROWDS = {"hmm": 200}
 PARTS = {
     "frames": frames.report,
     "files": files.report,
@@ -25,14 +27,14 @@ PARTS = {
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
 @click.option("--method", "methods", multiple=True, type=click.Choice(list(METHODS)), help="Else all.")
 @click.option("--device", type=click.Choice(DEVICES), default="cpu")
-@click.option("--crowd", default=10_000, help="People in the large gallery.")
+@click.option("--crowd", type=int, help="People in the large gallery; else 10,000, or 200 for hmm.")
 @click.option("--views", default=1, type=click.IntRange(1, 5), help="Of each of them; 0.1 MB apiece.")
 @click.option("--cpu-time", is_flag=True, help="Count CPU time, not wall time, for a machine that is busy.")
 def main(parts, methods, device, crowd, views, cpu_time):
     clock = time.process_time if cpu_time else time.perf_counter
     for method in methods or METHODS:
         with tempfile.TemporaryDirectory() as folder:
-            bench = Bench(method, device, crowd, views, clock, Path(folder))
+            bench = Bench(method, device, crowd or CROWDS.get(method, 10_000), views, clock, Path(folder))
             for part in parts or PARTS:
                 print(f"\n== {part}: {method} on {bench.recognizer.device_name} ==", flush=True)
                 PARTS[part](bench)

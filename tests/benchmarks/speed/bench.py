@@ -1,5 +1,6 @@
 """One method with its galleries, and the clock."""
 
+import itertools
 from collections.abc import Callable
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ import numpy as np
 
 from recognition import gallery_rows as rows
 from recognition.enrollment import enroll_from_frames
+from recognition.errors import EnrollmentError
 from recognition.gallery import Gallery
 from recognition.gallery_file import GalleryFile
 from recognition.methods import load_recognizer
@@ -34,10 +36,16 @@ class Bench:
         return self.enrolled("people", ENROLLED)
 
     def enrolled(self, file_name, count):
-        """People are named after their numbers."""
-        gallery = Gallery(self.folder / file_name)
-        for index in range(count):
-            enroll_from_frames(self.recognizer, gallery, str(index), stills(index)).save(gallery)
+        """People are named after their numbers. Whoever cannot be enrolled gives their place to the next."""
+        gallery, numbers = Gallery(self.folder / file_name), itertools.count()
+        while len(gallery.people()) < count:
+            index = next(numbers)
+            try:
+                enroll_from_frames(self.recognizer, gallery, str(index), stills(index)).save(gallery)
+            except EnrollmentError:
+                if index >= 2 * ENROLLED:
+                    raise
+                print(f"(person {index} could not be enrolled)")
         return gallery
 
     @cached_property
@@ -61,7 +69,7 @@ class Bench:
                     replace(row, vectors={version: rows.pack_vector(vector)})
                     for row, vector in zip(packed[donor], mixed, strict=True)
                 )
-                rows.write_person(database, replace(donors[donor], name=str(index)), made_up)
+                rows.write_person(database, replace(donors[donor], name=f"Crowd {index}"), made_up)
         return Gallery(path)
 
     def times_ms(self, work, items):

@@ -13,11 +13,11 @@ RUNS = 3
 
 
 def report(bench):
-    for name, clip, count in (("one", clips.ONE_FACE, 1), ("video.mkv", clips.ONE_FACE, 300)):
-        with closing(Recorder(bench.folder / name, overwrite=True)) as recorder:
-            for frame in clips.played(clip, count):
+    for name, count in (("still", 1), ("video.mkv", 300)):
+        with closing(Recorder(bench.folder / name)) as recorder:
+            for frame in clips.played(clips.ONE_FACE, count):
                 recorder.add(frame, wait=True)
-    (image,) = (bench.folder / "one").glob("*.png")
+    (image,) = (bench.folder / "still").glob("*.png")
     using, crowd = _options(bench), f"{bench.crowd_size:,} enrolled"
     few, many = (("--gallery", gallery.path) for gallery in (bench.gallery, bench.crowd))
     for title, runs, *arguments in (

@@ -9,6 +9,7 @@ import numpy as np
 from recognition.enrollment import enroll_from_frames
 from recognition.gallery import Gallery
 from recognition.identifier import Identifier
+from recognition.methods import load_recognizer
 from sensors.opening import open_source
 from sensors.recorder import Recorder
 from tests.benchmarks.speed import clips
@@ -17,8 +18,10 @@ RECORDED_FRAMES, SEEKS = 60, 10
 
 
 def report(bench):
-    recognizer, stills = bench.recognizer, clips.stills(clips.ENROLLED)
+    stills = clips.stills(0)
     for original in (bench.gallery, bench.crowd):
+        # A fresh one, since a method may remember the people whom it has prepared.
+        recognizer = load_recognizer(bench.method, bench.device)
         path, count = shutil.copy(original.path, bench.folder / "copy"), len(original.people())
         print(f"{count:,} enrolled, {path.stat().st_size / 1e6:,.0f} MB")
         with bench.timing("  open and make ready to identify"):
