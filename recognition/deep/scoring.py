@@ -24,6 +24,10 @@ VISIT_CHANCES = 2.7
 # Fewer people than this can hardly show that their camera makes faces alike, and get no lower threshold.
 SMALLEST_COHORT = 8
 
+# The less of a face is seen, the more look-alikes it has. Below this quality scores shrink: by 5% under a
+# cover over a quarter of it, and by 10% at 60 degrees of yaw.
+GOOD_QUALITY, POOR_QUALITY_POWER = 0.6, 0.25
+
 # Everyone whom a space explains this nearly as well as their own tells where its strangers lie.
 KIN_LOG_ODDS = 40.0
 # So many people tell how widely a gallery's scores scatter, and this much of it is usual between templates.
@@ -47,7 +51,9 @@ class DeepMatcher:
         self._tail_sigma = TAIL_SIGMA * self._widening(means[:SCATTER_SAMPLE])
 
     def scores(self, faces: Sequence[Face]) -> np.ndarray:
-        return self.compare(pooled(faces, [face.embedding for face in faces]))
+        quality = sum(face.quality for face in faces) / len(faces)
+        trust = min(quality / GOOD_QUALITY, 1) ** POOR_QUALITY_POWER
+        return trust * self.compare(pooled(faces, [face.embedding for face in faces]))
 
     def compare(self, embeddings: np.ndarray) -> np.ndarray:
         """(..., people) scores of embeddings (..., E)."""

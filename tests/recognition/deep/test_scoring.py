@@ -1,5 +1,7 @@
 """The scorer on embeddings drawn from the shipped statistics, so that thousands of people are cheap."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -76,6 +78,18 @@ def test_one_person_under_two_names_keeps_nobody_from_being_named(others):
     matcher = DeepMatcher(SPACES, [twice[:5], twice[5:10], *rest[:, :5]])
     assert named(matcher, twice[10:])[0] in (0, 1)
     assert named(matcher, rest[:, 5]).tolist() == list(range(2, 2 + others))
+
+
+def test_poor_frames_score_lower_but_rank_people_alike():
+    people = crowd(20, 6, seed=4)
+    matcher = DeepMatcher(SPACES, people[:, :5])
+    fine, good, poor = (
+        matcher.scores([SimpleNamespace(embedding=people[3, 5], quality=quality)])
+        for quality in (1, 0.7, 0.3)
+    )
+    np.testing.assert_allclose(fine, good, atol=1e-5)
+    assert poor.argmax() == 3
+    assert poor[3] < 0.9 * good[3]
 
 
 def test_the_calibration_leaves_rendered_peoples_scores_as_they_are():
