@@ -33,7 +33,12 @@ WARM_UP_ROUNDS = 4
 # Two people talk, one leaves and another comes.
 EXCERPT_S = (13, 21)
 TICK_MS = 200
-RESET_PEAK = "5"
+
+
+def memory_mb():
+    """Without the pages of libraries, which the system drops and reads again as it likes."""
+    sizes_kib = re.findall(r"(?:RssAnon|RssShmem|VmSwap):\s*(\d+)", Path("/proc/self/status").read_text())
+    return round(sum(map(int, sizes_kib)) * 1024 / 1e6)
 
 
 @dataclass(frozen=True)
@@ -46,14 +51,11 @@ class Usage:
     children: int
 
     @classmethod
-    def now(cls):
-        sizes_kib = dict(re.findall(r"(Vm\w+):\s*(\d+)", Path("/proc/self/status").read_text()))
-        resting_mb, peak_mb = (round(int(sizes_kib[key]) * 1024 / 1e6) for key in ("VmRSS", "VmHWM"))
-        Path("/proc/self/clear_refs").write_text(RESET_PEAK)
+    def now(cls, peak_mb):
         threads = list(Path("/proc/self/task").iterdir())
         children = sum(len((thread / "children").read_text().split()) for thread in threads)
         handles = len(list(Path("/proc/self/fd").iterdir()))
-        return cls(resting_mb, peak_mb, len(threads), handles, children)
+        return cls(memory_mb(), peak_mb, len(threads), handles, children)
 
 
 def film(folder, fps):
@@ -71,7 +73,7 @@ class User:
     def __init__(self, window, session, options):
         self.window, self.session, self.options = window, session, options
         self.usages, self.results, self.named, self.recorded, self.dropped = [], 0, 0, 0, 0
-        self.troubles = set()
+        self.troubles, self.peak_mb = set(), 0
         add = session.log.add
         session.log.add = lambda result, source: (add(result, source), self.count(result))
 
@@ -111,6 +113,7 @@ class User:
                 window.bar.record_button.click()
             if feed.status.state == "ended":
                 window.playback.play_button.click()
+            self.peak_mb = max(self.peak_mb, memory_mb())
             self.troubles |= {feed.status.message, feed.problem} - {""}
             yield
         if recording := feed.recording:
@@ -125,7 +128,8 @@ class User:
             yield
         for _ in range(1000 // TICK_MS):
             yield
-        self.usages.append(Usage.now())
+        self.usages.append(Usage.now(self.peak_mb))
+        self.peak_mb = 0
 
     def report(self):
         """Whether nothing leaked."""
@@ -134,8 +138,9 @@ class User:
         start_mb = max(usage.resting_mb for usage in warm[-len(METHODS) :])
         growth_mb = max(usage.resting_mb for usage in later) - start_mb
         peak_growth_mb = max(usage.peak_mb for usage in later) - max(usage.peak_mb for usage in warm)
+        # Qt's pooled threads, and a handle of each, go after 30 s of idleness and come back.
         gained = {
-            kind: getattr(later[-1], kind) - getattr(warm[-1], kind)
+            kind: max(getattr(one, kind) for one in later) - max(getattr(one, kind) for one in warm)
             for kind in ("threads", "handles", "children")
         }
         print(f"{self.options.switches} switches in {self.seconds / 60:.1f} min")
