@@ -27,6 +27,8 @@ from sensors.pose import FACING_CAMERA, head_angles_deg
 CODE_REVISION = 1
 # Peaks this near a nose tip belong to the same head.
 SAME_HEAD_MM = 120.0
+# Most noses have this much merit. Lesser peaks cost as much to try, for which only an empty frame has time.
+GOOD_MERIT = 0.45
 # Faces are sought this much further than they can be named, so that people are asked to come closer.
 SEARCH_BEYOND = 1.4
 # Most frames of one person are this like the mean of their last ones, and few of anyone else.
@@ -70,8 +72,9 @@ class ClassicalRecognizer:
             look(np.array(face.nose_mm), index)
         if search or len(faces) < len(previous):
             furthest_mm = SEARCH_BEYOND * reach.useful_distance_mm(frame)
-            for place_mm in nose_candidates_mm(z_mm, frame.intrinsics, furthest_mm):
-                look(place_mm, None)
+            for place_mm, merit in zip(*nose_candidates_mm(z_mm, frame.intrinsics, furthest_mm), strict=True):
+                if merit >= GOOD_MERIT or not faces:
+                    look(place_mm, None)
         return faces
 
     def matcher(self, people: Sequence[np.ndarray]) -> HmmMatcher:

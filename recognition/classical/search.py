@@ -21,19 +21,19 @@ RINGS_MM, RING_DEPTHS_MM, MIN_RING_SHARE = np.array([24.0, 45.0]), np.array([55.
 # How far a nose stands out from opposite sides of the inner ring, where it does so least and most, and from
 # the outer ring: what every nose reaches, and what most do.
 MIN_RISES_MM, USUAL_RISES_MM = np.array([1.5, 10.0, 1.0]), np.array([8.0, 17.0, 10.0])
-# Each candidate costs a millisecond or two. The first few are always tried, and others if they have merit.
-SURE_CANDIDATES, MAX_CANDIDATES, GOOD_MERIT = 5, 12, 0.5
+MAX_CANDIDATES = 12
 _RING = np.stack([f(np.arange(16) * np.pi / 8) for f in (np.cos, np.sin)], axis=1)
 
 
-def nose_candidates_mm(z_mm: np.ndarray, lens: Intrinsics, furthest_mm: float) -> np.ndarray:
-    """Points (N, 3) in camera axes, the most nose-like first."""
+def nose_candidates_mm(
+    z_mm: np.ndarray, lens: Intrinsics, furthest_mm: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Points (N, 3) in camera axes, the most promising first, and their merits from 0 to 1."""
     bands = ((near_mm, min(far_mm, furthest_mm)) for near_mm, far_mm in pairwise(BANDS_MM))
     found = np.concatenate([_in_band(z_mm, lens.fx, *band) for band in bands])
     # Nearer peaks come first, since a distant wall's noise is full of noses.
     best = found[np.argsort(-found[:, 3] / found[:, 2], kind="stable")[:MAX_CANDIDATES]]
-    best = best[(np.arange(len(best)) < SURE_CANDIDATES) | (best[:, 3] >= GOOD_MERIT)]
-    return lens.rays(best[:, :2]) * best[:, 2:3]
+    return lens.rays(best[:, :2]) * best[:, 2:3], best[:, 3]
 
 
 def _in_band(z_mm: np.ndarray, focal_px: float, near_mm: float, far_mm: float) -> np.ndarray:

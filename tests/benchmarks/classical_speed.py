@@ -5,6 +5,7 @@ python -m tests.benchmarks.classical_speed [--cpu-time]
 
 import sys
 import time
+from itertools import count, islice
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def report_frames(title, identifier, frames, cold):
 def main():
     recognizer = ClassicalRecognizer()
     background = recognizer.model.background
-    people = [views for index in range(ENROLLED) if len(views := views_of(recognizer, index))]
+    people = list(islice(filter(len, (views_of(recognizer, index) for index in count())), ENROLLED))
     models = [background.person(views) for views in people]
     for views in (people[0], np.concatenate(people)[:MAX_VIEWS]):
         print(f"training on {len(views)} views: {np.median(times_ms(background.person, [views] * 5)):.0f} ms")
@@ -74,13 +75,13 @@ def main():
 
     poses = [(25 * np.sin(index / 20), 10 * np.sin(index / 13), 0) for index in range(FRAMES)]
     frames = sitting(0, CAMERA, NOSE_MM, poses)
-    for count in (len(people), *LARGER_GALLERIES):
+    for size in (len(people), *LARGER_GALLERIES):
         # Scoring takes as long for a copy as for another person.
-        gallery = {str(n): people[n and 1 + (n - 1) % (len(people) - 1)] for n in range(count)}
+        gallery = {str(n): people[n and 1 + (n - 1) % (len(people) - 1)] for n in range(size)}
         identifier = Identifier(recognizer, LoadedGallery(gallery))
-        report_frames(f"{count} enrolled, tracked", identifier, frames, cold=False)
-        if count == len(people):
-            report_frames(f"{count} enrolled, cold", identifier, frames, cold=True)
+        report_frames(f"{size} enrolled, tracked", identifier, frames, cold=False)
+        if size == len(people):
+            report_frames(f"{size} enrolled, cold", identifier, frames, cold=True)
             with open_source(SHARED_DATA / "scenes" / "no-face") as rooms:
                 report_frames("real rooms without a face", identifier, list(rooms) * 8, cold=True)
 
