@@ -21,7 +21,7 @@ BACKGROUND_SHARE = 0.1
 
 # The upper tail of strangers' scores, as the mean and sigma of a normal distribution; the higher one counts.
 # Real people before one camera are all somewhat alike. Rendered people differ more, but have closer doubles.
-REAL_TAIL, RENDERED_TAIL = (0.037, 0.125), (-0.06, 0.155)
+REAL_TAIL, RENDERED_TAIL = (0.037, 0.125), (-0.21, 0.2)
 # Both tails are samples, the real one of only nine people.
 TAIL_MARGIN = 0.01
 # A stranger has two chances: the first look, which is all that a still gets, and the rest of the visit.
