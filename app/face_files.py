@@ -54,7 +54,12 @@ def write_face_files(folder: Path, face: Face, origin: str, frame_index: int) ->
     }
     with private_file(folder / "parameters.json") as draft:
         draft.write_text(json.dumps(parameters, indent=1), encoding="utf-8")
-    return [*meshes, *images, "parameters.json"]
+    written = [*meshes, *images, "parameters.json"]
+    # What the other method has left here may be of someone else's face.
+    for name in set(FILE_NAMES) - set(written):
+        if (folder / name).is_file():
+            (folder / name).unlink()
+    return written
 
 
 def _images(face: Face) -> dict[str, np.ndarray]:

@@ -73,8 +73,6 @@ class Controller:
         self._people.watch_gallery()
         self._live.show_figures()
         self._warnings.show_new()
-        while not self.session.warnings.empty():
-            self.window.notice.warn(self.session.warnings.get().getMessage())
         if self.window.log.isVisible():
             self.window.log.show_sightings(list(self.session.log.sightings))
 
@@ -115,7 +113,6 @@ class Controller:
         self._enrolling.cancel()
         self.session.close()
         self._tasks.close()
-        self._warnings.close()
         save_settings(
             replace(
                 self._settings,

@@ -227,7 +227,9 @@ def test_reconstruct_writes_the_best_usable_frame():
     assert np.asarray(Image.open("a/b/hha.png"))[0, 0].tolist() == [1, 2, 3]
     assert [trimesh.load(f"a/b/{name}.ply").vertices.max() for name in ("mesh", "neutral")] == [2, 1]
     assert "--force" in depthface(*command, status=1).stderr
+    Path("a/b/patch.png").write_text("the other method's")
     depthface(*command, "--force")
+    assert not Path("a/b/patch.png").exists()
 
 
 def test_people_are_renamed_exported_removed_and_imported(enrolled):
