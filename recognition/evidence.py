@@ -22,7 +22,7 @@ _MIN_SPREAD = 0.01
 def pooled(faces: Sequence[Face], values: Sequence[np.ndarray]) -> np.ndarray:
     """The mean of one array for each face, weighted by the faces' quality."""
     weights = np.array([max(face.quality, _MIN_WEIGHT) for face in faces], np.float32)
-    return np.average(values, axis=0, weights=weights)
+    return np.tensordot(weights / weights.sum(), np.array(values), 1)
 
 
 def likeness(one: np.ndarray, other: np.ndarray) -> float:

@@ -5,7 +5,6 @@ is 13 to 26 pixels wide, and one small network serves them all.
 """
 
 from functools import lru_cache
-from itertools import accumulate
 
 import numpy as np
 import torch
@@ -95,36 +94,42 @@ def surface_near(depth: Tensor, pixels: Tensor, low: float, high: float, step: i
 
 
 class _Pyramid:
-    """One lens's levels, side by side on a canvas."""
+    """One lens's levels on a canvas: the largest on the left, the other two one above the other."""
 
     def __init__(self, lens: Intrinsics, device: torch.device) -> None:
         self._sizes = [
             (max(round(lens.height * focal / lens.fy), 1), max(round(lens.width * focal / lens.fx), 1))
             for focal in LEVEL_FOCALS_PX
         ]
-        *self._lefts, canvas_width = accumulate((w + MARGIN_PX for _, w in self._sizes), initial=MARGIN_PX)
-        focals, levels = torch.zeros(canvas_width), torch.zeros(canvas_width, 5)
-        for focal, left, (height, width) in zip(LEVEL_FOCALS_PX, self._lefts, self._sizes, strict=True):
-            focals[left:] = focal
-            first_column = left - MARGIN_PX // 2 if left > MARGIN_PX else 0
-            levels[first_column:] = torch.tensor([left, MARGIN_PX, width, height, focal])
-        self.focals_px, self._levels = focals.to(device), levels.to(device)
+        large, middle, _ = np.add(self._sizes, MARGIN_PX)
+        self._corners = (MARGIN_PX + np.array([(0, 0), (0, large[1]), (middle[0], large[1])])).tolist()
+        levels = torch.zeros(*(np.add(self._corners, self._sizes).max(0) + MARGIN_PX), 5)
+        for focal, (top, left), (height, width) in zip(
+            LEVEL_FOCALS_PX, self._corners, self._sizes, strict=True
+        ):
+            row, column = (start - MARGIN_PX // 2 if start > MARGIN_PX else 0 for start in (top, left))
+            levels[row:, column:] = torch.tensor([left, top, width, height, focal])
+        self.focals_px, self._levels = levels[..., 4].contiguous().to(device), levels.to(device)
         edges = (np.linspace(-0.5, size - 0.5, RAY_GRID) for size in (lens.width, lens.height))
         rays = lens.rays(np.stack(np.meshgrid(*edges), axis=-1))
         self._rays = torch.from_numpy(rays).permute(2, 0, 1)[None].to(device)
 
     def footprints_mm(self, z_mm: Tensor) -> Tensor:
         """The canvas: depth over focal length."""
-        canvas = z_mm.new_zeros(self._sizes[0][0] + 2 * MARGIN_PX, len(self.focals_px))
-        for focal, left, (height, width) in zip(LEVEL_FOCALS_PX, self._lefts, self._sizes, strict=True):
+        canvas = torch.zeros_like(self.focals_px)
+        for focal, (top, left), (height, width) in zip(
+            LEVEL_FOCALS_PX, self._corners, self._sizes, strict=True
+        ):
             shrunk = functional.interpolate(z_mm[None, None], (height, width), mode="nearest-exact")
-            canvas[MARGIN_PX : MARGIN_PX + height, left : left + width] = shrunk[0, 0] / focal
+            canvas[top : top + height, left : left + width] = shrunk[0, 0] / focal
         return canvas
 
     def points_mm(self, pixels: Tensor, footprints_mm: Tensor) -> Tensor:
         """(N, 3) in camera axes, from places (N, 2) on the canvas."""
-        columns = pixels[:, 0].long().clamp(0, len(self.focals_px) - 1)
-        corner, size, focal = self._levels[columns].split(2, dim=1)
+        (columns, rows), (height, width) = pixels.long().T, self.focals_px.shape
+        corner, size, focal = self._levels[rows.clamp(0, height - 1), columns.clamp(0, width - 1)].split(
+            2, dim=1
+        )
         places = 2 * (pixels - corner + 0.5) / size - 1
         rays = functional.grid_sample(self._rays, places.clamp(-1, 1)[None, None], align_corners=True)
         return rays[0, :, 0].T * footprints_mm[:, None] * focal

@@ -12,6 +12,7 @@ from torch.nn import functional
 from recognition.deep.batch import Batch
 from recognition.deep.crop import CROP_DEPTH_MM, CROP_SIZE, CROP_WIDTH_MM, Crops
 from recognition.deep.face_model import EXPRESSION_MODES, SHAPE_MODES, FaceModel
+from recognition.deep.layers import suits_onednn
 from recognition.deep.net_n import FaceParameters, quaternion_matrix
 
 
@@ -24,7 +25,7 @@ class Step:
     """Rescale the last step's curvature, which is a third of a step's work, in place of measuring it."""
 
 
-COLD_STEPS = (Step(500, 7.0), Step(750, 4.0), Step(3000, 3.0), Step(3000, 3.0))
+COLD_STEPS = (Step(500, 7.0), Step(750, 4.0), Step(3000, 3.0), Step(3000, 3.0, keeps_curvature=True))
 WARM_STEPS = (Step(750, 4.0), Step(3000, 3.0, keeps_curvature=True))
 """From the last frame's fit."""
 CATCH_UP_STEPS = (Step(750, 4.0),)
@@ -134,7 +135,7 @@ class Refiner(nn.Module):
         """(B, 234), downhill. The last three of the pose's rows (B, 6, N) are the normals."""
         pulls = pose_rows * pull[:, None]
         modes = self.model.modes[..., : pull.shape[1]]
-        data_pull = torch.bmm(pulls[:, 3:].transpose(0, 1), modes.mT).sum(0)
+        data_pull = torch.bmm(modes, pulls[:, 3:].permute(1, 2, 0)).sum(0).T
         prior_pull = self.precision[6:] * now.coefficients + self.price
         return torch.cat([pulls.sum(2), data_pull - prior_pull], dim=1)
 
@@ -153,8 +154,7 @@ class Refiner(nn.Module):
 
 
 def _gram(rows: Tensor) -> Tensor:
-    if rows.is_cpu and torch.backends.mkldnn.is_available():
-        # On AMD's processors oneDNN is twice as fast as MKL, to which torch gives a plain product.
+    if suits_onednn(rows):
         return torch.stack([functional.linear(own := face.to_mkldnn(), own).to_dense() for face in rows])
     return rows @ rows.mT
 

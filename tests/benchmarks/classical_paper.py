@@ -10,7 +10,7 @@ from collections import Counter
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from recognition.classical.pipeline import ClassicalRecognizer
+from recognition.methods import load_recognizer
 from sensors.lens import Intrinsics
 from sensors.pose import head_rotation
 from sensors.simulated.noise import Sensor, measure
@@ -73,7 +73,7 @@ def examine(recognizer, shot):
 
 
 def main(seed="0"):
-    recognizer = ClassicalRecognizer()
+    recognizer = load_recognizer("hmm")
     subjects = [Subject(ict_heads(), int(seed), index) for index in range(PEOPLE)]
     print("per cent, with the paper's in brackets: misaligned coarsely, misaligned after TrICP, recognized")
     for condition, papers in PAPER.items():

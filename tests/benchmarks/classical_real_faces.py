@@ -10,8 +10,8 @@ from unittest.mock import patch
 import numpy as np
 
 from recognition.classical import scoring
-from recognition.classical.pipeline import ClassicalRecognizer
 from recognition.identifier import Identifier
+from recognition.methods import load_recognizer
 from recognition.recognizer import DEFAULT_STRANGER_RATE
 from sensors.opening import SourceOptions, open_source
 from tests.benchmarks.real_faces import FIVE_VIEWS, NEUTRAL, ONE_SHOT, frames_of, labels, people, share
@@ -74,7 +74,7 @@ def report(title, recognizer, frames, gallery, scores, probes, tails):
 
 
 def main():
-    recognizer, frames = ClassicalRecognizer(), [frames_of(person) for person in people()]
+    recognizer, frames = load_recognizer("hmm"), [frames_of(person) for person in people()]
     faces = [[next(iter(recognizer.analyze(frame)), None) for frame in own] for own in frames]
     labelled = zip((face for own in faces for face in own), labels(), strict=True)
     errors_px = [

@@ -11,9 +11,9 @@ import numpy as np
 
 from recognition.classical.p2dhmm import HmmBank
 from recognition.classical.patch import patch_of
-from recognition.classical.pipeline import ClassicalRecognizer
 from recognition.enrollment import MAX_VIEWS
 from recognition.identifier import Identifier
+from recognition.methods import load_recognizer
 from sensors.opening import open_source
 from sensors.simulated.noise import SENSORS
 from sensors.simulated.portraits import portrait
@@ -56,7 +56,7 @@ def report_frames(title, identifier, frames, cold):
 
 
 def main():
-    recognizer = ClassicalRecognizer()
+    recognizer = load_recognizer("hmm")
     background = recognizer.model.background
     people = list(islice(filter(len, (views_of(recognizer, index) for index in count())), ENROLLED))
     models = [background.person(views) for views in people]

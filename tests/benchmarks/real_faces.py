@@ -21,6 +21,7 @@ from recognition.gallery import Gallery
 from recognition.identifier import Identifier
 from recognition.model_files import MODELS_DIR, RENDERED_FACES
 from recognition.recognizer import DEFAULT_STRANGER_RATE
+from recognition.threads import use_one_thread
 from recognition.training.calibrate import real_faces
 from sensors.opening import SourceOptions, open_source
 from tests.benchmarks.rendered.bench import LoadedGallery
@@ -120,6 +121,7 @@ def report_unseen_pairs(embeddings, rendered):
 
 
 def main():
+    use_one_thread()
     rendered, shipped = RenderedFaces.load(MODELS_DIR / RENDERED_FACES), DeepRecognizer()
     faces = {person: [shipped.analyze(frame)[0] for frame in frames_of(person)] for person in people()}
     embeddings = {person: np.array([face.embedding for face in seen]) for person, seen in faces.items()}

@@ -16,7 +16,7 @@ from recognition.deep.face_model import SHAPE_MODES
 from recognition.deep.hha import hha
 from recognition.deep.net_n import decode
 from recognition.deep.normalize import PEN_FLOOR_MM, PEN_SIZE, PEN_WIDTH_MM
-from recognition.deep.pipeline import DeepRecognizer
+from recognition.methods import load_recognizer
 from sensors.simulated.heads import HeadModel
 from sensors.simulated.noise import SENSORS
 from sensors.simulated.people import Person
@@ -91,7 +91,10 @@ def errors(recognizer, heads, people, expressive):
 
 
 def main():
-    recognizer, heads = DeepRecognizer("cpu"), HeadModel.load(SHARED_DATA / "ict-face-model" / "model.npz")
+    recognizer, heads = (
+        load_recognizer("deep", "cpu"),
+        HeadModel.load(SHARED_DATA / "ict-face-model" / "model.npz"),
+    )
     for expressive in (False, True):
         figures = errors(recognizer, heads, PEOPLE, expressive)
         print(f"{'expressions' if expressive else 'neutral'}: found {figures.pop('found').sum()}/{PEOPLE}")
