@@ -70,6 +70,7 @@ class Identifier:
         self.recognizer, self.gallery, self.stranger_rate, self.top = recognizer, gallery, stranger_rate, top
         self._tracker = Tracker(recognizer)
         self._held: dict[Evidence, str] = {}
+        self._held_at_rate = stranger_rate
         self._load()
 
     def reset(self) -> None:
@@ -80,6 +81,8 @@ class Identifier:
         started_s = time.perf_counter()
         if self.gallery.revision() != self._revision:
             self._load()
+        if self.stranger_rate != self._held_at_rate:
+            self._held, self._held_at_rate = {}, self.stranger_rate
         tracks = self._tracker.update(frame)
         for track in filter(self._is_contradicted, tracks):
             track.evidence, track.streak = Evidence(self.recognizer, track.face), 1

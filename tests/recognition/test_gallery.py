@@ -287,7 +287,7 @@ def test_kills_lose_no_confirmed_person_and_leave_none_half_written(tmp_path, ki
     command += map(str, (path, kills, removing))
     confirmed = subprocess.check_output(command, text=True, cwd=Path(__file__).parents[2]).split()
     people = Gallery(path).embeddings(ScriptedRecognizer())
-    assert confirmed
+    assert len(confirmed) >= kills // 2
     assert set(confirmed) <= set(people) == {person.name for person in Gallery(path).people()}
     assert {len(views) for views in people.values()} == {3}
     assert run_sql(path, "PRAGMA integrity_check") == [("ok",)]

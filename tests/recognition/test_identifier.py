@@ -87,6 +87,13 @@ def test_a_name_does_not_flicker_at_the_threshold(identifier):
     assert set(names(identifier, *(Seen(blend(ANN, likeness)) for likeness in swaying))) == {"Ann"}
 
 
+def test_a_held_name_must_be_won_again_at_a_stricter_rate(identifier):
+    frames = video(*[Seen(blend(ANN, 0.83))] * 11)
+    assert {identifier.identify(frame).faces[0].name for frame in frames[:10]} == {"Ann"}
+    identifier.stranger_rate = 0.001
+    assert identifier.identify(frames[10]).faces[0].name is None
+
+
 def test_a_face_that_stays_unknown_meets_a_rising_threshold_and_a_named_one_does_not(identifier, monkeypatch):
     monkeypatch.setattr(CosineMatcher, "threshold", lambda self, rate, looks=1: 0.8 + 0.001 * (looks - 1))
     nearing = [Seen(blend(ANN, likeness)) for likeness in np.linspace(0.78, 0.83, 100)]
