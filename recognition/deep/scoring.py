@@ -21,6 +21,8 @@ TAIL_LIMIT, TAIL_SIGMA = 1.1, 0.169
 VISIT_SIGMAS = 1.2
 # Under that rise a stranger is named in a whole visit up to this many times as often as on the first look.
 VISIT_CHANCES = 2.7
+# The tail is that of the average gallery and camera. So that unluckier ones keep the rate too, we aim lower.
+AIM = 0.5
 # Fewer people than this can hardly show that their camera makes faces alike, and get no lower threshold.
 SMALLEST_COHORT = 8
 
@@ -66,7 +68,7 @@ class DeepMatcher:
         # Every enrolled person is another chance of a look-alike.
         chances = VISIT_CHANCES * max(self._count, SMALLEST_COHORT)
         rise = VISIT_SIGMAS * min(math.log(looks, VISIT_LOOKS), 1) ** 2
-        sigmas = rise - NormalDist().inv_cdf(stranger_rate / chances)
+        sigmas = rise - NormalDist().inv_cdf(AIM * stranger_rate / chances)
         return TAIL_LIMIT * math.tanh(self._tail_sigma * sigmas / TAIL_LIMIT)
 
     def _widening(self, means: np.ndarray) -> float:
