@@ -15,7 +15,7 @@ DEFAULT_TOP = 3
 # A name that steady evidence has won stays down to the threshold of a stranger rate this many times higher.
 KEEP_RATE_FACTOR = 10
 # A frame that would miss a held name even at this stranger rate speaks against it.
-DOUBT_RATE = 0.1
+DOUBT_RATE = 0.2
 
 STATUS_TEXT = {
     Status.IDENTIFIED: "Identified",
