@@ -27,7 +27,7 @@ TAIL_MARGIN = 0.01
 # A stranger has two chances: the first look, which is all that a still gets, and the rest of the visit.
 VISIT_CHANCES = 2
 # How much higher a stranger scores once pooling has removed the noise, and again at a visit's best moment.
-POOLING_GAIN, VISIT_GAIN = 0.07, 0.05
+POOLING_GAIN, VISIT_GAIN = 0.1, 0.08
 # A smaller gallery than the real people's gets no lower threshold: one look-alike would then be too many.
 SMALLEST_COHORT = 8
 
