@@ -17,11 +17,10 @@ from recognition.deep.hha import hha
 from recognition.deep.net_n import decode
 from recognition.deep.normalize import PEN_FLOOR_MM, PEN_SIZE, PEN_WIDTH_MM
 from recognition.methods import load_recognizer
-from sensors.simulated.heads import HeadModel
 from sensors.simulated.noise import SENSORS
 from sensors.simulated.people import Person
 from sensors.simulated.portraits import EXPRESSIONS, FIRST_TEST_SEED, portrait
-from tests.conftest import SHARED_DATA
+from tests.benchmarks.rendered.bench import ict_heads
 
 PEOPLE = 166
 INNER_FACE_MM = 60
@@ -91,10 +90,7 @@ def errors(recognizer, heads, people, expressive):
 
 
 def main():
-    recognizer, heads = (
-        load_recognizer("deep", "cpu"),
-        HeadModel.load(SHARED_DATA / "ict-face-model" / "model.npz"),
-    )
+    recognizer, heads = load_recognizer("deep", "cpu"), ict_heads()
     for expressive in (False, True):
         figures = errors(recognizer, heads, PEOPLE, expressive)
         print(f"{'expressions' if expressive else 'neutral'}: found {figures.pop('found').sum()}/{PEOPLE}")
