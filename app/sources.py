@@ -19,7 +19,7 @@ def open_source(
 ) -> DepthSource:
     """As `sensors.opening.open_source`, which cannot open the demo because it knows no head shapes."""
     if spec == DEMO:
-        from app.demo import demo_source
+        from app.demo.cast import demo_source
 
         return demo_source()
     return opening.open_source(spec, options or SourceOptions(), on_bad_file)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recognition.enrollment import enroll_from_frames
-from recognition.evidence import pooled
+from recognition.enrollment.views import enroll_from_frames
 from recognition.face import Face, HeadPose, Reconstruction, Status
+from recognition.tracking.template import pooled
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 

@@ -5,12 +5,12 @@ from functools import cache
 
 import numpy as np
 
-from recognition.model_files import FACE_MODEL, MODELS_DIR
-from sensors.simulated.heads import HeadModel
+from recognition.models.files import FACE_MODEL, MODELS_DIR
+from sensors.geometry.rasterizer import render
+from sensors.simulated.bodies.heads import HeadModel
+from sensors.simulated.bodies.people import Person
 from sensors.simulated.noise import measure
-from sensors.simulated.people import Person
 from sensors.simulated.portraits import FIRST_TEST_SEED
-from sensors.simulated.renderer import render
 from sensors.simulated.subjects import ENROLLMENT_POSES_DEG as ENROLLMENT_POSES_DEG
 
 VISIT_POSES_DEG = ((4, -3, 2), (5, -2, 2), (6, -2, 1))

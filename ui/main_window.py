@@ -7,17 +7,17 @@ from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKe
 from PySide6.QtWidgets import QMainWindow, QMenu, QSplitter, QTabWidget, QWidget
 
 from ui import theme
-from ui.controls import STRETCH, Label, column, holder, row
-from ui.depth_view import DepthView
-from ui.enroll_panel import EnrollPanel
-from ui.evidence import CandidateBars, ScorePlot
-from ui.face_panel import FacePanel
 from ui.icons import icon
-from ui.log_panel import LogPanel
-from ui.notices import Notice, SourceCard
-from ui.people_panel import PeoplePanel
-from ui.playback_bar import PlaybackBar
-from ui.session_bar import SessionBar
+from ui.panels.enroll import EnrollPanel
+from ui.panels.face import FacePanel
+from ui.panels.log import LogPanel
+from ui.panels.people import PeoplePanel
+from ui.panels.playback_bar import PlaybackBar
+from ui.panels.session_bar import SessionBar
+from ui.widgets.controls import STRETCH, Label, column, holder, row
+from ui.widgets.depth_view import DepthView
+from ui.widgets.evidence import CandidateBars, ScorePlot
+from ui.widgets.notices import Notice, SourceCard
 
 DEFAULT_SIZE_PX = (1240, 680)
 """Fits a 1280x720 screen with a title bar."""

@@ -1,7 +1,7 @@
 """Measurements and verdicts in plain words."""
 
 from recognition.face import Face, Status
-from recognition.identifier import FaceResult
+from recognition.tracking.identifier import FaceResult
 
 _WHY = {
     Status.UNKNOWN: "Not enough like anyone who is enrolled.",

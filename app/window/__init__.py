@@ -7,12 +7,12 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
 
-from app.heap import share_one_heap
-from app.session import Session
+from app.live.heap import share_one_heap
+from app.live.session import Session
 from app.window.controller import Controller
 from recognition.methods import DEFAULT_METHOD
 from sensors.options import SourceOptions
-from ui.face_view import has_graphics_card
+from ui.widgets.face_view import has_graphics_card
 
 _START_UP_MS, _FREEZE_EVERY_MS = 30_000, 250
 

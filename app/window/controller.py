@@ -6,11 +6,11 @@ from pathlib import Path
 from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QFileDialog
 
-from app.session import Session
-from app.settings import load_settings, save_settings
+from app.live.session import Session
 from app.window.enrolling import Enrolling
 from app.window.live import LiveDisplay
 from app.window.people import PeopleEditing
+from app.window.settings import load_settings, save_settings
 from app.window.sources import SourceControl
 from app.window.tasks import Tasks
 from app.window.warnings import Warnings

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from PySide6.QtWidgets import QFileDialog
 
-from app.file_enrollment import FileEnrollment
-from app.session import Session
+from app.live.file_enrollment import FileEnrollment
+from app.live.session import Session
 from app.window.tasks import Tasks
-from recognition.enrollment import Enrollment, describe_skipped
-from recognition.gallery import Gallery
-from recognition.guided_enrollment import Guidance, GuidedEnrollment
-from recognition.names import clean_name
+from recognition.enrollment.guided import Guidance, GuidedEnrollment
+from recognition.enrollment.views import Enrollment, describe_skipped
+from recognition.gallery.gallery import Gallery
+from recognition.gallery.names import clean_name
 from sensors.errors import DepthFaceError
+from sensors.plural import count
 from ui import dialogs
 from ui.main_window import MainWindow
-from ui.plural import count
 
 
 class Enrolling:

@@ -5,10 +5,10 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from app.session import Feed, Picture, Session
+from app.live.session import Feed, Picture, Session
 from app.sources import DEMO
-from recognition.gallery_rows import Person
-from recognition.identifier import FaceResult, FrameResult
+from recognition.gallery.rows import Person
+from recognition.tracking.identifier import FaceResult, FrameResult
 from sensors.driver import SourceState
 from ui.main_window import MainWindow
 

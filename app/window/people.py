@@ -5,14 +5,14 @@ from collections.abc import Callable
 
 from PySide6.QtWidgets import QFileDialog, QInputDialog
 
-from app.session import Session
+from app.live.session import Session
 from app.window.tasks import Tasks
 from recognition.errors import NameConflictError
-from recognition.gallery import Gallery, ImportReport, OnConflict
-from recognition.gallery_rows import Person
+from recognition.gallery.gallery import Gallery, ImportReport, OnConflict
+from recognition.gallery.rows import Person
+from sensors.plural import count
 from ui import dialogs
 from ui.main_window import MainWindow
-from ui.plural import count
 
 # Another process, such as `depthface enroll`, may change the gallery too.
 WATCH_PERIOD_S = 0.5

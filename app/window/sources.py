@@ -7,15 +7,15 @@ from pathlib import Path
 from platformdirs import user_videos_path
 from PySide6.QtWidgets import QFileDialog
 
-from app.session import Feed, Session
+from app.live.session import Feed, Session
 from app.sources import DEMO, is_live
 from app.window.tasks import Tasks
 from sensors.cameras.discovery import CameraSearch, FoundCamera
 from sensors.driver import Driver, SourceState
+from sensors.plural import count
 from sensors.recorder import RecordingStatus
 from ui import dialogs
 from ui.main_window import MainWindow
-from ui.plural import count
 
 
 class SourceControl:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QTimer
 
-from app.session import explain
+from app.live.session import explain
 from ui.main_window import MainWindow
 
 Outcome = TypeVar("Outcome")

@@ -1,6 +1,6 @@
 """Shows what recognition warns of, such as a person whom the chosen method cannot model."""
 
-from app.session import Session
+from app.live.session import Session
 from ui.main_window import MainWindow
 
 # More would cover the picture.

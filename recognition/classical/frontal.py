@@ -4,8 +4,8 @@ import numpy as np
 
 from recognition.classical.range_image import SIZE, RangeImage
 from recognition.classical.reference import FRONT
+from sensors.geometry.rasterizer import Mesh, render
 from sensors.lens import Intrinsics
-from sensors.simulated.renderer import Mesh, render
 
 # From this far away a perspective view is an orthographic one, while float32 still resolves 0.01 mm.
 _FAR_MM = 100_000.0

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from recognition import reach
 from recognition.classical import patch
 from recognition.classical.judgement import Observation
 from recognition.classical.locator import Located, Locator
@@ -16,12 +15,13 @@ from recognition.classical.range_image import RangeImage, despeckled_mm
 from recognition.classical.scoring import FaceHmm, HmmMatcher
 from recognition.classical.search import nose_candidates_mm
 from recognition.classical.surface import FLOOR_MM, Surface, mesh_of
-from recognition.evidence import likeness, pooled
 from recognition.face import CurvatureMap, Face, HeadPose, Reconstruction, box_around
-from recognition.model_files import CLASSICAL, MODELS_DIR
+from recognition.models.files import CLASSICAL, MODELS_DIR
 from recognition.recognizer import MAX_FACES
+from recognition.scoring import reach
+from recognition.tracking.template import likeness, pooled
 from sensors.frame import DepthFrame
-from sensors.pose import FACING_CAMERA, head_angles_deg
+from sensors.geometry.pose import FACING_CAMERA, head_angles_deg
 
 # Raise this when a change to the code makes new embeddings unlike stored ones.
 CODE_REVISION = 1

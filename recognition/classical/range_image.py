@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 
 from sensors.frame import DepthFrame
+from sensors.geometry.pose import FACING_CAMERA, line_of_sight
 from sensors.lens import Intrinsics
-from sensors.pose import FACING_CAMERA, line_of_sight
 
 SIZE, PIXEL_MM = 97, 2.0
 MIDDLE = SIZE // 2

@@ -11,23 +11,23 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from recognition import reach
 from recognition.deep.crop import ANCHOR_MM
-from recognition.deep.detector import SAME_FACE_MM
-from recognition.deep.face_model import EXPRESSION_MODES, SHAPE_MODES
-from recognition.deep.face_space import FaceSpace
-from recognition.deep.face_statistics import RealFaces, RenderedFaces
-from recognition.deep.judgement import Observation
+from recognition.deep.networks.detector import SAME_FACE_MM
+from recognition.deep.quality import Observation
 from recognition.deep.scoring import DeepMatcher
 from recognition.deep.stages import Fits, Stages
 from recognition.device import device_name, pick_device
-from recognition.evidence import likeness, pooled
 from recognition.face import Face, HeadPose, Reconstruction, box_around
-from recognition.model_files import FACE_MODEL, MODELS_DIR, NET_F, NET_N, REAL_FACES, RENDERED_FACES
+from recognition.models.files import FACE_MODEL, MODELS_DIR, NET_F, NET_N, REAL_FACES, RENDERED_FACES
+from recognition.morphable.face_model import EXPRESSION_MODES, SHAPE_MODES
 from recognition.recognizer import MAX_FACES
+from recognition.scoring import reach
+from recognition.scoring.face_space import FaceSpace
+from recognition.scoring.face_statistics import RealFaces, RenderedFaces
+from recognition.tracking.template import likeness, pooled
 from sensors.errors import one_line
 from sensors.frame import DepthFrame
-from sensors.pose import FACING_CAMERA, head_angles_deg
+from sensors.geometry.pose import FACING_CAMERA, head_angles_deg
 
 # Raise this when a change to the code makes new embeddings unlike stored ones. New weights need no such step.
 CODE_REVISION = 2

@@ -6,10 +6,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from recognition.deep.face_space import FaceSpace
-from recognition.evidence import pooled
 from recognition.face import Face
 from recognition.recognizer import VISIT_LOOKS
+from recognition.scoring.face_space import FaceSpace
+from recognition.tracking.template import pooled
 
 # One standard deviation of strangers' scores. It puts a perfect match near 1.
 SIGMA = 0.16

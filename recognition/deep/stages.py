@@ -12,16 +12,16 @@ from torch import Tensor, nn
 
 from recognition.deep.batch import Batch
 from recognition.deep.crop import Crops, crop_faces
-from recognition.deep.detector import SAME_FACE_MM, Detector
-from recognition.deep.face_model import SHAPE_MODES, FaceModel
+from recognition.deep.fitting import CATCH_UP_STEPS, COLD_STEPS, WARM_STEPS, Refiner, Step
 from recognition.deep.hha import hha
-from recognition.deep.judgement import MIN_FACE_PROBABILITY
-from recognition.deep.net_f import NetF
-from recognition.deep.net_n import FaceParameters, NetN, decode
-from recognition.deep.normalize import Normalizer
-from recognition.deep.refine import CATCH_UP_STEPS, COLD_STEPS, WARM_STEPS, Refiner, Step
-from recognition.deep.weights import load_network
-from recognition.model_files import DETECTOR, FACE_MODEL, NET_F, NET_N
+from recognition.deep.networks.detector import SAME_FACE_MM, Detector
+from recognition.deep.networks.net_f import NetF
+from recognition.deep.networks.net_n import FaceParameters, NetN, decode
+from recognition.deep.networks.weights import load_network
+from recognition.deep.normalization import Normalizer
+from recognition.deep.quality import MIN_FACE_PROBABILITY
+from recognition.models.files import DETECTOR, FACE_MODEL, NET_F, NET_N
+from recognition.morphable.face_model import SHAPE_MODES, FaceModel
 from sensors.lens import Intrinsics
 
 # Where this share of the last frame's fit still lies on the surface, NetN has nothing to add.

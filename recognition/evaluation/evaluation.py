@@ -10,12 +10,12 @@ from typing import Any
 
 from natsort import natsorted
 
-from recognition.enrollment import enroll_from_frames
+from recognition.enrollment.views import enroll_from_frames
 from recognition.errors import EnrollmentError
 from recognition.evaluation.figures import Figures, figures_of
 from recognition.evaluation.protocol import PersonFiles
 from recognition.evaluation.trials import Examiner, Trial
-from recognition.gallery import Gallery
+from recognition.gallery.gallery import Gallery
 from recognition.recognizer import Recognizer
 from sensors.frame import DepthFrame
 

@@ -13,7 +13,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from recognition.evaluation.evaluation import Evaluation
 from recognition.evaluation.figures import LABELS, Figures
 from recognition.evaluation.rates import Rate
-from recognition.names import spelled_out
+from recognition.gallery.names import spelled_out
 
 # The browser draws the text, in any script, and a dollar sign in a file's name starts no formula.
 _STYLE = {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from natsort import natsorted
 
-from recognition.person_folders import is_shown, person_folders
+from recognition.enrollment.person_folders import is_shown, person_folders
 from sensors.errors import DepthFaceError, SourceError
 from sensors.opening import FILE_SUFFIXES
 

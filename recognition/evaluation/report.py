@@ -14,8 +14,8 @@ from recognition.evaluation.evaluation import Evaluation
 from recognition.evaluation.figures import LABELS, Figures
 from recognition.evaluation.plots import plots
 from recognition.evaluation.trials import LONE_OTHERS, Trial
-from recognition.names import spelled_out
-from recognition.private_file import private_file
+from recognition.gallery.names import spelled_out
+from sensors.private_file import private_file
 
 RESULTS_NAME, REPORT_NAME = "results.json", "report.html"
 FORMAT_VERSION = 1

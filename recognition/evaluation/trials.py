@@ -8,10 +8,10 @@ from functools import lru_cache
 import numpy as np
 
 from recognition.face import Face
-from recognition.gallery import Gallery
-from recognition.identifier import Identifier
+from recognition.gallery.gallery import Gallery
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
-from recognition.roster import Roster
+from recognition.scoring.gallery_index import Roster
+from recognition.tracking.identifier import Identifier
 from sensors.frame import DepthFrame
 
 NO_FACE = "no_face"

@@ -8,15 +8,15 @@ import click
 
 from recognition.device import pick_device
 from recognition.methods import DEVICES
-from recognition.model_files import FACE_MODEL, MODELS_DIR
-from recognition.training.build_face_model import build_face_model
-from recognition.training.calibrate import calibrate
+from recognition.models.files import FACE_MODEL, MODELS_DIR
+from recognition.training.classical.model import train_classical
+from recognition.training.deep.calibration import calibrate
+from recognition.training.deep.detector import train_detector
+from recognition.training.deep.net_f import train_net_f
+from recognition.training.deep.net_n import train_net_n
+from recognition.training.deep.scorer import train_scorer
+from recognition.training.face_model.build import build_face_model
 from recognition.training.recipe import Recipe
-from recognition.training.train_classical import train_classical
-from recognition.training.train_detector import train_detector
-from recognition.training.train_net_f import train_net_f
-from recognition.training.train_net_n import train_net_n
-from recognition.training.train_scorer import train_scorer
 from sensors.errors import DepthFaceError
 
 STAGES: dict[str, Callable[[Recipe], None]] = {

@@ -7,11 +7,11 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from recognition.deep.face_model import FaceModel
-from recognition.model_files import FACE_MODEL
-from recognition.training.populations import Population, foreign_population, load_heads, own_population
-from recognition.training.samples import draw_sample
-from recognition.training.shards import cached_samples
+from recognition.models.files import FACE_MODEL
+from recognition.morphable.face_model import FaceModel
+from recognition.training.data.populations import Population, foreign_population, load_heads, own_population
+from recognition.training.data.samples import draw_sample
+from recognition.training.data.shards import cached_samples
 
 SCENES = 120_000
 SHARD_SIZE = 1000

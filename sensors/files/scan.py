@@ -13,8 +13,8 @@ from sensors.errors import SourceError, reading
 from sensors.files.depth_image import to_steps
 from sensors.files.limits import MAX_SCAN_MB, check_file_size
 from sensors.frame import DepthFrame
+from sensors.geometry.rasterizer import Mesh, render
 from sensors.lens import Intrinsics
-from sensors.simulated.renderer import Mesh, render
 from sensors.source import DepthSource
 
 _DISTANCE_MM = 600.0

@@ -10,11 +10,11 @@ import cv2
 import numpy as np
 
 from sensors.frame import DepthFrame
+from sensors.geometry.rasterizer import Rendering, render
+from sensors.simulated.bodies.people import Person
 from sensors.simulated.noise import Sensor, measure
-from sensors.simulated.people import Person
-from sensors.simulated.renderer import Rendering, render
-from sensors.simulated.rooms import wall_mm
-from sensors.simulated.solids import blob, limb
+from sensors.simulated.scenery.rooms import wall_mm
+from sensors.simulated.scenery.solids import blob, limb
 from sensors.simulated.visits import LOOK_ABOUT_S, Act, Mark, Visit
 from sensors.source import DEFAULT_FRAME_PERIOD_S, DepthSource
 

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from sensors.frame import DepthFrame
+from sensors.geometry.rasterizer import Rendering
 from sensors.lens import Intrinsics
-from sensors.simulated.renderer import Rendering
 
 NOISE_DISTANCES_MM = (400.0, 700.0, 1000.0, 1500.0, 4000.0)
 DISPARITY_STEP_PX = 1 / 32

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from sensors.frame import DepthFrame
+from sensors.geometry.pose import head_rotation
+from sensors.geometry.rasterizer import Mesh, Rendering, render
 from sensors.lens import Intrinsics
-from sensors.pose import head_rotation
-from sensors.simulated.cover import cover
+from sensors.simulated.bodies.cover import cover
+from sensors.simulated.bodies.people import Person
 from sensors.simulated.noise import Sensor, measure
-from sensors.simulated.people import Person
-from sensors.simulated.renderer import Mesh, Rendering, render
 
 FIRST_TEST_SEED = 1_000_000
 """People from this seed on are never trained on."""

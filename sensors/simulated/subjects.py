@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from sensors.simulated.heads import HeadModel
+from sensors.simulated.bodies.heads import HeadModel
+from sensors.simulated.bodies.people import Person
 from sensors.simulated.noise import Sensor
-from sensors.simulated.people import Person
 from sensors.simulated.portraits import EXPRESSIONS, FIRST_TEST_SEED, Portrait, portrait
 
 ENROLLMENT_POSES_DEG = ((0, 0, 0), (18, 0, 0), (-18, 0, 0), (0, 10, 0), (0, -10, 0))

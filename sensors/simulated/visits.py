@@ -6,8 +6,8 @@ from enum import Enum, auto
 
 import numpy as np
 
-from sensors.simulated.people import Person
-from sensors.simulated.renderer import Mesh
+from sensors.geometry.rasterizer import Mesh
+from sensors.simulated.bodies.people import Person
 
 # Seconds, yaw and pitch of one round: ahead, left, right, up, down. Each pose is held for half a second.
 _LOOK_ABOUT = np.array(

@@ -15,7 +15,7 @@ from PIL import Image
 
 from app.cli import main
 from recognition.face import Status
-from recognition.gallery import Gallery
+from recognition.gallery.gallery import Gallery
 from recognition.methods import METHODS
 from recognition.recognizer import DEFAULT_STRANGER_RATE
 from sensors.source import DepthSource
@@ -60,7 +60,7 @@ def plug_in_camera(monkeypatch, *shots):
             yield from video(*shots)
             raise KeyboardInterrupt
 
-    monkeypatch.setattr("app.job.open_source", lambda *arguments: Camera())
+    monkeypatch.setattr("app.cli.job.open_source", lambda *arguments: Camera())
 
 
 def test_help_loads_no_heavy_library():

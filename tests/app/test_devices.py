@@ -4,8 +4,8 @@ import pytest
 import torch
 from click.testing import CliRunner
 
-from app import compute_report
-from app.commands import devices
+from app.cli import compute_report
+from app.cli.commands import devices
 from tests.sensors.samples import noise_frames
 
 

@@ -13,9 +13,9 @@ import pytest
 import torch
 import trimesh
 
-from app.demo import CAST, demo_gallery_path, demo_source
+from app.demo.cast import CAST, demo_gallery_path, demo_source
 from recognition.deep import pipeline
-from recognition.gallery import Gallery
+from recognition.gallery.gallery import Gallery
 from recognition.methods import METHODS, load_recognizer
 from sensors.recorder import Recorder
 from tests.command_line import depthface, identified

@@ -12,7 +12,7 @@ import trimesh
 from recognition import methods
 from recognition.evaluation import trials
 from recognition.face import Status
-from recognition.gallery import default_gallery_path
+from recognition.gallery.gallery import default_gallery_path
 from sensors.files.calibration import Calibration
 from tests.command_line import depthface, identified
 from tests.scripted import ANN, BOB, CAT, STRANGER, ScriptedRecognizer, Seen, blend, frame_of

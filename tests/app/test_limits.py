@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from recognition.gallery import MAX_IMPORT_BYTES
+from recognition.gallery.gallery import MAX_IMPORT_BYTES
 from sensors.files.limits import MAX_FRAME_SIDE_PX, MAX_JSON_MB, MAX_SCAN_MB
-from sensors.simulated import heads
+from sensors.simulated.bodies import heads
 from tests.command_line import depthface
 
 TOO_WIDE = (MAX_FRAME_SIDE_PX, MAX_FRAME_SIDE_PX + 1)

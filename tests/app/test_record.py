@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from app.commands.record import record as record_command
+from app.cli.commands.record import record as record_command
 from sensors.errors import RecordingError
 from sensors.opening import open_source
 from tests.sensors.samples import assert_same_frames, index_of, noise_frames, record, wait_until

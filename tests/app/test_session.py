@@ -8,9 +8,9 @@ from queue import Queue
 
 import pytest
 
-from app import session as session_module
-from app.session import MAX_TAG_AGE_S, Session
-from recognition.gallery import Gallery
+from app.live import session as session_module
+from app.live.session import MAX_TAG_AGE_S, Session
+from recognition.gallery.gallery import Gallery
 from recognition.methods import METHODS
 from sensors.errors import RecordingError
 from sensors.source import DepthSource

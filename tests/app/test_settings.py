@@ -1,6 +1,6 @@
 import pytest
 
-from app.settings import Settings, load_settings, save_settings, settings_path
+from app.window.settings import Settings, load_settings, save_settings, settings_path
 
 
 def test_settings_come_back():

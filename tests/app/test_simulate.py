@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from app.commands.simulate import CAMERAS
-from recognition.model_files import FACE_MODEL, MODELS_DIR
+from app.cli.commands.simulate import CAMERAS
+from recognition.models.files import FACE_MODEL, MODELS_DIR
 from sensors.opening import open_source
 from sensors.simulated.noise import SENSORS
 from sensors.simulated.subjects import Subject

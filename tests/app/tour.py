@@ -1,7 +1,7 @@
 """Every command with the shipped models, in one process and in the current folder."""
 
-from app.commands.gui import has_display
-from app.session import Session
+from app.cli.commands.gui import has_display
+from app.live.session import Session
 from recognition.methods import METHODS
 from tests.command_line import depthface
 

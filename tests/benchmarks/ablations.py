@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 import torch
 
-from recognition.model_files import MODELS_DIR
+from recognition.models.files import MODELS_DIR
 from recognition.training.recipe import Recipe
 from sensors.simulated.subjects import Subject
 from tests.benchmarks.ablation.net_f_input import net_f_input

@@ -11,8 +11,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from recognition.methods import load_recognizer
+from sensors.geometry.pose import head_rotation
 from sensors.lens import Intrinsics
-from sensors.pose import head_rotation
 from sensors.simulated.noise import Sensor, measure
 from sensors.simulated.portraits import EXPRESSIONS, Portrait, before_a_wall, window
 from sensors.simulated.subjects import EXPRESSION_WEIGHTS, SMALL_POSE_DEG, Subject

@@ -10,9 +10,9 @@ from unittest.mock import patch
 import numpy as np
 
 from recognition.classical import scoring
-from recognition.identifier import Identifier
 from recognition.methods import load_recognizer
 from recognition.recognizer import DEFAULT_STRANGER_RATE
+from recognition.tracking.identifier import Identifier
 from sensors.opening import SourceOptions, open_source
 from tests.benchmarks.real_faces import FIVE_VIEWS, NEUTRAL, ONE_SHOT, frames_of, labels, people, share
 from tests.benchmarks.rendered.bench import LoadedGallery

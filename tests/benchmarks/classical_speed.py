@@ -11,9 +11,9 @@ import numpy as np
 
 from recognition.classical.p2dhmm import HmmBank
 from recognition.classical.patch import patch_of
-from recognition.enrollment import MAX_VIEWS
-from recognition.identifier import Identifier
+from recognition.enrollment.views import MAX_VIEWS
 from recognition.methods import load_recognizer
+from recognition.tracking.identifier import Identifier
 from sensors.opening import open_source
 from sensors.simulated.noise import SENSORS
 from sensors.simulated.portraits import portrait

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from recognition.guided_enrollment import GuidedEnrollment
+from recognition.enrollment.guided import GuidedEnrollment
 from sensors.simulated.noise import measure
 from sensors.simulated.portraits import before_a_wall, window
 from sensors.simulated.visits import Act, Mark, Visit

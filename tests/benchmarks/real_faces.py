@@ -12,17 +12,17 @@ from pathlib import Path
 
 import numpy as np
 
-from recognition.deep.face_statistics import RenderedFaces
 from recognition.deep.pipeline import DeepRecognizer
 from recognition.deep.scoring import DeepMatcher
 from recognition.evaluation.figures import LABELS, figures_of
 from recognition.evaluation.trials import Examiner
-from recognition.gallery import Gallery
-from recognition.identifier import Identifier
-from recognition.model_files import MODELS_DIR, RENDERED_FACES
+from recognition.gallery.gallery import Gallery
+from recognition.models.files import MODELS_DIR, RENDERED_FACES
 from recognition.recognizer import DEFAULT_STRANGER_RATE
+from recognition.scoring.face_statistics import RenderedFaces
 from recognition.threads import use_one_thread
-from recognition.training.calibrate import real_faces
+from recognition.tracking.identifier import Identifier
+from recognition.training.deep.calibration import real_faces
 from sensors.opening import SourceOptions, open_source
 from tests.benchmarks.rendered.bench import LoadedGallery
 from tests.command_line import depthface, identified

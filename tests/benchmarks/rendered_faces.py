@@ -12,13 +12,13 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from recognition.deep.crop import crop_faces
-from recognition.deep.face_model import SHAPE_MODES
 from recognition.deep.hha import hha
-from recognition.deep.net_n import decode
-from recognition.deep.normalize import PEN_FLOOR_MM, PEN_SIZE, PEN_WIDTH_MM
+from recognition.deep.networks.net_n import decode
+from recognition.deep.normalization import PEN_FLOOR_MM, PEN_SIZE, PEN_WIDTH_MM
 from recognition.methods import load_recognizer
+from recognition.morphable.face_model import SHAPE_MODES
+from sensors.simulated.bodies.people import Person
 from sensors.simulated.noise import SENSORS
-from sensors.simulated.people import Person
 from sensors.simulated.portraits import EXPRESSIONS, FIRST_TEST_SEED, portrait
 from tests.benchmarks.rendered.bench import ict_heads
 

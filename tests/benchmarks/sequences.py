@@ -14,12 +14,12 @@ import numpy as np
 from tqdm import tqdm
 
 from recognition.face import Status
-from recognition.gallery import Gallery
-from recognition.identifier import Identifier
+from recognition.gallery.gallery import Gallery
 from recognition.methods import load_recognizer
-from sensors.simulated.heads import HeadModel
+from recognition.tracking.identifier import Identifier
+from sensors.simulated.bodies.heads import HeadModel
+from sensors.simulated.bodies.people import Person
 from sensors.simulated.noise import SENSORS, Sensor
-from sensors.simulated.people import Person
 from sensors.simulated.portraits import FIRST_TEST_SEED
 from sensors.simulated.visits import Act, Mark, Visit
 from tests.benchmarks.filming import FPS, enroll_guided, film, place_mm

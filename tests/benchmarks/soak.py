@@ -19,9 +19,9 @@ from pathlib import Path
 
 import numpy as np
 
-from app.demo import demo_source, enroll_cast
-from app.settings import Settings, save_settings
-from recognition.gallery import Gallery
+from app.demo.cast import demo_source, enroll_cast
+from app.window.settings import Settings, save_settings
+from recognition.gallery.gallery import Gallery
 from recognition.methods import METHODS, load_recognizer
 from tests.sensors.rig import Rig
 from tests.sensors.samples import record

@@ -32,8 +32,8 @@ class Probe:
         self.first_face_s = self.last = self.timer = None
 
     def install(self):
-        from app.session import Session
-        from ui.depth_view import DepthView
+        from app.live.session import Session
+        from ui.widgets.depth_view import DepthView
 
         def published(session, feed, result, arrived_at_s, publish=Session._publish):
             publish(session, feed, result, arrived_at_s)

@@ -6,8 +6,8 @@ import numpy as np
 
 from recognition.deep.pipeline import DeepRecognizer
 from recognition.recognizer import DEFAULT_STRANGER_RATE
-from recognition.roster import Roster
-from recognition.tracking import Tracker
+from recognition.scoring.gallery_index import Roster
+from recognition.tracking.tracker import Tracker
 from tests.gpu import frames
 from tests.gpu.graphs import replaying
 

@@ -9,8 +9,8 @@ import time
 
 import numpy as np
 
-from recognition.gallery import Gallery
-from recognition.view import View
+from recognition.gallery.gallery import Gallery
+from recognition.gallery.view import View
 from tests.scripted import ANN, Seen, frame_of
 
 VIEWS = [View(frame_of(Seen(ANN, yaw=yaw)), (0, 0, 700), {"scripted-0": ANN}) for yaw in range(3)]

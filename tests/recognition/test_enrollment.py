@@ -1,11 +1,11 @@
 import pytest
 
-from recognition.enrollment import MAX_VIEWS, enroll_from_frames
+from recognition.enrollment.guided import PROMPTS, GuidedEnrollment, Hint, Stage, Step
+from recognition.enrollment.views import MAX_VIEWS, enroll_from_frames
 from recognition.errors import EnrollmentError
 from recognition.face import Status
-from recognition.gallery import Gallery
-from recognition.guided_enrollment import PROMPTS, GuidedEnrollment, Hint, Stage, Step
-from recognition.identifier import Identifier
+from recognition.gallery.gallery import Gallery
+from recognition.tracking.identifier import Identifier
 from tests.scripted import ANN, BOB, ScriptedRecognizer, Seen, blend, enroll, video
 
 POSES = {"centre": (0, 0), "left": (25, 0), "right": (-25, 0), "up": (0, 15), "down": (0, -15)}

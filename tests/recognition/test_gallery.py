@@ -11,11 +11,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recognition import gallery_file, gallery_rows
 from recognition.errors import GalleryError, NameConflictError
-from recognition.gallery import Gallery, ImportReport, OnConflict
-from recognition.names import clean_name
-from recognition.view import View
+from recognition.gallery import database as gallery_file
+from recognition.gallery import rows as gallery_rows
+from recognition.gallery.gallery import Gallery, ImportReport, OnConflict
+from recognition.gallery.names import clean_name
+from recognition.gallery.view import View
 from sensors.errors import DepthFaceError
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
@@ -192,7 +193,7 @@ def test_oversized_imports_are_refused(gallery, tmp_path, monkeypatch):
     monkeypatch.setattr(gallery_rows, "MAX_ARRAY_BYTES", 1000)
     with pytest.raises(GalleryError, match="damaged"):
         Gallery(tmp_path / "new").import_from(gallery.path)
-    monkeypatch.setattr("recognition.gallery.MAX_IMPORT_BYTES", 1000)
+    monkeypatch.setattr("recognition.gallery.gallery.MAX_IMPORT_BYTES", 1000)
     with pytest.raises(GalleryError, match="fewer people"):
         Gallery(tmp_path / "new").import_from(gallery.path)
 

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recognition.errors import GalleryError
-from recognition.gallery import Gallery, OnConflict
-from recognition.view import View
+from recognition.gallery.gallery import Gallery, OnConflict
+from recognition.gallery.view import View
 from tests.sensors.samples import index_of, noise_frames
 
 VIEWS = [View(frame, (0, 0, 700), {}) for frame in noise_frames(4)]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from recognition.face import Status
-from recognition.gallery import Gallery
-from recognition.identifier import Identifier
+from recognition.gallery.gallery import Gallery
+from recognition.tracking.identifier import Identifier
 from tests.scripted import (
     ANN,
     BOB,

@@ -1,9 +1,9 @@
 import csv
 from datetime import UTC, datetime, timedelta
 
-from recognition.gallery import Gallery
-from recognition.identifier import Identifier
-from recognition.sightings import SightingLog
+from recognition.gallery.gallery import Gallery
+from recognition.tracking.identifier import Identifier
+from recognition.tracking.sightings import SightingLog
 from tests.scripted import ANN, STRANGER, ScriptedRecognizer, Seen, enroll, video
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)

@@ -4,7 +4,7 @@ import time
 import numpy as np
 import pytest
 
-from app.demo import demo_source
+from app.demo.cast import demo_source
 from sensors.simulated.demo import script
 from sensors.simulated.visits import LOOK_ABOUT_S, Act
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sensors.frame import DepthFrame
+from sensors.geometry.pose import head_angles_deg, head_rotation
 from sensors.lens import Intrinsics
-from sensors.pose import head_angles_deg, head_rotation
 
 WARPED = Intrinsics(640, 576, 504.6, 506.7, 332.8, 348.8, (0.5, 0.1, 2e-4, -1e-4, 0.004, 0.85, 0.2, 0.02))
 seeded = settings(derandomize=True, deadline=None)

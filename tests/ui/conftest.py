@@ -4,11 +4,11 @@ import pytest
 from PySide6.QtCore import QCoreApplication, QEvent, Qt
 from PySide6.QtTest import QTest
 
-from app import session as session_module
-from app.commands.gui import has_display
-from app.session import Session
+from app.cli.commands.gui import has_display
+from app.live import session as session_module
+from app.live.session import Session
 from app.window.controller import Controller
-from recognition.gallery import Gallery
+from recognition.gallery.gallery import Gallery
 from recognition.methods import METHODS
 from tests.scripted import ScriptedRecognizer
 from tests.ui.desk import CAMERA, AimedCamera, Desk

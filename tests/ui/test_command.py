@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from app.settings import settings_path
+from app.window.settings import settings_path
 from tests.sensors.samples import noise_frames, wait_until
 
 pytestmark = pytest.mark.usefixtures("qapp")

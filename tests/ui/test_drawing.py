@@ -7,7 +7,7 @@ from recognition.face import HeadPose, Reconstruction
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from tests.ui.desk import pixels
-from ui import mesh_shading, pictures
+from ui.rendering import mesh_shading, pictures
 
 SQUARE = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)], np.float32)
 HALVES = np.array([(0, 1, 2), (0, 2, 3)])

@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
+from recognition.enrollment.guided import Hint, Step
 from recognition.face import Status
-from recognition.guided_enrollment import Hint, Step
 from tests.scripted import ANN, BOB, ScriptedRecognizer, Seen, enroll, frame_of
 from tests.ui.desk import CAMERA, changed_share, pixels, stored
 

@@ -10,15 +10,15 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from app.demo import CAST, demo_source
+from app.demo.cast import CAST, demo_source
 from recognition.deep import pipeline
-from recognition.enrollment import enroll_from_frames
+from recognition.enrollment.views import enroll_from_frames
 from recognition.methods import METHODS, load_recognizer
 from sensors.driver import SourceState
 from sensors.opening import open_source
 from sensors.simulated.visits import LOOK_ABOUT_S
 from tests.ui.desk import changed_share, pixels
-from ui.pictures import normalized_image
+from ui.rendering.pictures import normalized_image
 
 # When each of two people in the demo's script has arrived and starts to look about.
 FIRST_S, SECOND_S = 0.0, 19.7

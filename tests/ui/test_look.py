@@ -2,7 +2,7 @@
 
 import pytest
 
-from app.settings import load_settings
+from app.window.settings import load_settings
 from tests.scripted import ANN, Seen, enroll, frame_of
 from tests.ui.desk import pixels
 from ui import theme

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from recognition.enrollment import enroll_from_frames
+from recognition.enrollment.views import enroll_from_frames
 from recognition.methods import load_recognizer
 from sensors.simulated.noise import SENSORS
 from tests.simulated_sitters import ENROLLMENT_POSES_DEG, VISIT_POSES_DEG, sitting

@@ -7,7 +7,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLabel
 
-from recognition.gallery import Gallery
+from recognition.gallery.gallery import Gallery
 from tests.scripted import ANN, BOB, CAT, Seen, blend, enroll, frame_of
 from tests.sensors.rig import PROJECT
 

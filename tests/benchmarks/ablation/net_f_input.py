@@ -9,15 +9,15 @@ import torch
 from torch.nn import functional
 
 from recognition.deep.crop import CROP_SIZE, PIXEL_MM, crop_faces, pixel_places_mm
-from recognition.deep.net_f import NetF
-from recognition.deep.normalize import PEN_FLOOR_MM, PEN_SIZE, PEN_WIDTH_MM
+from recognition.deep.networks.net_f import NetF
+from recognition.deep.normalization import PEN_FLOOR_MM, PEN_SIZE, PEN_WIDTH_MM
 from recognition.methods import load_recognizer
-from recognition.training.fits import scenes_of_one_person
-from recognition.training.loop import train
-from recognition.training.samples import FINEST_PIXEL_MM
-from recognition.training.scenes import capture
-from recognition.training.shards import cached_samples
-from recognition.training.train_net_f import contrast
+from recognition.training.data.samples import FINEST_PIXEL_MM
+from recognition.training.data.scenes import capture
+from recognition.training.data.shards import cached_samples
+from recognition.training.deep.fits import scenes_of_one_person
+from recognition.training.deep.loop import train
+from recognition.training.deep.net_f import contrast
 from sensors.lens import Intrinsics
 from sensors.opening import SourceOptions, open_source
 from sensors.simulated.portraits import window

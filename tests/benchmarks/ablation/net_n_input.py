@@ -7,13 +7,13 @@ import numpy as np
 import torch
 
 from recognition.deep.crop import ANCHOR_MM, CROP_DEPTH_MM, crop_faces
-from recognition.deep.face_model import SHAPE_MODES
 from recognition.deep.hha import hha
-from recognition.deep.net_n import NetN, decode
-from recognition.deep.normalize import Normalizer
-from recognition.deep.weights import load_network
-from recognition.model_files import FACE_MODEL, NET_N
-from recognition.training.train_net_n import train_net_n
+from recognition.deep.networks.net_n import NetN, decode
+from recognition.deep.networks.weights import load_network
+from recognition.deep.normalization import Normalizer
+from recognition.models.files import FACE_MODEL, NET_N
+from recognition.morphable.face_model import SHAPE_MODES
+from recognition.training.deep.net_n import train_net_n
 from tests.benchmarks.ablation.comparison import compare, timed
 from tests.benchmarks.rendered.stills import KINECT
 from tests.benchmarks.rendered_faces import angle_deg, pen_error_mm

@@ -7,12 +7,12 @@ other than the one who is probed.
 import numpy as np
 import torch
 
-from recognition.deep.face_model import SHAPE_MODES
 from recognition.deep.scoring import DeepMatcher
 from recognition.methods import load_recognizer
-from recognition.training.calibrate import real_faces
-from recognition.training.fits import fitted_people
-from recognition.training.train_scorer import net_f_features, rendered_faces
+from recognition.morphable.face_model import SHAPE_MODES
+from recognition.training.deep.calibration import real_faces
+from recognition.training.deep.fits import fitted_people
+from recognition.training.deep.scorer import net_f_features, rendered_faces
 from tests.benchmarks import real_faces as kinect2
 from tests.benchmarks.rendered.stills import KINECT
 from tests.benchmarks.rendered_faces import net_n_alone

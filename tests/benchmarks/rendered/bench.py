@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from recognition.enrollment import enroll_from_frames
+from recognition.enrollment.views import enroll_from_frames
 from recognition.errors import EnrollmentError
-from recognition.gallery import Gallery
-from recognition.identifier import Identifier
+from recognition.gallery.gallery import Gallery
 from recognition.methods import load_recognizer
-from sensors.simulated.heads import HeadModel
+from recognition.tracking.identifier import Identifier
+from sensors.simulated.bodies.heads import HeadModel
 from sensors.simulated.noise import SENSORS
 from sensors.simulated.subjects import Subject
 from tests.benchmarks.filming import enroll_guided

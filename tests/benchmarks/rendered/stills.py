@@ -7,10 +7,10 @@ import numpy as np
 from recognition.evaluation.evaluation import Evaluation
 from recognition.evaluation.figures import LABELS
 from recognition.evaluation.trials import Examiner
-from recognition.identifier import Identifier
+from recognition.tracking.identifier import Identifier
 from sensors.simulated.noise import SENSORS, measure
-from sensors.simulated.non_faces import KINDS, non_face
 from sensors.simulated.portraits import before_a_wall, window
+from sensors.simulated.scenery.non_faces import KINDS, non_face
 from sensors.simulated.subjects import TAKES
 from tests.benchmarks.rendered.bench import FIRST_STRANGER, Setup, ict_heads
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 from recognition.evaluation.rates import Bootstrap
 from recognition.evaluation.trials import NO_FACE
-from recognition.identifier import Identifier
+from recognition.tracking.identifier import Identifier
 from sensors.simulated.subjects import SMALL_POSE_DEG
 from sensors.simulated.visits import Act, Mark, Visit
 from tests.benchmarks.filming import FPS, film, place_mm

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from recognition import gallery_rows as rows
-from recognition.enrollment import enroll_from_frames
+from recognition.enrollment.views import enroll_from_frames
 from recognition.errors import EnrollmentError
-from recognition.gallery import Gallery
-from recognition.gallery_file import GalleryFile
+from recognition.gallery import rows
+from recognition.gallery.database import GalleryFile
+from recognition.gallery.gallery import Gallery
 from recognition.methods import load_recognizer
 from tests.benchmarks.speed.clips import ENROLLED, IN_VIEW, stills
 

@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
+from sensors.geometry.pose import head_rotation
 from sensors.lens import Intrinsics
-from sensors.pose import head_rotation
 from sensors.simulated.noise import SENSORS, Sensor, measure
 from sensors.simulated.portraits import before_a_wall
 from tests.simulated_sitters import ENROLLMENT_POSES_DEG, sitter

@@ -6,10 +6,10 @@ from contextlib import closing
 
 import numpy as np
 
-from recognition.enrollment import enroll_from_frames
-from recognition.gallery import Gallery
-from recognition.identifier import Identifier
+from recognition.enrollment.views import enroll_from_frames
+from recognition.gallery.gallery import Gallery
 from recognition.methods import load_recognizer
+from recognition.tracking.identifier import Identifier
 from sensors.opening import open_source
 from sensors.recorder import Recorder
 from tests.benchmarks.speed import clips

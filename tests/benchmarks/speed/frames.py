@@ -7,7 +7,7 @@ from unittest.mock import patch
 import numpy as np
 
 from recognition.deep import stages
-from recognition.identifier import Identifier
+from recognition.tracking.identifier import Identifier
 from tests.benchmarks.speed import clips
 
 FRAMES, WARM_UP = 210, 10

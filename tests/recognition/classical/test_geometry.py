@@ -8,8 +8,8 @@ from recognition.classical.hypotheses import hypotheses
 from recognition.classical.range_image import MIDDLE, PIXEL_MM, SIZE, RangeImage, despeckled_mm
 from recognition.classical.trimmed_icp import TrimmedIcp
 from sensors.frame import DepthFrame
+from sensors.geometry.pose import turn
 from sensors.lens import Intrinsics
-from sensors.pose import turn
 
 X, Y = np.meshgrid(*[(np.arange(SIZE) - MIDDLE) * PIXEL_MM * sign for sign in (1, -1)])
 INNER = np.hypot(X, Y) < 30

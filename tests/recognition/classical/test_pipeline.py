@@ -10,19 +10,19 @@ import trimesh
 from click.testing import CliRunner
 
 from recognition.classical.pipeline import ClassicalRecognizer
-from recognition.enrollment import enroll_from_frames
+from recognition.enrollment.views import enroll_from_frames
 from recognition.face import Status
-from recognition.gallery import Gallery
-from recognition.identifier import Identifier
+from recognition.gallery.gallery import Gallery
 from recognition.methods import load_recognizer
-from recognition.model_files import FACE_MODEL, MODELS_DIR
+from recognition.models.files import FACE_MODEL, MODELS_DIR
+from recognition.tracking.identifier import Identifier
 from recognition.training.__main__ import main as training
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.opening import open_source
 from sensors.simulated.noise import SENSORS, measure
-from sensors.simulated.non_faces import KINDS, non_face
 from sensors.simulated.portraits import before_a_wall, portrait, window
+from sensors.simulated.scenery.non_faces import KINDS, non_face
 from tests.benchmarks.filming import enroll_guided
 from tests.command_line import depthface, identified
 from tests.sensors.samples import record

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from sensors.simulated.heads import HeadModel
+from sensors.simulated.bodies.heads import HeadModel
 from sensors.simulated.noise import SENSORS
 from sensors.simulated.subjects import Subject
 from sensors.simulated.visits import Mark, Visit

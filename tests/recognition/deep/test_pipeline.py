@@ -3,12 +3,12 @@ import pytest
 
 from recognition.face import Status
 from sensors.frame import DepthFrame
+from sensors.geometry.rasterizer import render
 from sensors.lens import Intrinsics
+from sensors.simulated.bodies.people import hand
 from sensors.simulated.noise import SENSORS, measure
-from sensors.simulated.people import hand
 from sensors.simulated.portraits import portrait
-from sensors.simulated.renderer import render
-from sensors.simulated.solids import blob
+from sensors.simulated.scenery.solids import blob
 from tests.simulated_sitters import sitter
 
 AZURE = SENSORS["azure-kinect"]

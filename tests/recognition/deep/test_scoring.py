@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from recognition.deep.face_statistics import RealFaces, RenderedFaces
 from recognition.deep.scoring import DeepMatcher
-from recognition.model_files import MODELS_DIR, REAL_FACES, RENDERED_FACES
-from recognition.training.calibrate import real_faces
-from recognition.training.train_scorer import rendered_faces
+from recognition.models.files import MODELS_DIR, REAL_FACES, RENDERED_FACES
+from recognition.scoring.face_statistics import RealFaces, RenderedFaces
+from recognition.training.deep.calibration import real_faces
+from recognition.training.deep.scorer import rendered_faces
 
 RENDERED = RenderedFaces.load(MODELS_DIR / RENDERED_FACES)
 SPACES = RENDERED.spaces(RealFaces.load(MODELS_DIR / REAL_FACES))

@@ -4,15 +4,15 @@ import torch
 from scipy.optimize import nnls
 
 from recognition.deep.crop import CROP_DEPTH_MM, crop_faces
+from recognition.deep.fitting import COLD_STEPS, solve_with_bounds
 from recognition.deep.hha import hha
-from recognition.deep.net_n import FaceParameters
-from recognition.deep.normalize import PEN_FLOOR_MM, PEN_SIZE, PEN_WIDTH_MM
-from recognition.deep.refine import COLD_STEPS, solve_with_bounds
-from recognition.model_files import MODELS_DIR
+from recognition.deep.networks.net_n import FaceParameters
+from recognition.deep.normalization import PEN_FLOOR_MM, PEN_SIZE, PEN_WIDTH_MM
+from recognition.models.files import MODELS_DIR
+from sensors.geometry.pose import FACING_CAMERA, line_of_sight, turn
+from sensors.geometry.rasterizer import Mesh, render
 from sensors.lens import Intrinsics
-from sensors.pose import FACING_CAMERA, line_of_sight, turn
-from sensors.simulated.renderer import Mesh, render
-from sensors.simulated.solids import blob
+from sensors.simulated.scenery.solids import blob
 from tests.benchmarks.rendered_faces import angle_deg
 from tests.sensors.test_geometry import WARPED
 

@@ -5,13 +5,15 @@ import pytest
 import torch
 from click.testing import CliRunner
 
-from recognition.deep.face_model import FaceModel
 from recognition.deep.pipeline import DeepRecognizer
-from recognition.model_files import FACE_MODEL, MODELS_DIR
-from recognition.training import build_face_model, loop, populations
+from recognition.models.files import FACE_MODEL, MODELS_DIR
+from recognition.morphable.face_model import FaceModel
 from recognition.training.__main__ import main
+from recognition.training.data import populations
+from recognition.training.data.shards import cached_samples
+from recognition.training.deep import loop
+from recognition.training.face_model import build as build_face_model
 from recognition.training.recipe import Recipe
-from recognition.training.shards import cached_samples
 from sensors.errors import DepthFaceError
 
 

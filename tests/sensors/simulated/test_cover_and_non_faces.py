@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
+from sensors.geometry.pose import head_rotation
+from sensors.geometry.rasterizer import render
 from sensors.lens import ray_map
-from sensors.pose import head_rotation
-from sensors.simulated.cover import FACE_RADII_MM, cover
+from sensors.simulated.bodies.cover import FACE_RADII_MM, cover
 from sensors.simulated.noise import SENSORS
-from sensors.simulated.non_faces import BEFORE_A_HEAD, KINDS, non_face
 from sensors.simulated.portraits import window
-from sensors.simulated.renderer import render
+from sensors.simulated.scenery.non_faces import BEFORE_A_HEAD, KINDS, non_face
 from tests.simulated_sitters import sitter
 
 LENS = SENSORS["azure-kinect"].lens

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from sensors.geometry.rasterizer import render
 from sensors.lens import Intrinsics
 from sensors.simulated.noise import SENSORS, measure
-from sensors.simulated.renderer import render
 
 
 def wall(sensor, depth_mm):

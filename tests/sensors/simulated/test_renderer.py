@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from sensors.geometry.rasterizer import render
 from sensors.lens import Intrinsics, ray_map
-from sensors.simulated.renderer import render
-from sensors.simulated.rooms import wall_mm
-from sensors.simulated.solids import blob, limb, sheet
+from sensors.simulated.scenery.rooms import wall_mm
+from sensors.simulated.scenery.solids import blob, limb, sheet
 from tests.sensors.test_geometry import WARPED
 
 LENS = Intrinsics.centred(120, 100, 200)

@@ -1,0 +1,65 @@
+"""The `depthface` command."""
+
+import logging
+import sys
+from typing import Any
+
+import click
+
+from app.cli.commands.devices import devices
+from app.cli.commands.enroll import enroll
+from app.cli.commands.evaluate import evaluate
+from app.cli.commands.gui import gui, has_display
+from app.cli.commands.identify import identify
+from app.cli.commands.people import people
+from app.cli.commands.reconstruct import reconstruct
+from app.cli.commands.record import record
+from app.cli.commands.simulate import simulate
+from app.cli.terminal import WarningHandler, say
+from sensors.errors import DepthFaceError
+
+
+class _Program(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        """On Windows click expands wildcards itself, even quoted ones. These commands need theirs whole."""
+        options["windows_expand_args"] = sys.argv[1:2] not in ([evaluate.name], [people.name])
+        return super().main(*arguments, **options)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        """What the user can mend is one line and exit status 1. Only a bug shows a traceback."""
+        log, handler = logging.getLogger("recognition"), WarningHandler()
+        log.addHandler(handler)
+        try:
+            return super().invoke(ctx)
+        except DepthFaceError as error:
+            say(f"Error: {error}", err=True)
+            ctx.exit(1)
+        finally:
+            log.removeHandler(handler)
+
+
+@click.group(
+    "depthface",
+    cls=_Program,
+    commands=[devices, enroll, evaluate, gui, identify, people, reconstruct, record, simulate],
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="depthface")
+@click.pass_context
+def main(ctx: click.Context) -> None:
+    """Identify people from depth alone.
+
+    Without a command it opens the window or, where there is no display, runs the demo in the terminal.
+
+    A SOURCE is realsense[:SERIAL], kinect[:INDEX], demo, a recording (.mkv, .bag, .db3), a depth image
+    (16-bit PNG or TIFF, .npy), a folder of depth images, or a scan (.ply, .obj).
+    """
+    if ctx.invoked_subcommand is not None:
+        return
+    if has_display():
+        ctx.invoke(gui)
+    else:
+        from app.cli.terminal_demo import run_terminal_demo
+
+        run_terminal_demo()

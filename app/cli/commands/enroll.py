@@ -1,0 +1,139 @@
+"""depthface enroll"""
+
+import os
+from collections import deque
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from app.cli.options import gallery_option, job_options, stranger_rate_option
+from app.cli.terminal import progress, say
+from recognition.errors import EnrollmentError
+from recognition.gallery.names import clean_name
+from sensors.errors import DepthFaceError
+from sensors.plural import count
+
+if TYPE_CHECKING:
+    from app.cli.job import Job
+    from recognition.enrollment.views import Enrollment
+    from recognition.gallery.gallery import Gallery
+
+# A hint must last this long to be printed, or a face at the edge of a limit would flood the terminal.
+HINT_FRAMES = 5
+
+
+@click.command()
+@click.argument("name", required=False)
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1)
+@click.option(
+    "--folders",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Enroll each subfolder of DIR as one person, named after it.",
+)
+@gallery_option
+@stranger_rate_option
+@job_options
+def enroll(name: str | None, sources: tuple[str, ...], folders: Path | None, **options: Any) -> None:
+    """Enroll a person, or add views to one who is known.
+
+    Everything given is one person. One usable still is enough; a camera guides you through head turns.
+    """
+    from app.cli.job import Job
+    from app.sources import is_live
+    from sensors.opening import FILE_SUFFIXES
+
+    job = Job(**options)
+    if folders is not None and name is None:
+        _enroll_folders(job, folders)
+    elif folders is not None or name is None or not sources:
+        raise click.UsageError("Give either NAME and at least one SOURCE, or --folders DIR.")
+    elif Path(name).suffix.lower() in FILE_SUFFIXES and os.path.isfile(name):  # noqa: PTH113
+        raise click.UsageError("The first argument is a file; put the person's NAME before the files.")
+    elif not any(map(is_live, sources)):
+        _enroll_files(job, job.gallery(), clean_name(name), sources)
+    elif len(sources) == 1:
+        _enroll_live(job, clean_name(name), sources[0])
+    else:
+        raise click.UsageError("Give a camera on its own, and enroll the other sources in a second command.")
+    job.finish()
+
+
+def _enroll_folders(job: "Job", root: Path) -> None:
+    from recognition.enrollment.person_folders import person_folders
+    from sensors.errors import reading
+
+    folders, gallery = person_folders(root, job.report), job.gallery()
+    for name, folder in progress(folders.items(), unit="person"):
+        with job.carrying_on(DepthFaceError), reading(folder, "a folder"):
+            _enroll_files(job, gallery, name, _sources_in(folder))
+
+
+def _sources_in(folder: Path) -> list[str]:
+    """The folder itself for its images, and each recording and scan in it."""
+    from recognition.enrollment.person_folders import is_shown
+    from sensors.files.images import list_images
+    from sensors.opening import RECORDING_SUFFIXES, SCAN_SUFFIXES
+
+    suffixes = (*RECORDING_SUFFIXES, *SCAN_SUFFIXES)
+    files = sorted(
+        str(path) for path in folder.iterdir() if path.suffix.lower() in suffixes and is_shown(path)
+    )
+    return [str(folder), *files] if list_images(folder) or not files else files
+
+
+def _enroll_files(job: "Job", gallery: "Gallery", name: str, specs: Sequence[str]) -> None:
+    from recognition.enrollment.views import enroll_from_frames
+
+    frames = job.frames_of(specs)
+    errors_before = len(job.errors)
+    first = next(frames, None)
+    if first is None and len(job.errors) > errors_before:
+        return
+    readable = chain([first] if first else [], frames)
+    _save(enroll_from_frames(job.recognizer, gallery, name, readable, job.rate), gallery)
+
+
+def _enroll_live(job: "Job", name: str, spec: str) -> None:
+    from recognition.enrollment.guided import GuidedEnrollment
+    from recognition.tracking.identifier import Identifier
+
+    gallery = job.gallery(spec)
+    with job.open(spec) as source:
+        identifier = Identifier(job.recognizer, gallery, job.rate)
+        guide = GuidedEnrollment(job.recognizer, gallery, name, job.rate)
+        shown, hint = None, None
+        hints: deque[str | None] = deque(maxlen=HINT_FRAMES)
+        for frame in job.read(source):
+            guidance = guide.update(identifier.identify(frame))
+            if guidance.finished:
+                break
+            hints.append(guidance.hint)
+            if hints.count(guidance.hint) == HINT_FRAMES:
+                hint = guidance.hint
+            if (line := hint or guidance.prompt) != shown:
+                say(f"[{guidance.progress:4.0%}] {line}", err=True)
+                shown = line
+    outcome = guide.guidance
+    if not outcome.finished:
+        raise EnrollmentError(f"{spec} stopped before the last pose, so nothing was stored; allow more time.")
+    if outcome.enrollment is None:
+        raise EnrollmentError(outcome.prompt)
+    say(f"[100%] {outcome.prompt}", err=True)
+    _save(outcome.enrollment, gallery)
+
+
+def _save(enrollment: "Enrollment", gallery: "Gallery") -> None:
+    from recognition.enrollment.views import describe_skipped
+
+    name, skipped = enrollment.name, enrollment.skipped
+    added = enrollment.save(gallery)
+    line = f"Enrolled {name}: {count(added, 'new view')}, {len(gallery.views(name))} in all"
+    if skipped:
+        line += f"; skipped {count(skipped.total(), 'frame')} ({describe_skipped(skipped)})"
+    say(line)
+    for warning in enrollment.warnings:
+        say(f"Warning: {warning}", err=True)

@@ -1,0 +1,92 @@
+"""depthface people"""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from app.cli.options import force_option, gallery_option
+from app.cli.terminal import say
+from sensors.plural import count
+
+if TYPE_CHECKING:
+    from recognition.gallery.gallery import Gallery
+
+
+def _gallery(path: Path | None) -> "Gallery":
+    from recognition.gallery.gallery import Gallery
+
+    return Gallery(path)
+
+
+@click.group()
+def people() -> None:
+    """List, rename, remove, export and import enrolled people."""
+
+
+@people.command("list")
+@click.option("--json", "as_json", is_flag=True, help="A JSON array instead of a table.")
+@gallery_option
+def list_people(as_json: bool, gallery_path: Path | None) -> None:
+    """Show who is enrolled."""
+    gallery = _gallery(gallery_path)
+    everyone = gallery.people()
+    if as_json:
+        rows = [{"name": p.name, "views": p.views, "enrolled": p.enrolled_at.isoformat()} for p in everyone]
+        return say(json.dumps(rows))
+    width = max((len(person.name) for person in everyone), default=0)
+    for person in everyone:
+        enrolled = f"{person.enrolled_at.astimezone():%Y-%m-%d %H:%M}"
+        say(f"{person.name:<{width}}  {count(person.views, 'view'):>9}  enrolled {enrolled}")
+    return say(f"{count(len(everyone), 'person', 'people')} in {gallery.path}", err=True)
+
+
+@people.command()
+@click.argument("old")
+@click.argument("new")
+@gallery_option
+def rename(old: str, new: str, gallery_path: Path | None) -> None:
+    """Give a person another name."""
+    _gallery(gallery_path).rename(old, new)
+    say(f"Renamed {old} to {new}")
+
+
+@people.command()
+@click.argument("name")
+@gallery_option
+def remove(name: str, gallery_path: Path | None) -> None:
+    """Erase a person and all their views, for good."""
+    _gallery(gallery_path).remove(name)
+    say(f"Removed {name}")
+
+
+@people.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@force_option
+@gallery_option
+def export(file: Path, names: tuple[str, ...], force: bool, gallery_path: Path | None) -> None:
+    """Write these people, or everyone, to FILE."""
+    exported = _gallery(gallery_path).export_to(file, names, overwrite=force)
+    say(f"Exported {count(len(exported), 'person', 'people')} to {file}")
+
+
+@people.command("import")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option(
+    "--on-conflict",
+    type=click.Choice(["fail", "skip", "merge"]),
+    default="fail",
+    show_default=True,
+    help="What to do with a name that is already enrolled.",
+)
+@gallery_option
+def import_people(file: Path, on_conflict: str, gallery_path: Path | None) -> None:
+    """Take in everyone from an exported FILE."""
+    from recognition.gallery.gallery import OnConflict
+
+    report = _gallery(gallery_path).import_from(file, OnConflict(on_conflict))
+    for verb, names in (("Imported", report.added), ("Merged", report.merged), ("Skipped", report.skipped)):
+        if names:
+            say(f"{verb} {count(len(names), 'person', 'people')}: {', '.join(names)}")

@@ -1,0 +1,66 @@
+"""depthface simulate"""
+
+from pathlib import Path
+
+import click
+
+from app.cli.options import FiniteRange, force_option, output_folder_option
+from app.cli.terminal import progress, say
+from recognition.models.files import FACE_MODEL, MODELS_DIR
+from sensors.errors import DepthFaceError
+from sensors.plural import count
+
+# The simulator's own table is too slow to import for `--help`.
+CAMERAS = ("azure-kinect", "kinect-v2", "kinect-v1", "d415", "d435", "d455")
+MAX_PEOPLE = 9999
+
+
+@click.command()
+@output_folder_option
+@click.option("--camera", type=click.Choice(CAMERAS, case_sensitive=False), required=True)
+@click.option("--people", type=click.IntRange(1, MAX_PEOPLE), required=True, metavar="N")
+@click.option(
+    "--seed",
+    type=click.IntRange(0, 2**64),
+    default=0,
+    show_default=True,
+    metavar="S",
+    help="One seed gives the same people on every camera.",
+)
+@click.option(
+    "--face-model",
+    type=click.Path(path_type=Path),
+    default=MODELS_DIR / FACE_MODEL,
+    metavar="FILE",
+    help="The .npz file of heads to draw people from.  [default: the shipped model]",
+)
+@click.option(
+    "--distance",
+    "distance_mm",
+    type=FiniteRange(250, 3000),
+    default=700,
+    show_default=True,
+    metavar="MM",
+    help="From the camera to the nose.",
+)
+@force_option
+def simulate(
+    output: Path, camera: str, people: int, seed: int, face_model: Path, distance_mm: float, force: bool
+) -> None:
+    """Render a folder of made-up people, one subfolder each, to enroll, identify or evaluate."""
+    from sensors.simulated.bodies.heads import HeadModel
+    from sensors.simulated.noise import SENSORS
+    from sensors.simulated.sitting_files import remove_sittings, write_sitting
+    from sensors.simulated.subjects import TAKES, Subject
+
+    heads = HeadModel.load(face_model)
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+        if not force and any(output.iterdir()):
+            raise DepthFaceError(f"{output} is not empty; choose another folder, or overwrite with --force.")
+        remove_sittings(output)
+        for index in progress(range(people), unit="person"):
+            write_sitting(output, Subject(heads, seed, index), SENSORS[camera], distance_mm)
+    except OSError as error:
+        raise DepthFaceError(f"Cannot write {output}: {error.strerror}; choose another place.") from error
+    say(f"Wrote {count(people, 'person', 'people')} to {output}, with {sum(TAKES.values())} images each")

@@ -1,0 +1,98 @@
+"""One run of a subcommand over its sources."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import click
+
+from app.cli.terminal import progress, say
+from app.sources import DEMO, open_source
+from recognition.gallery.gallery import Gallery
+from recognition.methods import load_recognizer
+from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
+from sensors.errors import DepthFaceError, SourceError
+from sensors.frame import DepthFrame
+from sensors.options import SourceOptions
+from sensors.source import DepthSource
+
+
+@dataclass
+class Job:
+    """The fields are the shared options. A failed input is reported at once and decides the exit status."""
+
+    method: str
+    device: str
+    intrinsics: str | None = None
+    depth_unit_mm: float | None = None
+    frames: int | None = None
+    seconds: float | None = None
+    gallery_path: Path | None = None
+    stranger_rate: float | None = None
+    errors: list[str] = field(default_factory=list)
+
+    @property
+    def rate(self) -> float:
+        return self.stranger_rate or DEFAULT_STRANGER_RATE
+
+    @cached_property
+    def recognizer(self) -> Recognizer:
+        """Loaded on first use, so that a wrong path is reported without the wait."""
+        return load_recognizer(self.method, self.device)
+
+    def gallery(self, spec: str = "") -> Gallery:
+        if spec == DEMO and self.gallery_path is None:
+            from app.demo.cast import demo_gallery
+
+            return demo_gallery(self.recognizer)
+        return self._own_gallery
+
+    @cached_property
+    def _own_gallery(self) -> Gallery:
+        gallery = Gallery(self.gallery_path)
+        # A damaged gallery is refused before any work is spent.
+        gallery.revision()
+        return gallery
+
+    def open(self, spec: str) -> DepthSource:
+        return open_source(spec, SourceOptions(self.intrinsics, self.depth_unit_mm), self.report)
+
+    def read(self, source: DepthSource) -> Iterator[DepthFrame]:
+        """The source's frames, up to --frames and --seconds."""
+        total = source.frame_count and min(source.frame_count, self.frames or source.frame_count)
+        frames = itertools.islice(source, self.frames)
+        start_s = None
+        for frame in frames if source.live else progress(frames, total=total, unit="frame"):
+            start_s = frame.timestamp_s if start_s is None else start_s
+            if self.seconds is not None and frame.timestamp_s - start_s >= self.seconds:
+                return
+            yield frame
+
+    def frames_of(self, specs: Iterable[str]) -> Iterator[DepthFrame]:
+        """The frames of one source after another, past any that fails."""
+        for spec in specs:
+            with self.carrying_on(), self.open(spec) as source:
+                yield from self.read(source)
+
+    @contextmanager
+    def carrying_on(self, kind: type[DepthFaceError] = SourceError) -> Iterator[None]:
+        """Reports an error of this kind and goes on after the block."""
+        try:
+            yield
+        except kind as error:
+            self.report(error)
+
+    def until_interrupted(self, source: DepthSource) -> AbstractContextManager[None]:
+        """Ctrl+C is the ordinary way to stop a camera. On any other source it aborts the command."""
+        return suppress(KeyboardInterrupt) if source.live else nullcontext()
+
+    def finish(self) -> None:
+        if self.errors:
+            raise click.exceptions.Exit(1)
+
+    def report(self, error: DepthFaceError) -> None:
+        self.errors.append(str(error))
+        say(f"Error: {error}", err=True)

@@ -1,0 +1,38 @@
+"""Lines and progress bars. Results go to standard output, everything else to standard error."""
+
+import logging
+import sys
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from recognition.gallery.names import spelled_out
+from sensors.errors import DepthFaceError
+
+Item = TypeVar("Item")
+
+
+def say(line: str, err: bool = False) -> None:
+    """One line, with any control character of a file name spelled out so that the terminal cannot obey it."""
+    from tqdm import tqdm
+
+    stream = sys.stderr if err else sys.stdout
+    encoding = stream.encoding or "utf-8"
+    try:
+        tqdm.write(spelled_out(line).encode(encoding, "backslashreplace").decode(encoding), file=stream)
+        stream.flush()
+    except BrokenPipeError:
+        raise  # click ends quietly, as `| head` expects
+    except OSError as error:
+        raise DepthFaceError(f"Cannot write the output: {error.strerror}; send it elsewhere.") from error
+
+
+def progress(items: Iterable[Item], **style: Any) -> Iterable[Item]:
+    """A bar that shows only on a terminal, and only once the work has proved long."""
+    from tqdm import tqdm
+
+    return tqdm(items, disable=None, leave=False, delay=0.5, **style)
+
+
+class WarningHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(f"Warning: {record.getMessage()}", err=True)

@@ -1,0 +1,67 @@
+"""The demo's cast: simulated people, enrolled in a gallery of their own."""
+
+import hashlib
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from recognition.enrollment.views import enroll_from_frames
+from recognition.gallery.gallery import Gallery, default_gallery_path
+from recognition.models.files import FACE_MODEL, MODELS_DIR
+from recognition.recognizer import Recognizer
+from sensors.errors import DepthFaceError
+from sensors.frame import DepthFrame
+from sensors.private_file import private_file
+from sensors.simulated.bodies.heads import HeadModel
+from sensors.simulated.bodies.people import Person
+from sensors.simulated.demo import DemoCamera, script, tucked_in
+from sensors.simulated.noise import SENSORS
+from sensors.simulated.portraits import FIRST_TEST_SEED, portrait
+
+CAST = ("Demo A", "Demo B", "Demo C")
+"""A fourth person, the stranger, is never enrolled."""
+DEFAULT_SENSOR = "azure-kinect"
+_ENROLLMENT_POSES_DEG = ((0, 0, 0), (20, 0, 0), (-20, 0, 0), (0, 12, 0), (0, -12, 0))
+
+
+@cache
+def _people() -> tuple[Person, ...]:
+    heads = HeadModel.load(MODELS_DIR / FACE_MODEL)
+    return tuple(Person.random(heads, FIRST_TEST_SEED + index) for index in range(len(CAST) + 1))
+
+
+def demo_source(sensor: str = DEFAULT_SENSOR) -> DemoCamera:
+    return DemoCamera(script(*map(tucked_in, _people())), SENSORS[sensor])
+
+
+def enroll_cast(recognizer: Recognizer, gallery: Gallery) -> None:
+    """From portraits taken beforehand, none of which the demo camera shows."""
+    for name, person in zip(CAST, _people(), strict=False):
+        enroll_from_frames(recognizer, gallery, name, _portraits(person)).save(gallery)
+
+
+def _portraits(person: Person) -> Iterator[DepthFrame]:
+    rng = np.random.default_rng(0)
+    for angles_deg in _ENROLLMENT_POSES_DEG:
+        yield portrait(person, SENSORS[DEFAULT_SENSOR], rng, angles_deg=angles_deg).frame
+
+
+def demo_gallery_path() -> Path:
+    """Named after the cast's faces, since another face model makes other people of the same seeds."""
+    faces = hashlib.sha256((MODELS_DIR / FACE_MODEL).read_bytes()).hexdigest()[:8]
+    return default_gallery_path().with_name(f"demo-{faces}.sqlite")
+
+
+def demo_gallery(recognizer: Recognizer) -> Gallery:
+    """The cast is enrolled on first use, which takes a second or two. Later changes to it are kept."""
+    path = demo_gallery_path()
+    if not path.exists():
+        try:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise DepthFaceError(f"Cannot make {path.parent}: {error.strerror}; give --gallery.") from error
+        with private_file(path) as draft:
+            enroll_cast(recognizer, Gallery(draft))
+    return Gallery(path)

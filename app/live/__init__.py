@@ -1,0 +1,1 @@
+"""The live session behind the window, free of Qt."""

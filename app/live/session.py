@@ -1,0 +1,252 @@
+"""The live session: driver thread -> recognition worker -> results, where the newest frame wins.
+
+Nothing here waits for a camera, a disk or a model, and nothing calls back: a window reads the attributes as
+often as it paints. Slow requests return a future.
+"""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from logging.handlers import QueueHandler
+from pathlib import Path
+from queue import SimpleQueue
+from typing import TypeVar
+
+from app.live.heap import return_free_memory
+from app.live.torch_libraries import link_torch_libraries
+from app.sources import DEMO, open_source
+from recognition.enrollment.guided import GuidedEnrollment
+from recognition.errors import EnrollmentError
+from recognition.gallery.gallery import Gallery
+from recognition.methods import DEFAULT_METHOD, load_recognizer
+from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
+from recognition.tracking.identifier import FrameResult, Identifier
+from recognition.tracking.sightings import SightingLog
+from sensors.driver import Driver, DriverStatus, SourceState
+from sensors.errors import DepthFaceError, RecordingError, one_line
+from sensors.frame import DepthFrame
+from sensors.options import SourceOptions
+from sensors.recorder import RecordingStatus
+
+# A camera's frame may carry the tags of one this much older: nobody can take another's place so fast.
+MAX_TAG_AGE_S = 0.15
+# When no result has come for this long, frames are shown without waiting for theirs.
+PATIENCE_S = 1.0
+
+Outcome = TypeVar("Outcome")
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """What to show."""
+
+    frame: DepthFrame
+    result: FrameResult | None
+
+
+@dataclass(eq=False)
+class Feed:
+    """One opened source and all that is known of it, so that nothing carries over to the next."""
+
+    spec: str
+    gallery: Gallery | None
+    """None while the demo's cast is being enrolled."""
+    driver: Driver | None = None
+    identifier: Identifier | None = None
+    guide: GuidedEnrollment | None = None
+    picture: Picture | None = None
+    result: FrameResult | None = None
+    latency_ms: float = 0.0
+    """From the frame's arrival to its result."""
+    useful_distance_mm: float | None = None
+    problem: str = ""
+    """Why frames are not being recognized."""
+    recorded_bytes: int = 0
+    newest: DepthFrame | None = None
+    arrivals: int = 0
+    answered_at_s: float = 0.0
+
+    @property
+    def status(self) -> DriverStatus:
+        return driver.status if (driver := self.driver) else DriverStatus(SourceState.CONNECTING)
+
+    @property
+    def recording(self) -> RecordingStatus | None:
+        return driver.recording if (driver := self.driver) else None
+
+    def tags_fit(self, result: FrameResult, frame: DepthFrame) -> bool:
+        """Never in a stored sequence, where the next image may be of anyone."""
+        return self.status.live and 0 <= frame.timestamp_s - result.frame.timestamp_s <= MAX_TAG_AGE_S
+
+
+def explain(error: BaseException) -> str:
+    """One line for the user. A bug also leaves its traceback in the log."""
+    if isinstance(error, DepthFaceError):
+        return str(error)
+    logging.getLogger(__name__).error("Unexpected failure", exc_info=error)
+    return f"Unexpected failure ({one_line(error)}); the terminal has the details."
+
+
+class Session:
+    def __init__(
+        self,
+        gallery: Path | None = None,
+        method: str = DEFAULT_METHOD,
+        device: str = "auto",
+        stranger_rate: float = DEFAULT_STRANGER_RATE,
+        options: SourceOptions | None = None,
+    ) -> None:
+        self.gallery = Gallery(gallery)
+        """The user's own, as opposed to the demo's."""
+        self.method, self.stranger_rate, self.options = method, stranger_rate, options
+        self.log = SightingLog()
+        self.feed = Feed("", self.gallery)
+        self.recognizer: Recognizer | None = None
+        """None while it loads, or if `problem` says why it did not."""
+        self.problem = ""
+        self.warnings: SimpleQueue[logging.LogRecord] = SimpleQueue()
+        """What recognition has carried on after, such as a GPU that failed."""
+        self._warning_handler = QueueHandler(self.warnings)
+        logging.getLogger("recognition").addHandler(self._warning_handler)
+        self._device, self._demo_shares_gallery = device, gallery is not None
+        self._worker = ThreadPoolExecutor(1, "recognition")
+        # Opening, closing and recording happen in the order asked, since they share a camera.
+        self._sources = ThreadPoolExecutor(1, "sources")
+
+    def load(self, method: str) -> None:
+        self.method, self.feed.guide = method, None
+        # Ahead of any source: a thread that imported an extension meanwhile would wait with the GIL held.
+        linked = self._sources.submit(link_torch_libraries)
+        self._worker.submit(linked.result)
+        self._worker.submit(self._load, method)
+
+    def open(self, spec: str) -> None:
+        """Leave the present source, finishing its recording and dropping any guided enrollment."""
+        own_gallery = spec != DEMO or self._demo_shares_gallery
+        previous, self.feed = self.feed, Feed(spec, self.gallery if own_gallery else None)
+        self._sources.submit(self._switch, previous, self.feed)
+
+    def set_stranger_rate(self, stranger_rate: float) -> None:
+        self.stranger_rate = stranger_rate
+        self.look_again()
+
+    def look_again(self) -> None:
+        """Judge a paused picture anew, after a change to what it is judged by."""
+        feed = self.feed
+        if feed.status.state is not SourceState.STREAMING:
+            self._worker.submit(self._recognize, feed, feed.arrivals, time.monotonic())
+
+    def start_recording(self, path: Path) -> Future[None]:
+        def start(feed: Feed) -> None:
+            if feed.driver is None or feed.newest is None:
+                raise RecordingError("There is no picture to record yet; choose a source that works.")
+            feed.recorded_bytes = 0
+            feed.driver.start_recording(path)
+
+        return self._sources.submit(start, self.feed)
+
+    def stop_recording(self) -> Future[RecordingStatus | None]:
+        feed = self.feed
+        return self._sources.submit(lambda: feed.driver.stop_recording() if feed.driver else None)
+
+    def start_enrollment(self, name: str) -> GuidedEnrollment:
+        """The guide is fed each result until it finishes, or until `feed.guide` is cleared."""
+        feed = self.feed
+        if not feed.status.live:
+            raise EnrollmentError(
+                "Prompts need a live camera; choose one as the source, or enroll from files."
+            )
+        if feed.identifier is None:
+            raise EnrollmentError(self.problem or feed.problem or "Not ready yet; try again in a moment.")
+        feed.guide = GuidedEnrollment(
+            feed.identifier.recognizer, feed.identifier.gallery, name, self.stranger_rate
+        )
+        return feed.guide
+
+    def with_recognizer(self, work: Callable[[Recognizer], Outcome]) -> Future[Outcome]:
+        """Run on the recognition worker, once the models have loaded. Live frames go unnamed meanwhile."""
+
+        def run() -> Outcome:
+            if self.recognizer is None:
+                raise DepthFaceError(self.problem)
+            return work(self.recognizer)
+
+        return self._worker.submit(run)
+
+    def close(self, wait: bool = False) -> None:
+        """The source is let go and its recording finished in the background, before the process can exit."""
+        previous, self.feed = self.feed, Feed("", self.gallery)
+        self._sources.submit(self._switch, previous, None)
+        self._sources.shutdown(wait)
+        self._worker.shutdown(wait, cancel_futures=True)
+        logging.getLogger("recognition").removeHandler(self._warning_handler)
+
+    def _switch(self, previous: Feed, feed: Feed | None) -> None:
+        if previous.driver:
+            previous.driver.close()
+            # Its callbacks point back at the feed, whose frames would wait for a garbage collection.
+            previous.driver = None
+            return_free_memory()
+        if feed is self.feed:
+            feed.driver = Driver(
+                lambda: open_source(feed.spec, self.options), lambda new: self._take(feed, new)
+            )
+
+    def _load(self, method: str) -> None:
+        self.recognizer, self.problem, self.feed.identifier = None, "", None
+        try:
+            self.recognizer = load_recognizer(method, self._device)
+        except Exception as error:
+            self.problem = explain(error)
+        self._recognize(self.feed, self.feed.arrivals, time.monotonic())
+
+    def _take(self, feed: Feed, frame: DepthFrame) -> None:
+        """On the driver's thread."""
+        now_s, result = time.monotonic(), feed.result
+        feed.newest, feed.arrivals = frame, feed.arrivals + 1
+        if result and feed.tags_fit(result, frame):
+            feed.picture = Picture(frame, result)
+        elif result is None or now_s - feed.answered_at_s > PATIENCE_S:
+            feed.picture = Picture(frame, None)
+        if recording := feed.recording:
+            with suppress(OSError):
+                feed.recorded_bytes = recording.path.stat().st_size
+        # The worker refuses a last frame that arrives while the session closes.
+        with suppress(RuntimeError):
+            self._worker.submit(self._recognize, feed, feed.arrivals, now_s)
+
+    def _recognize(self, feed: Feed, arrival: int, arrived_at_s: float) -> None:
+        """On the worker. A request that a newer frame has overtaken costs nothing."""
+        if feed is not self.feed or arrival != feed.arrivals or self.recognizer is None:
+            return
+        try:
+            identifier = feed.identifier or self._prepare(feed, self.recognizer)
+            if feed.newest:
+                identifier.stranger_rate = self.stranger_rate
+                self._publish(feed, identifier.identify(feed.newest), arrived_at_s)
+            feed.problem = ""
+        except Exception as error:
+            feed.problem, feed.result = feed.problem or explain(error), None
+
+    def _prepare(self, feed: Feed, recognizer: Recognizer) -> Identifier:
+        if feed.gallery is None:
+            from app.demo.cast import demo_gallery
+
+            feed.gallery = demo_gallery(recognizer)
+        feed.identifier, feed.useful_distance_mm = Identifier(recognizer, feed.gallery), None
+        return feed.identifier
+
+    def _publish(self, feed: Feed, result: FrameResult, arrived_at_s: float) -> None:
+        assert feed.newest and feed.identifier
+        if feed.useful_distance_mm is None:
+            feed.useful_distance_mm = feed.identifier.recognizer.useful_distance_mm(result.frame)
+        feed.answered_at_s = time.monotonic()
+        feed.latency_ms = 1000 * (feed.answered_at_s - arrived_at_s)
+        if guide := feed.guide:
+            guide.update(result)
+        self.log.add(result, feed.spec)
+        feed.result, newest = result, feed.newest
+        feed.picture = Picture(newest if feed.tags_fit(result, newest) else result.frame, result)

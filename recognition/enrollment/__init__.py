@@ -1,0 +1,1 @@
+"""From frames of a person to the views that the gallery keeps."""

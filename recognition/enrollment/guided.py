@@ -1,0 +1,246 @@
+"""Leading a person in front of a live camera through five poses, then checking that they are recognized."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass
+from enum import StrEnum
+from statistics import median
+
+import numpy as np
+
+from recognition.enrollment.views import Enrollment, enrollment_of
+from recognition.face import Face, HeadPose, Status
+from recognition.gallery.gallery import Gallery
+from recognition.gallery.names import clean_name
+from recognition.gallery.view import View
+from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
+from recognition.scoring.gallery_index import Roster
+from recognition.tracking.identifier import FaceResult, FrameResult
+from recognition.tracking.template import STEADY_FRAMES
+
+CENTRE_DEG = 12
+# Turns count from the person's own centre pose, since few cameras stand at eye height.
+TURN_DEG, NOD_DEG = 15, 10
+FRAMES_PER_STEP = 5
+VIEWS_PER_STEP = 2
+# Faster than this, a time-of-flight camera's exposures no longer line up.
+MAX_SPEED_MM_S, MAX_TURN_DEG_S = 400, 150
+# Single frames are too noisy to decide who someone is, so each verdict pools this many.
+VERDICT_FRAMES = 6
+# A person fails only after this many verdicts in a row, which gives them time to follow the hint.
+MAX_FAILED_VERDICTS = 6
+
+
+class Step(StrEnum):
+    """Left and right are the person's own."""
+
+    CENTRE = "centre"
+    LEFT = "left"
+    RIGHT = "right"
+    UP = "up"
+    DOWN = "down"
+
+
+class Stage(StrEnum):
+    COLLECTING = "collecting"
+    CHECKING = "checking"
+    DONE = "done"
+    FAILED = "failed"
+
+
+class Hint(StrEnum):
+    """What keeps a frame from counting, worded for the person in front of the camera."""
+
+    NO_FACE = "Step in front of the camera"
+    ONE_PERSON = "One person only"
+    CLOSER = "Come closer"
+    FURTHER = "Move further away"
+    TURN_LESS = "Turn a little less"
+    COVERED = "Your face is covered"
+    HOLD_STILL = "Hold still"
+    LOOK_BACK = "Look at the camera again for a moment"
+
+
+PROMPTS = {
+    Step.CENTRE: "Look straight at the camera",
+    Step.LEFT: "Turn your head a little to your left",
+    Step.RIGHT: "Turn your head a little to your right",
+    Step.UP: "Tilt your head a little up",
+    Step.DOWN: "Tilt your head a little down",
+}
+_LEVEL_STEPS = (Step.CENTRE, Step.LEFT, Step.RIGHT)
+_PROBLEM_HINTS = {
+    Status.TOO_FAR: Hint.CLOSER,
+    Status.TOO_CLOSE: Hint.FURTHER,
+    Status.TURNED_AWAY: Hint.TURN_LESS,
+    Status.OCCLUDED: Hint.COVERED,
+    Status.LOW_QUALITY: Hint.HOLD_STILL,
+}
+_PERSON_CHANGED = "The person changed, so nothing was stored. Start again with one person in view."
+
+
+@dataclass(frozen=True, eq=False)
+class Guidance:
+    stage: Stage
+    prompt: str
+    """What to do now; once finished, what happened and, after a failure, what to change."""
+    step: Step | None
+    """The pose that is asked for, while collecting."""
+    hint: Hint | None
+    steps: dict[Step, float]
+    """How complete each pose is, from 0 to 1. After the centre they count in any order."""
+    enrollment: Enrollment | None
+    """Set once the stage is DONE, for the caller to save."""
+
+    @property
+    def progress(self) -> float:
+        return (sum(self.steps.values()) + (self.stage is Stage.DONE)) / (len(Step) + 1)
+
+    @property
+    def finished(self) -> bool:
+        return self.stage in (Stage.DONE, Stage.FAILED)
+
+
+class GuidedEnrollment:
+    """Feed it an Identifier's results. It never writes to the gallery, so to cancel is to drop it."""
+
+    def __init__(
+        self,
+        recognizer: Recognizer,
+        gallery: Gallery,
+        name: str,
+        stranger_rate: float = DEFAULT_STRANGER_RATE,
+    ) -> None:
+        self.name = clean_name(name)
+        self._recognizer, self._gallery, self._stranger_rate = recognizer, gallery, stranger_rate
+        self._best: dict[Step, list[tuple[View, Face]]] = {step: [] for step in Step}
+        self._counts: Counter[Step] = Counter()
+        self._last: tuple[float, FaceResult] | None = None
+        self._trusted_run: tuple[int, int] | None = None
+        self._fresh: list[Face] = []
+        self._failed_verdicts = 0
+        self._level_pitches_deg: list[float] = []
+        self.guidance = self._guide(None)
+
+    def update(self, result: FrameResult) -> Guidance:
+        if not self.guidance.finished:
+            self.guidance = self._take(result)
+        return self.guidance
+
+    def _take(self, result: FrameResult) -> Guidance:
+        self._follow_run(result)
+        # Someone in the background who is too far to be judged cannot be mixed up with the person.
+        if any(other.face.problem is not Status.TOO_FAR for other in result.faces[1:]):
+            return self._guide(Hint.ONE_PERSON)
+        if not result.faces:
+            return self._guide(Hint.NO_FACE)
+        seen = result.faces[0]
+        moving = self._is_moving(result.frame.timestamp_s, seen)
+        if seen.face.problem is not None:
+            return self._guide(_PROBLEM_HINTS[seen.face.problem])
+        if moving:
+            return self._guide(Hint.HOLD_STILL)
+        if self._next_step() is None or (self._kept() and self._trusted_run is None):
+            return self._verify(result)
+        if seen.pooled_frames < STEADY_FRAMES:
+            return self._guide(Hint.HOLD_STILL)
+        self._trusted_run = (seen.track, seen.pooled_frames)
+        self._collect(result)
+        return self._guide(None)
+
+    def _follow_run(self, result: FrameResult) -> None:
+        """The person is trusted to be the same for as long as their track's evidence runs unbroken."""
+        if self._trusted_run is None or not result.faces or not result.faces[0].pooled_frames:
+            return
+        seen, (track, frames) = result.faces[0], self._trusted_run
+        unbroken = seen.track == track and seen.pooled_frames > frames
+        self._trusted_run = (track, seen.pooled_frames) if unbroken else None
+
+    def _is_moving(self, time_s: float, seen: FaceResult) -> bool:
+        last, self._last = self._last, (time_s, seen)
+        if last is None or last[1].track != seen.track or time_s <= last[0]:
+            return False
+        now, before, elapsed_s = seen.face, last[1].face, time_s - last[0]
+        turn_deg = math.hypot(
+            now.pose.yaw_deg - before.pose.yaw_deg, now.pose.pitch_deg - before.pose.pitch_deg
+        )
+        step_mm = math.dist(now.nose_mm, before.nose_mm)
+        return step_mm > MAX_SPEED_MM_S * elapsed_s or turn_deg > MAX_TURN_DEG_S * elapsed_s
+
+    def _collect(self, result: FrameResult) -> None:
+        face = result.faces[0].face
+        if step := self._step_of(face.pose):
+            self._counts[step] += 1
+            if step in _LEVEL_STEPS and self._counts[step] <= FRAMES_PER_STEP:
+                self._level_pitches_deg.append(face.pose.pitch_deg)
+            views = [*self._best[step], (View.of(result.frame, face, self._recognizer.version), face)]
+            self._best[step] = sorted(views, key=lambda view: -view[1].quality)[:VIEWS_PER_STEP]
+
+    def _step_of(self, pose: HeadPose) -> Step | None:
+        if self._counts[Step.CENTRE] < FRAMES_PER_STEP:
+            return Step.CENTRE if _is_central(pose) else None
+        centre = self._best[Step.CENTRE][0][1].pose
+        turn = (pose.yaw_deg - centre.yaw_deg) / TURN_DEG
+        # The centre may have been caught in a nod. Until both turns have shown how this person holds their
+        # head, a nod must therefore count from the line of sight too.
+        levels_deg = [median(self._level_pitches_deg)]
+        if len(self._level_pitches_deg) < len(_LEVEL_STEPS) * FRAMES_PER_STEP:
+            levels_deg.append(0.0)
+        up, down = (pose.pitch_deg - max(levels_deg)) / NOD_DEG, (min(levels_deg) - pose.pitch_deg) / NOD_DEG
+        # A person who faces the camera has their left at the image's right.
+        reach = {Step.LEFT: turn, Step.RIGHT: -turn, Step.UP: up, Step.DOWN: down}
+        step = max(reach, key=lambda step: reach[step])
+        return step if reach[step] >= 1 else None
+
+    def _verify(self, result: FrameResult) -> Guidance:
+        """Match fresh frames with the kept views: after a break in the track, and as the final check."""
+        seen = result.faces[0]
+        self._fresh = [*self._fresh, seen.face][-seen.pooled_frames :]
+        hint = Hint.LOOK_BACK if self._failed_verdicts else None
+        if len(self._fresh) < VERDICT_FRAMES:
+            return self._guide(hint)
+        fresh, self._fresh = self._fresh, []
+        kept = np.stack([face.embedding for _, face in self._kept()])
+        if Roster(self._recognizer, {self.name: kept}).match(fresh, self._stranger_rate):
+            self._trusted_run, self._failed_verdicts = (seen.track, seen.pooled_frames), 0
+            return self._guide(None) if self._next_step() else self._finish()
+        # A miss while the head is still turned only asks the person to look back.
+        self._failed_verdicts = max(self._failed_verdicts + _is_central(seen.face.pose), 1)
+        if self._failed_verdicts < MAX_FAILED_VERDICTS:
+            return self._guide(Hint.LOOK_BACK)
+        reason = self._advice(result) if self._trusted_run else _PERSON_CHANGED
+        return Guidance(Stage.FAILED, reason, None, None, self._steps(), None)
+
+    def _advice(self, result: FrameResult) -> str:
+        nearer_mm = min(result.faces[0].face.nose_mm[2], self._recognizer.useful_distance_mm(result.frame))
+        return (
+            "Fresh frames did not match the kept views, so nothing was stored. Start again nearer than "
+            f"{nearer_mm / 1000:.1f} m, with a relaxed face and nothing in front of it."
+        )
+
+    def _finish(self) -> Guidance:
+        ready = enrollment_of(self._recognizer, self._gallery, self.name, self._kept(), self._stranger_rate)
+        return Guidance(
+            Stage.DONE, f"Recognized {self.name} on fresh frames", None, None, self._steps(), ready
+        )
+
+    def _guide(self, hint: Hint | None) -> Guidance:
+        step = self._next_step()
+        if step is None:
+            return Guidance(
+                Stage.CHECKING, "Look at the camera for a last check", None, hint, self._steps(), None
+            )
+        return Guidance(Stage.COLLECTING, PROMPTS[step], step, hint, self._steps(), None)
+
+    def _next_step(self) -> Step | None:
+        return next((step for step in Step if self._counts[step] < FRAMES_PER_STEP), None)
+
+    def _steps(self) -> dict[Step, float]:
+        return {step: min(self._counts[step] / FRAMES_PER_STEP, 1.0) for step in Step}
+
+    def _kept(self) -> list[tuple[View, Face]]:
+        return [view for views in self._best.values() for view in views]
+
+
+def _is_central(pose: HeadPose) -> bool:
+    return math.hypot(pose.yaw_deg, pose.pitch_deg / 2) <= CENTRE_DEG

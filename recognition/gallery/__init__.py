@@ -1,0 +1,1 @@
+"""The people who are enrolled, and the file that keeps them."""

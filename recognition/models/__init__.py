@@ -1,0 +1,1 @@
+"""The shipped model bundle, and the type that loads any bundle."""

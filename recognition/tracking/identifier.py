@@ -1,0 +1,153 @@
+"""From a sequence of depth frames to names."""
+
+import time
+from dataclasses import dataclass, replace
+
+from recognition.face import Face, Status
+from recognition.gallery.gallery import Gallery
+from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
+from recognition.scoring.gallery_index import Candidate, Roster
+from recognition.tracking.template import Evidence
+from recognition.tracking.tracker import MAX_LAPSE_FRAMES, Track, Tracker
+from sensors.frame import DepthFrame
+
+DEFAULT_TOP = 3
+# A name that steady evidence has won stays down to the threshold of a stranger rate this many times higher.
+KEEP_RATE_FACTOR = 10
+# A frame that would miss a held name even at this stranger rate speaks against it.
+DOUBT_RATE = 0.2
+
+STATUS_TEXT = {
+    Status.IDENTIFIED: "Identified",
+    Status.UNKNOWN: "Unknown",
+    Status.TOO_FAR: "Too far away",
+    Status.TOO_CLOSE: "Too close",
+    Status.TURNED_AWAY: "Turned away",
+    Status.OCCLUDED: "Face covered",
+    Status.LOW_QUALITY: "Depth too poor",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class FaceResult:
+    track: int
+    face: Face
+    status: Status
+    name: str | None
+    """None unless identified."""
+    candidates: tuple[Candidate, ...]
+    """The best people whatever the status, scored on the track's pooled evidence."""
+    threshold: float | None
+    """The score that wins the name, or keeps it; None while the gallery is empty."""
+    pooled_frames: int
+    """The length of the unbroken run of usable frames that this one ends; 0 if it is not usable."""
+
+    @property
+    def label(self) -> str:
+        """The name, or in plain words why there is none."""
+        return self.name or STATUS_TEXT[self.status]
+
+
+@dataclass(frozen=True, eq=False)
+class FrameResult:
+    frame: DepthFrame
+    faces: tuple[FaceResult, ...]
+    """Nearest first."""
+    ms: float
+    """Wall time from the frame in memory to this result."""
+
+
+class Identifier:
+    """Names the faces in one sequence at a time. It notices changes to the gallery by itself."""
+
+    def __init__(
+        self,
+        recognizer: Recognizer,
+        gallery: Gallery,
+        stranger_rate: float = DEFAULT_STRANGER_RATE,
+        top: int = DEFAULT_TOP,
+    ) -> None:
+        self.recognizer, self.gallery, self.stranger_rate, self.top = recognizer, gallery, stranger_rate, top
+        self._tracker = Tracker(recognizer)
+        self._held: dict[Evidence, str] = {}
+        self._held_at_rate = stranger_rate
+        self._load()
+
+    def reset(self) -> None:
+        """Forget all tracks, before a frame that does not follow on from the last."""
+        self._tracker.reset()
+
+    def identify(self, frame: DepthFrame) -> FrameResult:
+        started_s = time.perf_counter()
+        if self.gallery.revision() != self._revision:
+            self._load()
+        if self.stranger_rate != self._held_at_rate:
+            self._held, self._held_at_rate = {}, self.stranger_rate
+        tracks = self._tracker.update(frame)
+        for track in filter(self._is_contradicted, tracks):
+            track.evidence, track.streak = Evidence(self.recognizer, track.face), 1
+        results = _one_face_per_name([self._judge(track) for track in tracks])
+        self._held = {}
+        for track, result in zip(tracks, results, strict=True):
+            if result.name and track.evidence and track.evidence.steady:
+                self._held[track.evidence], track.looks = result.name, 0
+        return FrameResult(frame, results, 1000 * (time.perf_counter() - started_s))
+
+    def _load(self) -> None:
+        # Read first: a change made during the load then shows as another revision.
+        revision = self.gallery.revision()
+        self._roster = Roster(self.recognizer, self.gallery.embeddings(self.recognizer))
+        self._revision = revision
+
+    def _is_contradicted(self, track: Track) -> bool:
+        """On a noisy camera a swap can pass for noise, but the new face does not score like the old one."""
+        held = self._held.get(track.evidence) if track.evidence else None
+        if held is None or track.face.problem is not None:
+            return False
+        if (standing := self._roster.standing(track.face, held)) is None:
+            return False
+        own, leads = standing
+        if self._roster.accepts(own, self.stranger_rate):
+            return False
+        return not leads or not self._roster.accepts(own, DOUBT_RATE)
+
+    def _judge(self, track: Track) -> FaceResult:
+        face, evidence = track.face, track.evidence
+        if face.problem is not None and not self._rides_out(track):
+            evidence = None
+        candidates = self._roster.rank(evidence.faces if evidence else [face], self.top)
+        rate = self.stranger_rate
+        if evidence and candidates and self._held.get(evidence) == candidates[0].name:
+            rate = max(rate, min(KEEP_RATE_FACTOR * rate, 0.5))
+        threshold = self._roster.threshold(rate, max(track.looks, 1))
+        named = threshold is not None and evidence and self._is_named(candidates[0], evidence, threshold)
+        name = candidates[0].name if named else None
+        status = Status.IDENTIFIED if name else face.problem or Status.UNKNOWN
+        pooled_frames = evidence.frames if evidence and face.problem is None else 0
+        return FaceResult(track.number, face, status, name, candidates, threshold, pooled_frames)
+
+    def _rides_out(self, track: Track) -> bool:
+        """A name outlasts a few frames that cannot be judged, provided that they still look the same."""
+        if track.evidence is None or track.evidence not in self._held:
+            return False
+        return track.lapse <= MAX_LAPSE_FRAMES and track.evidence.admits(track.face)
+
+    def _is_named(self, best: Candidate, evidence: Evidence, threshold: float) -> bool:
+        if not evidence.steady:
+            # Unrelated stills can pass for a young track, so its pool may withhold a name but not give one.
+            (alone,) = self._roster.rank([evidence.faces[-1]])
+            if alone.name != best.name or alone.score < threshold:
+                return False
+        return best.score >= threshold
+
+
+def _one_face_per_name(results: list[FaceResult]) -> tuple[FaceResult, ...]:
+    """Where faces claim the same name, the best score keeps it."""
+    named = sorted((result for result in results if result.name), key=lambda r: r.candidates[0].score)
+    best = {result.name: result for result in named}
+    return tuple(
+        replace(result, name=None, status=result.face.problem or Status.UNKNOWN)
+        if result.name and best[result.name] is not result
+        else result
+        for result in results
+    )

@@ -1,0 +1,1 @@
+"""Fits the classical method's model."""

@@ -1,0 +1,156 @@
+"""Training samples for the detector and NetN, one of each from every random scene."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from scipy.spatial.transform import Rotation
+
+from recognition.deep.crop import ANCHOR_MM, Crops, crop_faces
+from recognition.deep.networks.detector import (
+    LEVEL_FOCALS_PX,
+    MAX_FOOTPRINT_MM,
+    MIN_FOOTPRINT_MM,
+    surface_near,
+)
+from recognition.deep.networks.net_n import PARAMETERS, TRANSLATION_UNIT_MM
+from recognition.training.data.populations import Population
+from recognition.training.data.scenes import (
+    Scene,
+    capture,
+    face_scene,
+    faceless_scene,
+    random_coefficients,
+    random_expression,
+    random_place,
+)
+from sensors.geometry.pose import FACING_CAMERA
+from sensors.lens import Intrinsics
+from sensors.simulated.bodies.people import Person
+from sensors.simulated.portraits import window
+
+PATCH_SIZE = 56
+RELIEF_STEPS_PER_MM = 16
+# Crops have 2 mm pixels, so rendering much finer than that only costs time.
+FINEST_PIXEL_MM = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Sighting:
+    """A crop as the detector would have placed it, and the true face in its axes."""
+
+    crop: Crops
+    rotation: np.ndarray
+    nose_mm: np.ndarray
+
+
+def sight(scene: Scene, rng: np.random.Generator) -> Sighting | None:
+    """Capture a scene and crop it, with the calibration a little wrong. None if nothing is there."""
+    anchor = scene.nose_mm + scene.rotation @ ANCHOR_MM + rng.normal(0, 9, 3)
+    lens = Intrinsics.centred(1, 1, min(scene.sensor.lens.fx, anchor[2] / FINEST_PIXEL_MM))
+    lens = window(lens, anchor, 140 * np.linalg.norm(anchor) / anchor[2])
+    z_mm = capture(scene, lens, rng).millimetres()
+    if rng.random() < 0.2:
+        z_mm *= _inside_a_border(z_mm.shape, 0.27, rng)
+
+    off_centre = rng.normal(0, 0.08 if rng.random() < 0.3 else 0.01, 2) * lens.fx
+    focal = lens.fx * rng.normal(1, 0.015)
+    believed = replace(lens, fx=focal, fy=focal, cx=lens.cx - off_centre[0], cy=lens.cy - off_centre[1])
+    column, row = lens.project(anchor)
+    step = max(round(9 * lens.fx / anchor[2]), 1)
+    depth, pixel = torch.from_numpy(z_mm), np.array([column, row])
+    surface = surface_near(depth, torch.tensor(pixel[None]), max(anchor[2] - 220, 1), anchor[2] + 220, step)
+    if surface.isnan():
+        return None
+    centre = believed.rays(pixel) * surface.item()
+    crop = crop_faces(depth, believed, centre[None])
+
+    warp = np.diag([lens.fx / focal, lens.fx / focal, 1])
+    warp[:2, 2] = off_centre / focal
+    to_crop = crop.to_camera[0].numpy().T
+    # A face is wide and flat, so the best rigid match to its sheared copy follows x and y more than z.
+    left, _, right = np.linalg.svd(warp @ scene.rotation * (1, 1, 0.2))
+    return Sighting(crop, to_crop @ left @ right, to_crop @ (warp @ scene.nose_mm - centre))
+
+
+def draw_sample(populations: list[Population], rng: np.random.Generator) -> dict[str, np.ndarray]:
+    sighting = None
+    while sighting is None:
+        distance = rng.uniform(450, 1100) if rng.random() < 0.55 else np.exp(rng.uniform(5.45, 7.7))
+        scene, population, person = _random_scene(populations, random_place(distance, rng), rng)
+        sighting = sight(scene, rng)
+    patch, focal_px, anchor_px = _detector_patch(scene, rng)
+    parameters = np.zeros(PARAMETERS)
+    if person is not None:
+        parameters = _parameters(sighting, scene, person, population, populations[0])
+    return {
+        "is_face": np.array(person is not None),
+        "relief": (sighting.crop.relief_mm[0].clamp_min(-999) * RELIEF_STEPS_PER_MM).round().short().numpy(),
+        "distance_mm": sighting.crop.distance_mm[0].numpy(),
+        "parameters": parameters.astype(np.float32),
+        "patch": patch,
+        "focal_px": np.array(focal_px, np.float32),
+        "anchor_px": anchor_px.astype(np.float32),
+    }
+
+
+def _random_scene(
+    populations: list[Population], place_mm: np.ndarray, rng: np.random.Generator
+) -> tuple[Scene, Population, Person | None]:
+    population = populations[rng.integers(len(populations))]
+    kind = rng.choice(["face", "back of a head", "body", "things"], p=(0.68, 0.04, 0.03, 0.25))
+    if kind == "things":
+        return faceless_scene(place_mm, rng), population, None
+    person = Person.dressed(population.heads, random_coefficients(population, rng), rng, rng.random() < 0.15)
+    yaw = float(np.clip(rng.normal(0, 28), -100, 100)) if rng.random() < 0.65 else rng.uniform(-100, 100)
+    if kind == "back of a head":
+        yaw = rng.uniform(130, 230) * rng.choice([-1, 1])
+    expression = random_expression([*populations[0].heads.expression_names], rng)
+    scene = face_scene(person, place_mm, (yaw, rng.normal(0, 16), rng.normal(0, 11)), expression, rng)
+    if kind == "body":
+        elsewhere = place_mm + rng.uniform((-250, 330, 60), (250, 500, 160))
+        scene = replace(scene, nose_mm=elsewhere, rotation=np.eye(3))
+    return scene, population, person if kind == "face" else None
+
+
+def _parameters(
+    sighting: Sighting, scene: Scene, person: Person, source: Population, own: Population
+) -> np.ndarray:
+    turn, shift, shape = np.split(np.r_[1, person.coefficients] @ source.to_model, [3, 6])
+    nose = (person.neutral_mm + person.heads.expression_offsets_mm(scene.expression))[
+        person.heads.nose_vertex
+    ]
+    rotation = Rotation.from_matrix(FACING_CAMERA @ sighting.rotation) * Rotation.from_rotvec(turn)
+    return np.r_[
+        shape,
+        own.heads.expression_weights(scene.expression),
+        rotation.as_quat(canonical=True, scalar_first=True),
+        (sighting.nose_mm + sighting.rotation @ (shift - nose)) / TRANSLATION_UNIT_MM,
+    ]
+
+
+def _detector_patch(scene: Scene, rng: np.random.Generator) -> tuple[np.ndarray, float, np.ndarray]:
+    anchor = scene.nose_mm + scene.rotation @ ANCHOR_MM
+    footprints = anchor[2] / np.array(LEVEL_FOCALS_PX)
+    middle = (MIN_FOOTPRINT_MM * MAX_FOOTPRINT_MM) ** 0.5
+    focal = LEVEL_FOCALS_PX[np.abs(np.log(footprints / middle) + rng.normal(0, 0.06, 3)).argmin()]
+    # Twice as fine as the level, then every other pixel, as when a frame is shrunk.
+    lens = Intrinsics.centred(1, 1, 2 * focal * rng.normal(1, 0.03))
+    left, top = (
+        np.round(np.array(lens.project(anchor)) - PATCH_SIZE * rng.uniform(0.5, 1.5, 2)).astype(int).tolist()
+    )
+    lens = lens.cropped(left, top, 2 * PATCH_SIZE, 2 * PATCH_SIZE)
+    patch = capture(scene, lens, rng).depth[::2, ::2].copy()
+    place = np.array(lens.project(anchor)) / 2
+    if rng.random() < 0.3:
+        reach = rng.uniform(75, 220, (2, 2)) * focal / anchor[2]
+        for axis, grid in enumerate(np.meshgrid(*[np.arange(PATCH_SIZE)] * 2)):
+            patch[(grid < place[axis] - reach[axis, 0]) | (grid > place[axis] + reach[axis, 1])] = 0
+    return patch.astype(np.float32).clip(0, 30000).astype(np.int16), focal, place
+
+
+def _inside_a_border(shape: tuple[int, ...], most: float, rng: np.random.Generator) -> np.ndarray:
+    top, bottom, left, right = (rng.uniform(0, most, 4) * shape[0]).astype(int)
+    inside = np.zeros(shape, bool)
+    inside[top : shape[0] - bottom, left : shape[1] - right] = True
+    return inside

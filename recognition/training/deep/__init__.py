@@ -1,0 +1,1 @@
+"""Trains the deep method's networks and scorer."""

@@ -1,0 +1,1 @@
+"""Builds the 3DMM."""

@@ -1,0 +1,1 @@
+"""Rooms, things and the solids that they are made of."""

@@ -1,0 +1,128 @@
+"""The selected face, stage by stage: its verdict, its 3D shape, and the pictures that the method made."""
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QBrush, QColor, QImage, QPaintEvent, QTransform
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from recognition.face import Face
+from recognition.gallery.rows import Person
+from recognition.tracking.identifier import FaceResult
+from ui import theme, wording
+from ui.rendering import curvature_pictures, pictures
+from ui.widgets.controls import (
+    CENTRE,
+    STRETCH,
+    ElidedLabel,
+    EmptyState,
+    Label,
+    Switch,
+    caption_font,
+    column,
+    draw_elided,
+    holder,
+    row,
+    smooth_painter,
+)
+from ui.widgets.face_view import FaceView
+
+
+class Tile(QWidget):
+    """A square picture over a caption."""
+
+    _CAPTION_PX = 20
+
+    def __init__(self, caption: str, tip: str) -> None:
+        super().__init__()
+        self.caption, self.image = caption, QImage()
+        self.setToolTip(tip)
+        self.setMinimumWidth(72)
+        self.setFixedHeight(128 + self._CAPTION_PX)
+
+    def show_image(self, image: QImage) -> None:
+        self.image = image
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        side = min(self.width(), self.height() - self._CAPTION_PX)
+        square = QRectF((self.width() - side) / 2, self.height() - self._CAPTION_PX - side, side, side)
+        brush = QBrush(QColor(theme.STAGE))
+        if not self.image.isNull():
+            brush, zoom = QBrush(self.image), side / self.image.width()
+            brush.setTransform(QTransform(zoom, 0, 0, zoom, square.left(), square.top()))
+        with smooth_painter(self) as painter:
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(brush)
+            painter.drawRoundedRect(square, 8, 8)
+            painter.setFont(caption_font(self))
+            painter.setPen(QColor(theme.current().muted))
+            draw_elided(painter, QRectF(0, square.bottom() + 2, self.width(), 18), CENTRE, self.caption)
+
+
+class FacePanel(QStackedWidget):
+    def __init__(self, opengl: bool) -> None:
+        super().__init__()
+        self.empty = EmptyState()
+        self.name, self.reason = ElidedLabel(role="heading"), ElidedLabel(role="muted")
+        self.face_view = FaceView(opengl)
+        self.neutral = Switch(
+            "Neutral", "Show the face from the front and, if the method can, without expression (N)"
+        )
+        self.hha = Tile("HHA", "What the network sees: disparity, height and surface angle")
+        self.normalized = Tile("Normalized", "The face rendered frontal and neutral, as it is compared")
+        self.curvature = Tile("Curvature", "Mean curvature: red where the surface bulges, blue in hollows")
+        self.landmarks = Tile("Landmarks", "Peaks and pits, and those taken for nose tip and eye corners")
+        self.patch = Tile("Aligned patch", "The upper face after trimmed ICP, as the HMMs read it")
+        self._deep_tiles = self.hha, self.normalized
+        self._classical_tiles = self.curvature, self.landmarks, self.patch
+        self._shape_caption = Label(role="caption")
+        self.best_match = Tile("Best match", "The normalized face of the enrolled person who scores highest")
+        self._details = holder(
+            column(
+                column(self.name, self.reason, spacing=2),
+                self.face_view,
+                row(self._shape_caption, STRETCH, self.neutral),
+                row(*self._deep_tiles, *self._classical_tiles, self.best_match),
+                margin=14,
+            )
+        )
+        for tile in self._classical_tiles:
+            tile.hide()
+        self.addWidget(self.empty)
+        self.addWidget(self._details)
+        self._shown: object = None
+        self._best: Person | None = None
+
+    def show_nothing(self, title: str, advice: str) -> None:
+        self.empty.say(title, advice)
+        self.setCurrentWidget(self.empty)
+
+    def show_face(self, seen: FaceResult, best: Person | None, mirrored: bool) -> None:
+        self.setCurrentWidget(self._details)
+        if (wanted := (seen, best, mirrored, self.neutral.isChecked())) == self._shown:
+            return
+        self._shown = wanted
+        self.name.say(seen.label, wording.tone(seen.status))
+        self.reason.setText(wording.reason(seen))
+        pose = None if self.neutral.isChecked() else seen.face.pose
+        self.face_view.show_face(seen.face.reconstruction, pose, mirrored)
+        self._show_stages(seen.face, mirrored)
+        if best is not self._best:
+            self._best, self.best_match.caption = best, f"Best: {best.name}" if best else "Best match"
+            self.best_match.show_image(pictures.normalized_image(best.normalized_mm) if best else QImage())
+
+    def _show_stages(self, face: Face, mirrored: bool) -> None:
+        images = {}
+        if face.hha is not None:
+            images[self.hha] = pictures.hha_image(face.hha[:, :: -1 if mirrored else 1])
+            images[self.normalized] = pictures.normalized_image(face.normalized_mm)
+        if face.curvature is not None and face.patch_mm is not None:
+            images[self.curvature] = curvature_pictures.curvature_image(face.curvature, mirrored)
+            images[self.landmarks] = curvature_pictures.landmarks_image(face.curvature, mirrored)
+            images[self.patch] = pictures.normalized_image(face.patch_mm)
+        for tile in (*self._deep_tiles, *self._classical_tiles):
+            tile.setVisible(tile in images)
+            tile.show_image(images.get(tile, QImage()))
+        fitted = face.reconstruction.shape.size > 0
+        self._shape_caption.setText(f"{'3D reconstruction' if fitted else 'Measured surface'}, drag to turn")
+        # Only a fitted model can shed its expression.
+        self.neutral.setText("Neutral" if fitted else "Frontal")

@@ -1,0 +1,66 @@
+"""Who was seen when, newest first."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
+
+from recognition.gallery.names import UNKNOWN_LABEL
+from recognition.tracking.sightings import Sighting
+from sensors.plural import count
+from ui import wording
+from ui.widgets.controls import ElidedLabel, EmptyState, button, column, row
+
+MAX_ROWS = 200
+"""The export has them all."""
+
+
+class LogPanel(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.table = QTreeWidget()
+        self.table.setRootIsDecorated(False)
+        self.table.setHeaderLabels(["Name", "Seen at", "For", "Score"])
+        self.table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)
+        self.table.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        header = self.table.header()
+        header.setStretchLastSection(False)
+        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+        for section, sample in enumerate(("00:00:00", "00:00", "Score"), 1):
+            header.resizeSection(section, self.fontMetrics().horizontalAdvance(sample) + 24)
+        self.empty, self.summary = EmptyState(), ElidedLabel(role="caption")
+        self.empty.say(
+            "Nobody seen yet", "Visits are listed here until the window closes. Export to keep them."
+        )
+        self.clear_button, self.export_button = button("Clear"), button("Export CSV")
+        layout = column(
+            self.table, self.empty, row(self.summary, self.clear_button, self.export_button), margin=14
+        )
+        layout.setStretchFactor(self.empty, 1)
+        self.setLayout(layout)
+        self._rows: list[list[str]] = []
+        self.show_sightings([])
+
+    def show_sightings(self, sightings: Sequence[Sighting]) -> None:
+        """`sightings` are oldest first."""
+        rows = [_cells(seen) for seen in reversed(sightings[-MAX_ROWS:])]
+        if rows != self._rows:
+            self._rows, scrolled = rows, self.table.verticalScrollBar().value()
+            self.table.clear()
+            self.table.addTopLevelItems([QTreeWidgetItem(cells) for cells in rows])
+            self.table.verticalScrollBar().setValue(scrolled)
+        visits = count(len(sightings), "visit")
+        self.summary.setText(f"Last {MAX_ROWS} of {visits}" if len(sightings) > MAX_ROWS else visits)
+        self.table.setVisible(bool(rows))
+        self.empty.setVisible(not rows)
+        self.clear_button.setEnabled(bool(rows))
+        self.export_button.setEnabled(bool(rows))
+
+
+def _cells(seen: Sighting) -> list[str]:
+    return [
+        seen.name or UNKNOWN_LABEL,
+        f"{seen.first_seen:%H:%M:%S}",
+        wording.clock((seen.last_seen - seen.first_seen).total_seconds()),
+        "" if seen.best_score is None else f"{seen.best_score:.2f}",
+    ]

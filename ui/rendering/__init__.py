@@ -1,0 +1,1 @@
+"""From depth and meshes to pictures."""

@@ -1,0 +1,1 @@
+"""The controls and views that panels are made of."""
