@@ -20,6 +20,17 @@ class Status(StrEnum):
     LOW_QUALITY = "low_quality"
 
 
+STATUS_TEXT = {
+    Status.IDENTIFIED: "Identified",
+    Status.UNKNOWN: "Unknown",
+    Status.TOO_FAR: "Too far away",
+    Status.TOO_CLOSE: "Too close",
+    Status.TURNED_AWAY: "Turned away",
+    Status.OCCLUDED: "Face covered",
+    Status.LOW_QUALITY: "Depth too poor",
+}
+
+
 @dataclass(frozen=True)
 class HeadPose:
     """Degrees from the line of sight: yaw toward image right, pitch upward, roll clockwise."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from recognition.enrollment.views import enroll_from_frames
 from recognition.face import Face, HeadPose, Reconstruction, Status
-from recognition.tracking.template import pooled
+from recognition.scoring.pooling import pooled
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 

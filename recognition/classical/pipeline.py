@@ -19,7 +19,7 @@ from recognition.face import CurvatureMap, Face, HeadPose, Reconstruction, box_a
 from recognition.models.files import CLASSICAL, MODELS_DIR
 from recognition.recognizer import MAX_FACES
 from recognition.scoring import reach
-from recognition.tracking.template import likeness, pooled
+from recognition.scoring.pooling import cosine_similarity, pooled
 from sensors.frame import DepthFrame
 from sensors.geometry.pose import FACING_CAMERA, head_angles_deg
 
@@ -81,7 +81,10 @@ class ClassicalRecognizer:
         return HmmMatcher(self.model.background, [self._hmm_of(views) for views in people])
 
     def belongs(self, face: Face, run: Sequence[Face]) -> bool:
-        return likeness(face.signature, pooled(run, [seen.signature for seen in run])) >= SAME_PERSON_LIKENESS
+        return (
+            cosine_similarity(face.signature, pooled(run, [seen.signature for seen in run]))
+            >= SAME_PERSON_LIKENESS
+        )
 
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
         normalized_mm = pooled(faces, [face.normalized_mm for face in faces])

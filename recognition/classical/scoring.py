@@ -12,7 +12,7 @@ from recognition.classical.p2dhmm import Counts, Hmm, HmmBank
 from recognition.classical.patch import copies, patch_of
 from recognition.face import Face
 from recognition.recognizer import VISIT_LOOKS
-from recognition.tracking.template import pooled
+from recognition.scoring.pooling import pooled
 
 # A person is trained on at least this many patches in all, and of each view.
 TRAINING_PATCHES, COPIES_PER_VIEW = 20, 2

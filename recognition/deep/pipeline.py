@@ -24,7 +24,7 @@ from recognition.recognizer import MAX_FACES
 from recognition.scoring import reach
 from recognition.scoring.face_space import FaceSpace
 from recognition.scoring.face_statistics import RealFaces, RenderedFaces
-from recognition.tracking.template import likeness, pooled
+from recognition.scoring.pooling import cosine_similarity, pooled
 from sensors.errors import one_line
 from sensors.frame import DepthFrame
 from sensors.geometry.pose import FACING_CAMERA, head_angles_deg
@@ -64,7 +64,10 @@ class DeepRecognizer:
         return DeepMatcher(self.spaces, people)
 
     def belongs(self, face: Face, run: Sequence[Face]) -> bool:
-        return likeness(face.signature, pooled(run, [seen.signature for seen in run])) >= SAME_PERSON_LIKENESS
+        return (
+            cosine_similarity(face.signature, pooled(run, [seen.signature for seen in run]))
+            >= SAME_PERSON_LIKENESS
+        )
 
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
         shapes, weights = (

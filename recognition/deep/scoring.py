@@ -9,7 +9,7 @@ import numpy as np
 from recognition.face import Face
 from recognition.recognizer import VISIT_LOOKS
 from recognition.scoring.face_space import FaceSpace
-from recognition.tracking.template import pooled
+from recognition.scoring.pooling import pooled
 
 # One standard deviation of strangers' scores. It puts a perfect match near 1.
 SIGMA = 0.16

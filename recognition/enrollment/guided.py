@@ -14,7 +14,7 @@ from recognition.gallery.gallery import Gallery
 from recognition.gallery.names import clean_name
 from recognition.gallery.view import View
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
-from recognition.scoring.gallery_index import Roster
+from recognition.scoring.gallery_index import GalleryIndex
 from recognition.tracking.identifier import FaceResult, FrameResult
 from recognition.tracking.template import STEADY_FRAMES
 
@@ -201,7 +201,7 @@ class GuidedEnrollment:
             return self._guide(hint)
         fresh, self._fresh = self._fresh, []
         kept = np.stack([face.embedding for _, face in self._kept()])
-        if Roster(self._recognizer, {self.name: kept}).match(fresh, self._stranger_rate):
+        if GalleryIndex(self._recognizer, {self.name: kept}).match(fresh, self._stranger_rate):
             self._trusted_run, self._failed_verdicts = (seen.track, seen.pooled_frames), 0
             return self._guide(None) if self._next_step() else self._finish()
         # A miss while the head is still turned only asks the person to look back.

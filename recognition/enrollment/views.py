@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from recognition.errors import EnrollmentError
-from recognition.face import Face, Reconstruction
+from recognition.face import STATUS_TEXT, Face, Reconstruction
 from recognition.gallery.gallery import Gallery
 from recognition.gallery.names import clean_name
 from recognition.gallery.view import View
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
-from recognition.scoring.gallery_index import Roster
-from recognition.tracking.identifier import STATUS_TEXT
-from recognition.tracking.template import likeness
+from recognition.scoring.gallery_index import GalleryIndex
+from recognition.scoring.pooling import cosine_similarity
 from sensors.frame import DepthFrame
 
 MAX_VIEWS = 20
@@ -54,14 +53,14 @@ def enrollment_of(
     views, faces = zip(*kept, strict=True)
     others = gallery.embeddings(recognizer)
     earlier = others.pop(name, None)
-    double = Roster(recognizer, others).match(faces, stranger_rate)
+    double = GalleryIndex(recognizer, others).match(faces, stranger_rate)
     warnings = []
     if double:
         warnings.append(f"This face resembles '{double.name}', who is already enrolled.")
-    if earlier is not None and not Roster(recognizer, {name: earlier}).match(faces, stranger_rate):
+    if earlier is not None and not GalleryIndex(recognizer, {name: earlier}).match(faces, stranger_rate):
         warnings.append(f"This face does not match the earlier views of '{name}'; is it the same person?")
     best = max(faces, key=lambda face: face.quality)
-    if any(likeness(face.signature, best.signature) < recognizer.change_score for face in faces):
+    if any(cosine_similarity(face.signature, best.signature) < recognizer.change_score for face in faces):
         warnings.append(f"The views of '{name}' differ widely; do they all show the same person?")
     return Enrollment(name, views, *recognizer.fuse(faces), double.name if double else None, tuple(warnings))
 

@@ -10,7 +10,7 @@ import numpy as np
 from recognition.face import Face
 from recognition.gallery.gallery import Gallery
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
-from recognition.scoring.gallery_index import Roster
+from recognition.scoring.gallery_index import GalleryIndex
 from recognition.tracking.identifier import Identifier
 from sensors.frame import DepthFrame
 
@@ -59,7 +59,7 @@ class Examiner:
         self._rows = {name: row for row, name in enumerate(self.names)}
         self.left_out_together = math.ceil(len(self.names) / MAX_REDUCED_GALLERIES)
         self._identifier = Identifier(recognizer, gallery, stranger_rate, top=len(self.names))
-        self._roster = lru_cache(LONE_OTHERS + 2)(self._make_roster)
+        self._index = lru_cache(LONE_OTHERS + 2)(self._make_index)
 
     def trial(self, person: str, condition: str, frame: DepthFrame) -> Trial:
         """The frame on its own. Of several faces, the nearest is taken for the person."""
@@ -99,7 +99,7 @@ class Examiner:
         return others[:LONE_OTHERS]
 
     def _is_named(self, face: Face, names: tuple[str, ...]) -> bool:
-        return face.problem is None and self._roster(names).match([face], self._stranger_rate) is not None
+        return face.problem is None and self._index(names).match([face], self._stranger_rate) is not None
 
-    def _make_roster(self, names: Sequence[str]) -> Roster:
-        return Roster(self._recognizer, {name: self._people[name] for name in names})
+    def _make_index(self, names: Sequence[str]) -> GalleryIndex:
+        return GalleryIndex(self._recognizer, {name: self._people[name] for name in names})

@@ -15,7 +15,7 @@ class Candidate:
     score: float
 
 
-class Roster:
+class GalleryIndex:
     def __init__(self, recognizer: Recognizer, people: Mapping[str, np.ndarray]) -> None:
         self._names = list(people)
         self._rows = {name: row for row, name in enumerate(people)}

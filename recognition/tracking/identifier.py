@@ -3,11 +3,11 @@
 import time
 from dataclasses import dataclass, replace
 
-from recognition.face import Face, Status
+from recognition.face import STATUS_TEXT, Face, Status
 from recognition.gallery.gallery import Gallery
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
-from recognition.scoring.gallery_index import Candidate, Roster
-from recognition.tracking.template import Evidence
+from recognition.scoring.gallery_index import Candidate, GalleryIndex
+from recognition.tracking.template import TrackTemplate
 from recognition.tracking.tracker import MAX_LAPSE_FRAMES, Track, Tracker
 from sensors.frame import DepthFrame
 
@@ -16,16 +16,6 @@ DEFAULT_TOP = 3
 KEEP_RATE_FACTOR = 10
 # A frame that would miss a held name even at this stranger rate speaks against it.
 DOUBT_RATE = 0.2
-
-STATUS_TEXT = {
-    Status.IDENTIFIED: "Identified",
-    Status.UNKNOWN: "Unknown",
-    Status.TOO_FAR: "Too far away",
-    Status.TOO_CLOSE: "Too close",
-    Status.TURNED_AWAY: "Turned away",
-    Status.OCCLUDED: "Face covered",
-    Status.LOW_QUALITY: "Depth too poor",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +59,7 @@ class Identifier:
     ) -> None:
         self.recognizer, self.gallery, self.stranger_rate, self.top = recognizer, gallery, stranger_rate, top
         self._tracker = Tracker(recognizer)
-        self._held: dict[Evidence, str] = {}
+        self._held: dict[TrackTemplate, str] = {}
         self._held_at_rate = stranger_rate
         self._load()
 
@@ -85,7 +75,7 @@ class Identifier:
             self._held, self._held_at_rate = {}, self.stranger_rate
         tracks = self._tracker.update(frame)
         for track in filter(self._is_contradicted, tracks):
-            track.evidence, track.streak = Evidence(self.recognizer, track.face), 1
+            track.evidence, track.streak = TrackTemplate(self.recognizer, track.face), 1
         results = _one_face_per_name([self._judge(track) for track in tracks])
         self._held = {}
         for track, result in zip(tracks, results, strict=True):
@@ -96,7 +86,7 @@ class Identifier:
     def _load(self) -> None:
         # Read first: a change made during the load then shows as another revision.
         revision = self.gallery.revision()
-        self._roster = Roster(self.recognizer, self.gallery.embeddings(self.recognizer))
+        self._index = GalleryIndex(self.recognizer, self.gallery.embeddings(self.recognizer))
         self._revision = revision
 
     def _is_contradicted(self, track: Track) -> bool:
@@ -104,22 +94,22 @@ class Identifier:
         held = self._held.get(track.evidence) if track.evidence else None
         if held is None or track.face.problem is not None:
             return False
-        if (standing := self._roster.standing(track.face, held)) is None:
+        if (standing := self._index.standing(track.face, held)) is None:
             return False
         own, leads = standing
-        if self._roster.accepts(own, self.stranger_rate):
+        if self._index.accepts(own, self.stranger_rate):
             return False
-        return not leads or not self._roster.accepts(own, DOUBT_RATE)
+        return not leads or not self._index.accepts(own, DOUBT_RATE)
 
     def _judge(self, track: Track) -> FaceResult:
         face, evidence = track.face, track.evidence
         if face.problem is not None and not self._rides_out(track):
             evidence = None
-        candidates = self._roster.rank(evidence.faces if evidence else [face], self.top)
+        candidates = self._index.rank(evidence.faces if evidence else [face], self.top)
         rate = self.stranger_rate
         if evidence and candidates and self._held.get(evidence) == candidates[0].name:
             rate = max(rate, min(KEEP_RATE_FACTOR * rate, 0.5))
-        threshold = self._roster.threshold(rate, max(track.looks, 1))
+        threshold = self._index.threshold(rate, max(track.looks, 1))
         named = threshold is not None and evidence and self._is_named(candidates[0], evidence, threshold)
         name = candidates[0].name if named else None
         status = Status.IDENTIFIED if name else face.problem or Status.UNKNOWN
@@ -132,10 +122,10 @@ class Identifier:
             return False
         return track.lapse <= MAX_LAPSE_FRAMES and track.evidence.admits(track.face)
 
-    def _is_named(self, best: Candidate, evidence: Evidence, threshold: float) -> bool:
+    def _is_named(self, best: Candidate, evidence: TrackTemplate, threshold: float) -> bool:
         if not evidence.steady:
             # Unrelated stills can pass for a young track, so its pool may withhold a name but not give one.
-            (alone,) = self._roster.rank([evidence.faces[-1]])
+            (alone,) = self._index.rank([evidence.faces[-1]])
             if alone.name != best.name or alone.score < threshold:
                 return False
         return best.score >= threshold

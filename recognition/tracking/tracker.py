@@ -9,7 +9,8 @@ import numpy as np
 
 from recognition.face import Face
 from recognition.recognizer import Recognizer
-from recognition.tracking.template import STEADY_FRAMES, Evidence, likeness
+from recognition.scoring.pooling import cosine_similarity
+from recognition.tracking.template import STEADY_FRAMES, TrackTemplate
 from sensors.frame import DepthFrame
 
 SEARCH_EVERY_FRAMES = 5
@@ -27,7 +28,7 @@ MAX_STEPS_AHEAD = 2.0
 class Track:
     number: int
     face: Face
-    evidence: Evidence | None = None
+    evidence: TrackTemplate | None = None
     """None until the face has been usable; a new object whenever the run of evidence was broken."""
     streak: int = 0
     """Frames in a row in which the face was seen without a break."""
@@ -106,7 +107,7 @@ class Tracker:
     def _is_another(self, track: Track, face: Face) -> bool:
         if face.problem is not None or track.evidence is None:
             return False
-        return likeness(face.signature, track.evidence.mean) < self._recognizer.change_score
+        return cosine_similarity(face.signature, track.evidence.mean) < self._recognizer.change_score
 
     def _assign(self, faces: Sequence[Face], followed: Sequence[Track]) -> list[Track | None]:
         """Followed faces keep their tracks; fresh ones take the nearest that is free and looks like them."""
@@ -135,6 +136,6 @@ class Tracker:
         if track.evidence is not None and track.lapse <= MAX_LAPSE_FRAMES and track.evidence.admits(face):
             track.evidence.add(face)
         else:
-            track.evidence, track.streak = Evidence(self._recognizer, face), 1
+            track.evidence, track.streak = TrackTemplate(self._recognizer, face), 1
         track.looks, track.lapse = track.looks + 1, 0
         return track

@@ -6,7 +6,7 @@ import numpy as np
 
 from recognition.deep.pipeline import DeepRecognizer
 from recognition.recognizer import DEFAULT_STRANGER_RATE
-from recognition.scoring.gallery_index import Roster
+from recognition.scoring.gallery_index import GalleryIndex
 from recognition.tracking.tracker import Tracker
 from tests.gpu import frames
 from tests.gpu.graphs import replaying
@@ -29,12 +29,12 @@ def enrolled(recognizer):
 
 def watch(recognizer, people, video, cold=False):
     """Yields each frame's only face, and its name or None."""
-    roster, tracker = Roster(recognizer, people), Tracker(recognizer)
+    index, tracker = GalleryIndex(recognizer, people), Tracker(recognizer)
     for frame in video:
         if cold:
             tracker.reset()
         (track,) = tracker.update(frame)
-        best = roster.match(track.evidence.faces, DEFAULT_STRANGER_RATE)
+        best = index.match(track.evidence.faces, DEFAULT_STRANGER_RATE)
         yield track.face, best and best.name
 
 

@@ -25,7 +25,7 @@ def reconstruct(spec: str, output: Path, force: bool, **options: Any) -> None:
     from app.cli.face_files import FILE_NAMES, write_face_files
     from app.cli.job import Job
     from app.cli.output_folder import check_free
-    from recognition.tracking.identifier import STATUS_TEXT
+    from recognition.face import STATUS_TEXT
 
     check_free(output, FILE_NAMES, force)
     job = Job(**options)

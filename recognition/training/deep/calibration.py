@@ -10,7 +10,7 @@ import numpy as np
 from recognition.deep.pipeline import DeepRecognizer
 from recognition.models.files import REAL_FACES, RENDERED_FACES
 from recognition.scoring.face_statistics import RealFaces, RenderedFaces
-from recognition.tracking.template import likeness
+from recognition.scoring.pooling import cosine_similarity
 from recognition.training.deep.scorer import error_covariance
 from sensors.errors import DepthFaceError
 from sensors.opening import SourceOptions, open_source
@@ -52,6 +52,8 @@ def real_faces(people: Sequence[np.ndarray], rendered: RenderedFaces) -> RealFac
         )
 
     pairs = islice(combinations(range(len(people)), 2), MAX_PAIRS)
-    alike = [likeness(*rendered.real_space(without(*pair)).coordinates(means[[*pair]])) for pair in pairs]
+    alike = [
+        cosine_similarity(*rendered.real_space(without(*pair)).coordinates(means[[*pair]])) for pair in pairs
+    ]
     # The mean of everyone errs less than that of two people fewer.
     return replace(without(), shared=max(float(np.mean(alike)), 0) * (1 - 2 / len(people)))
