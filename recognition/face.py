@@ -48,9 +48,9 @@ class Reconstruction:
     """
 
     shape: np.ndarray
-    """(199,) coefficients, in standard deviations of the face model."""
+    """(S,) coefficients of the 3DMM, in standard deviations."""
     expression: np.ndarray
-    """(29,) weights, 0 for neutral."""
+    """(E,) weights, 0 for neutral."""
     rotation: np.ndarray
     """(3, 3): `vertices_mm @ rotation.T + translation_mm` is the face in camera axes."""
     translation_mm: np.ndarray
@@ -89,14 +89,14 @@ class Face:
     embedding: np.ndarray
     """(D,) float32: what the gallery keeps of a view. Only the method's own matcher can read it."""
     signature: np.ndarray
-    """(S,) float32 of unit length, whose dot products tell cheaply whether a face is still the same."""
+    """(K,) float32 of unit length, whose dot products tell cheaply whether a face is still the same."""
     normalized_mm: np.ndarray
     """(128, 128) float32: the face from the front, as height toward the viewer; 0 off the face."""
     reconstruction: Reconstruction
     hha: np.ndarray | None = None
     """(128, 128, 3) uint8: disparity, height and angle. The deep method's only."""
     guessed_shape: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
-    """(199,): what NetN last made of this face, which steadies the next fit. The deep method's only."""
+    """(S,): NetN's last estimate of the shape, which steadies the next fit. The deep method's only."""
     curvature: CurvatureMap | None = None
     """This and the next are the classical method's only."""
     patch_mm: np.ndarray | None = None
@@ -105,9 +105,11 @@ class Face:
     """The index of the previous face from which this one was followed; None for a fresh detection."""
 
 
-def box_around(points_mm: np.ndarray, lens: Intrinsics) -> tuple[int, int, int, int]:
+def box_around(points_mm: np.ndarray, intrinsics: Intrinsics) -> tuple[int, int, int, int]:
     """The `box` of a face's points (V, 3) in camera axes."""
-    pixels = np.array(lens.project(points_mm))
+    pixels = np.array(intrinsics.project(points_mm))
     corners = np.array([pixels.min(axis=1), np.ceil(pixels.max(axis=1))])
-    (left, top), (right, bottom) = corners.clip(0, (lens.width - 1, lens.height - 1)).astype(int).tolist()
+    (left, top), (right, bottom) = (
+        corners.clip(0, (intrinsics.width - 1, intrinsics.height - 1)).astype(int).tolist()
+    )
     return left, top, right - left + 1, bottom - top + 1

@@ -5,7 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from recognition.models.files import FACE_MODEL, MODELS_DIR
+from recognition.models.bundle import SHIPPED
+from recognition.models.parts import Part
 from sensors.geometry.rasterizer import render
 from sensors.simulated.bodies.heads import HeadModel
 from sensors.simulated.bodies.people import Person
@@ -18,7 +19,7 @@ VISIT_POSES_DEG = ((4, -3, 2), (5, -2, 2), (6, -2, 1))
 
 @cache
 def sitter(index):
-    return Person.random(HeadModel.load(MODELS_DIR / FACE_MODEL), FIRST_TEST_SEED + index)
+    return Person.random(HeadModel.load(SHIPPED.path(Part.FACE_MODEL)), FIRST_TEST_SEED + index)
 
 
 def sitting(index, sensor, nose_mm, poses_deg, unit_mm=1.0):

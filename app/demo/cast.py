@@ -1,6 +1,5 @@
 """The demo's cast: simulated people, enrolled in a gallery of their own."""
 
-import hashlib
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -9,7 +8,8 @@ import numpy as np
 
 from recognition.enrollment.views import enroll_from_frames
 from recognition.gallery.gallery import Gallery, default_gallery_path
-from recognition.models.files import FACE_MODEL, MODELS_DIR
+from recognition.models.bundle import SHIPPED
+from recognition.models.parts import Part
 from recognition.recognizer import Recognizer
 from sensors.errors import DepthFaceError
 from sensors.frame import DepthFrame
@@ -28,7 +28,7 @@ _ENROLLMENT_POSES_DEG = ((0, 0, 0), (20, 0, 0), (-20, 0, 0), (0, 12, 0), (0, -12
 
 @cache
 def _people() -> tuple[Person, ...]:
-    heads = HeadModel.load(MODELS_DIR / FACE_MODEL)
+    heads = HeadModel.load(SHIPPED.path(Part.FACE_MODEL))
     return tuple(Person.random(heads, FIRST_TEST_SEED + index) for index in range(len(CAST) + 1))
 
 
@@ -50,7 +50,7 @@ def _portraits(person: Person) -> Iterator[DepthFrame]:
 
 def demo_gallery_path() -> Path:
     """Named after the cast's faces, since another face model makes other people of the same seeds."""
-    faces = hashlib.sha256((MODELS_DIR / FACE_MODEL).read_bytes()).hexdigest()[:8]
+    faces = SHIPPED.fingerprint(Part.FACE_MODEL)[:8]
     return default_gallery_path().with_name(f"demo-{faces}.sqlite")
 
 

@@ -3,7 +3,6 @@
 import hashlib
 import math
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -16,7 +15,8 @@ from recognition.classical.scoring import FaceHmm, HmmMatcher
 from recognition.classical.search import nose_candidates_mm
 from recognition.classical.surface import FLOOR_MM, Surface, mesh_of
 from recognition.face import CurvatureMap, Face, HeadPose, Reconstruction, box_around
-from recognition.models.files import CLASSICAL, MODELS_DIR
+from recognition.models.bundle import SHIPPED, ModelBundle
+from recognition.models.parts import Part
 from recognition.recognizer import MAX_FACES
 from recognition.scoring import reach
 from recognition.scoring.pooling import cosine_similarity, pooled
@@ -40,12 +40,11 @@ class ClassicalRecognizer:
     # Two frames of one person hardly ever fall below this, whatever their pose and expression.
     change_score = 0.35
 
-    def __init__(self, models: Path = MODELS_DIR) -> None:
-        self.model = model = ClassicalModel.load(models / CLASSICAL)
+    def __init__(self, bundle: ModelBundle = SHIPPED) -> None:
+        with bundle.reading(Part.CLASSICAL) as path:
+            self.model = model = ClassicalModel.load(path)
         self.locator = Locator(model.reference_mm, model.regressions, model.eigenspace, model.bends_mm)
-        self.version = (
-            f"hmm-{CODE_REVISION}-{hashlib.sha256((models / CLASSICAL).read_bytes()).hexdigest()[:12]}"
-        )
+        self.version = f"hmm-{CODE_REVISION}-{bundle.fingerprint(Part.CLASSICAL)}"
         self._usual_embedding = patch.embedding_of(model.reference_mm)
         # Every change to a gallery asks for a new matcher, which should not train everyone again.
         self._trained: dict[bytes, FaceHmm] = {}

@@ -11,15 +11,29 @@ from torch.nn import functional
 from recognition.deep.batch import Batch
 from sensors.lens import Intrinsics
 
-CROP_SIZE = 128
-CROP_WIDTH_MM = 256.0
-PIXEL_MM = CROP_WIDTH_MM / CROP_SIZE
-CROP_DEPTH_MM = 160.0
-"""Whatever is further than this behind the centre is background."""
-ANCHOR_MM = np.array([0.0, 5.0, -45.0])
-"""The point, in head axes, that crops look at. Unlike the nose tip, it lies over the head in profile too."""
-# Interpolating across a larger step would invent surface between a face and what is behind it.
-MAX_BLEND_MM = 5.0
+
+@dataclass(frozen=True)
+class CropFrame:
+    """NetN is trained on crops in this frame, so changing it takes new weights."""
+
+    size: int = 128
+    """Pixels a side."""
+    width_mm: float = 256.0
+    depth_mm: float = 160.0
+    """Whatever is further than this behind the centre is background."""
+    anchor_mm: tuple[float, float, float] = (0.0, 5.0, -45.0)
+    """The point, in head axes, that crops look at. Unlike the nose tip, it lies over the head in profile."""
+    anchor_depth_mm: float = 30.0
+    """A crop's centre lies on the skin, about this far in front of the anchor."""
+    max_blend_mm: float = 5.0
+    """Interpolating across a larger step would invent surface between a face and what is behind it."""
+
+    @property
+    def pixel_mm(self) -> float:
+        return self.width_mm / self.size
+
+
+CROP = CropFrame()
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +41,7 @@ class Crops(Batch):
     """Crop axes are the virtual camera's, with their origin at the centre of the crop."""
 
     relief_mm: Tensor
-    """(B, 128, 128): z in crop axes; CROP_DEPTH_MM for background and holes."""
+    """(B, 128, 128): z in crop axes; CROP.depth_mm for background and holes."""
     distance_mm: Tensor
     """(B,) from the camera to the centre."""
     to_camera: Tensor
@@ -39,7 +53,7 @@ class Crops(Batch):
         return self.to_camera[..., 2] * self.distance_mm[:, None]
 
 
-def crop_faces(z_mm: Tensor, lens: Intrinsics, centres_mm: Tensor | np.ndarray) -> Crops:
+def crop_faces(z_mm: Tensor, intrinsics: Intrinsics, centres_mm: Tensor | np.ndarray) -> Crops:
     """Resample a depth image (H, W) around points (B, 3) in camera axes."""
     centres = torch.as_tensor(centres_mm, dtype=z_mm.dtype, device=z_mm.device)
     distance, forward = centres.norm(dim=1), functional.normalize(centres)
@@ -51,21 +65,23 @@ def crop_faces(z_mm: Tensor, lens: Intrinsics, centres_mm: Tensor | np.ndarray) 
     along_row, along_column = (step[..., None] * axis for step in steps)
     # Each coordinate stays a plane of its own in memory, which makes the projection several times faster.
     rays = ((forward[..., None] + along_column)[..., None] + along_row[:, :, None]).flatten(2).mT
-    columns, rows = lens.project(rays)
-    places = torch.stack([(2 * columns + 1) / lens.width - 1, (2 * rows + 1) / lens.height - 1], dim=-1)
+    columns, rows = intrinsics.project(rays)
+    places = torch.stack(
+        [(2 * columns + 1) / intrinsics.width - 1, (2 * rows + 1) / intrinsics.height - 1], dim=-1
+    )
     smooth, nearest = (
         functional.grid_sample(z_mm[None, None], places[None], mode, align_corners=False)[0, 0]
         for mode in ("bilinear", "nearest")
     )
-    z = torch.where((smooth - nearest).abs() < MAX_BLEND_MM, smooth, nearest)
-    relief = (z / rays[..., 2] - distance[:, None]).clamp_max(CROP_DEPTH_MM)
-    relief = torch.where(nearest > 0, relief, CROP_DEPTH_MM)
-    return Crops(relief.unflatten(1, (CROP_SIZE, CROP_SIZE)), distance, to_camera)
+    z = torch.where((smooth - nearest).abs() < CROP.max_blend_mm, smooth, nearest)
+    relief = (z / rays[..., 2] - distance[:, None]).clamp_max(CROP.depth_mm)
+    relief = torch.where(nearest > 0, relief, CROP.depth_mm)
+    return Crops(relief.unflatten(1, (CROP.size, CROP.size)), distance, to_camera)
 
 
 @cache
 def pixel_places_mm(device: torch.device) -> Tensor:
     """(128, 128, 2): where each pixel's ray crosses the plane through the centre."""
     with torch.inference_mode(False):
-        axis = (torch.arange(CROP_SIZE, device=device) - (CROP_SIZE - 1) / 2) * PIXEL_MM
+        axis = (torch.arange(CROP.size, device=device) - (CROP.size - 1) / 2) * CROP.pixel_mm
         return torch.stack(torch.meshgrid(axis, axis, indexing="xy"), dim=-1)

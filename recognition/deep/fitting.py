@@ -1,6 +1,7 @@
-"""Robust point-to-plane Gauss-Newton steps that pull the face model onto the measured depth.
+"""Fits the 3DMM to the measured depth: robust point-to-plane Gauss-Newton steps under the model's prior.
 
-Points and normals are (B, 3, N) here, which torch computes with several times faster than (B, N, 3).
+The P unknowns are a small rotation and translation, then the shape and expression coefficients. Points and
+normals are (B, 3, N) here, which torch computes with several times faster than (B, N, 3).
 """
 
 from dataclasses import dataclass
@@ -10,50 +11,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from recognition.deep.batch import Batch
-from recognition.deep.crop import CROP_DEPTH_MM, CROP_SIZE, CROP_WIDTH_MM, Crops
+from recognition.deep.crop import CROP, Crops
 from recognition.deep.networks.layers import suits_onednn
 from recognition.deep.networks.net_n import FaceParameters, quaternion_matrix
-from recognition.morphable.face_model import EXPRESSION_MODES, SHAPE_MODES, FaceModel
-
-
-@dataclass(frozen=True)
-class Step:
-    vertices: int
-    tolerance_mm: float
-    """Residuals much larger than this are taken for hair, hands or glasses."""
-    keeps_curvature: bool = False
-    """Rescale the last step's curvature, which is a third of a step's work, in place of measuring it."""
-
-
-COLD_STEPS = (Step(500, 7.0), Step(750, 4.0), Step(3000, 3.0), Step(3000, 3.0, keeps_curvature=True))
-WARM_STEPS = (Step(750, 4.0), Step(3000, 3.0, keeps_curvature=True))
-"""From the last frame's fit."""
-CATCH_UP_STEPS = (Step(750, 4.0),)
-"""Ahead of those, for a followed face that has moved."""
-
-# Neighbouring vertices err together, so all 3,000 count as if each had this much noise on its own.
-NOISE_MM = 2.0
-# A residual above this share of the tolerance means a noisier sensor, and both widen up to threefold.
-QUIET_SHARE, MAX_WIDENING = 0.3, 3.0
-# Beyond this many tolerances along the line of sight, the surface is some other thing.
-MAX_GAP_TOLERANCES = 12
-HIDDEN_MM = 12.0
-# Sensors are unreliable on steep skin. Trust grows between these cosines of its tilt.
-MIN_FACING, FULL_FACING = 0.2, 0.6
-# Beyond this oval around the nose's bridge hair is likely, and hair must not decide who someone is.
-BARE_CENTRE_MM, BARE_HALF_WIDTH_MM, BARE_HEIGHT_MM, RIM_POWER = 10.0, 62.0, 76.0, 12
-
-EXPRESSION_SIGMA = 0.3
-LOOSE_UNITS = {"jawOpen": 0.6}
-# A linear price on every weight keeps unused units at exactly 0.
-EXPRESSION_COST = 4.0
-# Precisions per radian and per millimetre, which hold the pose where nothing is matched.
-POSE_DAMPING = (1e3, 1e3, 1e3, 0.5, 0.5, 0.5)
-# Curvature comes from a sample of the vertices, so steps are damped a little lest they overshoot.
-CURVATURE_VERTICES, DAMPING = 750, 1.5
-# Enough to tell whether a fit still lies on the surface.
-GLANCE = Step(250, 3.0)
-_LAST_PIXEL = 1 - 1 / CROP_SIZE
+from recognition.deep.settings import FITTING, FittingSettings, Step
+from recognition.morphable.face_model import FaceModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,88 +31,110 @@ class Agreement(Batch):
 
 
 class Refiner(nn.Module):
-    precision: Tensor
-    damped_prior: Tensor
-    price: Tensor
-    bare: Tensor
+    prior_precision: Tensor  # (P,)
+    damped_prior: Tensor  # (P, P)
+    l1_penalty: Tensor  # (S + E,)
+    skin_weight: Tensor  # (V,): near 1 where hair is unlikely
     mean_normals: Tensor
 
-    def __init__(self, model: FaceModel) -> None:
+    def __init__(self, model: FaceModel, settings: FittingSettings = FITTING) -> None:
         super().__init__()
-        self.model = model
-        units = [LOOSE_UNITS.get(name, EXPRESSION_SIGMA) ** -2 for name in model.expression_names]
-        self.register_buffer("precision", torch.tensor([*POSE_DAMPING, *[1.0] * SHAPE_MODES, *units]))
-        self.register_buffer("damped_prior", self.precision.diag() * DAMPING)
-        self.register_buffer(
-            "price", torch.tensor([0.0] * SHAPE_MODES + [EXPRESSION_COST] * EXPRESSION_MODES)
-        )
+        self.model, self.settings = model, settings
+        sigmas = dict(settings.wider_expression_sigmas)
+        expression = [sigmas.get(name, settings.expression_sigma) ** -2 for name in model.expression_names]
+        precision = torch.tensor([*settings.pose_precision, *[1.0] * model.shape_modes, *expression])
+        self.register_buffer("prior_precision", precision)
+        self.register_buffer("damped_prior", precision.diag() * settings.damping)
+        penalty = [0.0] * model.shape_modes + [settings.l1_penalty] * model.expression_modes
+        self.register_buffer("l1_penalty", torch.tensor(penalty))
         x, y, _ = model.mean_mm.T
-        rim = torch.hypot(x.abs() / BARE_HALF_WIDTH_MM, (y - BARE_CENTRE_MM).clamp_min(0) / BARE_HEIGHT_MM)
-        self.register_buffer("bare", 1 / (1 + rim**RIM_POWER))
-        self.register_buffer("mean_normals", model.normals(model.mean_mm.T[None], GLANCE.vertices))
+        oval = settings.skin
+        radius = torch.hypot(
+            x.abs() / oval.half_width_mm, (y - oval.centre_y_mm).clamp_min(0) / oval.height_mm
+        )
+        self.register_buffer("skin_weight", 1 / (1 + radius**oval.falloff_power))
+        self.register_buffer(
+            "mean_normals", model.normals(model.mean_mm.T[None], settings.rigid_step.vertices)
+        )
 
     def forward(
         self, crops: Crops, start: FaceParameters, steps: tuple[Step, ...]
     ) -> tuple[FaceParameters, Agreement]:
-        parameters, surface = start, _surface(crops)
-        widening = torch.ones_like(crops.distance_mm)[:, None]
+        settings, fit, surface = self.settings, start, _surface(crops)
+        noise_scale = torch.ones_like(crops.distance_mm)[:, None]
         for step in steps:
-            vertices = self.model.vertices_mm(parameters.coefficients).mT
-            normals, vertices = self.model.normals(vertices, step.vertices), vertices[..., : step.vertices]
-            gap, facing, measured = _gaps(surface, crops.distance_mm, parameters, vertices, normals)
-            residual, seen = gap * facing, _seen(facing)
-            inlier = measured * _inlier(residual / (step.tolerance_mm * widening))
-            weight = (seen * inlier).where(gap.abs() < MAX_GAP_TOLERANCES * step.tolerance_mm, 0)
+            count = min(step.vertices, len(self.model.mean_mm))
+            vertices = self.model.vertices_mm(fit.coefficients).mT
+            normals, vertices = self.model.normals(vertices, count), vertices[..., :count]
+            gap, facing, measured = _correspondences(surface, crops.distance_mm, fit, vertices, normals)
+            residual, visibility = gap * facing, self._visibility(facing)
+            inlier = measured * _geman_mcclure(residual / (step.tolerance_mm * noise_scale))
+            weight = (visibility * inlier).where(
+                gap.abs() < settings.max_gap_tolerances * step.tolerance_mm, 0
+            )
             residual_mm = ((weight * residual**2).sum(1) / weight.sum(1).clamp_min(1)).sqrt()
-            density = len(self.model.mean_mm) / step.vertices
-            noise_mm = NOISE_MM * step.tolerance_mm / steps[-1].tolerance_mm * widening
-            weight = weight * (density / noise_mm**2) * self.bare[: step.vertices]
+            noise_mm = settings.noise_mm * step.tolerance_mm / steps[-1].tolerance_mm * noise_scale
+            weight = weight * (settings.measurements / count / noise_mm**2) * self.skin_weight[:count]
 
-            pose_rows = _pose_rows(vertices, normals)
-            gradient = self._gradient(parameters, pose_rows, weight * residual)
-            if not step.keeps_curvature:
-                curvature = self._curvature(pose_rows, weight)
-            hessian = torch.addcmul(self.damped_prior, curvature, weight.sum(1)[:, None, None])
-            parameters = _stepped(parameters, torch.linalg.cholesky_ex(hessian).L, gradient)
-            widening = (residual_mm[:, None] / (QUIET_SHARE * step.tolerance_mm)).clamp(1, MAX_WIDENING)
-        area, seen = seen.sum(1).clamp_min(1), seen * measured
-        matched = seen.where(residual.abs() < steps[-1].tolerance_mm * widening, 0).sum(1) / area
-        hidden = seen.where(gap > HIDDEN_MM, 0).sum(1) / area
-        return parameters, Agreement(residual_mm, matched, hidden)
+            pose_jacobian = _pose_jacobian(vertices, normals)
+            descent = self._negative_gradient(fit, pose_jacobian, weight * residual)
+            if not step.reuses_hessian:
+                unit_hessian = self._unit_hessian(pose_jacobian, weight)
+            hessian = torch.addcmul(self.damped_prior, unit_hessian, weight.sum(1)[:, None, None])
+            fit = self._stepped(fit, torch.linalg.cholesky_ex(hessian).L, descent)
+            usual_mm = settings.usual_residual_share * step.tolerance_mm
+            noise_scale = (residual_mm[:, None] / usual_mm).clamp(1, settings.max_noise_scale)
+        area, observed = visibility.sum(1).clamp_min(1), visibility * measured
+        matched = observed.where(residual.abs() < steps[-1].tolerance_mm * noise_scale, 0).sum(1) / area
+        hidden = observed.where(gap > settings.hidden_mm, 0).sum(1) / area
+        return fit, Agreement(residual_mm, matched, hidden)
 
-    def glance(self, crops: Crops, fit: FaceParameters) -> tuple[FaceParameters, Tensor]:
-        """A cheap step on the pose alone, and the share (B,) of bare skin on the surface before it."""
-        vertices = self.model.vertices_mm(fit.coefficients, GLANCE.vertices).mT
+    def rigid_step(self, crops: Crops, fit: FaceParameters) -> tuple[FaceParameters, Tensor]:
+        """A cheap step on the pose alone, and the share (B,) of skin that lay on the surface before it."""
+        step = self.settings.rigid_step
+        vertices = self.model.vertices_mm(fit.coefficients, step.vertices).mT
         normals = self.mean_normals.expand_as(vertices)
-        gap, facing, measured = _gaps(_surface(crops), crops.distance_mm, fit, vertices, normals)
-        residual, seen = gap * facing, _seen(facing) * self.bare[: GLANCE.vertices]
-        share = (seen * measured).where(gap.abs() < GLANCE.tolerance_mm, 0).sum(1) / seen.sum(1).clamp_min(1)
-        rows = _pose_rows(vertices, normals)
-        weighted = rows * (seen * measured * _inlier(residual / GLANCE.tolerance_mm))[:, None]
-        hessian = torch.baddbmm(self.damped_prior[:6, :6], weighted, rows.mT)
+        gap, facing, measured = _correspondences(_surface(crops), crops.distance_mm, fit, vertices, normals)
+        residual, skin = gap * facing, self._visibility(facing) * self.skin_weight[: step.vertices]
+        share = (skin * measured).where(gap.abs() < step.tolerance_mm, 0).sum(1) / skin.sum(1).clamp_min(1)
+        jacobian = _pose_jacobian(vertices, normals)
+        weighted = jacobian * (skin * measured * _geman_mcclure(residual / step.tolerance_mm))[:, None]
+        hessian = torch.baddbmm(self.damped_prior[:6, :6], weighted, jacobian.mT)
         change = torch.linalg.solve_ex(hessian, weighted @ residual[..., None]).result[..., 0]
         return _moved(fit, change, fit.coefficients), share
 
-    def _gradient(self, now: FaceParameters, pose_rows: Tensor, pull: Tensor) -> Tensor:
-        """(B, 234), downhill. The last three of the pose's rows (B, 6, N) are the normals."""
-        pulls = pose_rows * pull[:, None]
-        modes = self.model.modes[..., : pull.shape[1]]
-        data_pull = torch.bmm(modes, pulls[:, 3:].permute(1, 2, 0)).sum(0).T
-        prior_pull = self.precision[6:] * now.coefficients + self.price
-        return torch.cat([pulls.sum(2), data_pull - prior_pull], dim=1)
+    def _visibility(self, facing: Tensor) -> Tensor:
+        low, high = self.settings.facing_ramp
+        return ((facing - low) / (high - low)).clamp(0, 1)
 
-    def _curvature(self, pose_rows: Tensor, weight: Tensor) -> Tensor:
-        """(B, 234, 234) for a unit of weight.
+    def _negative_gradient(
+        self, fit: FaceParameters, pose_jacobian: Tensor, weighted_residual: Tensor
+    ) -> Tensor:
+        """(B, P). The last three rows of the pose's Jacobian (B, 6, N) are the normals."""
+        terms = pose_jacobian * weighted_residual[:, None]
+        modes = self.model.modes[..., : weighted_residual.shape[1]]
+        data = torch.bmm(modes, terms[:, 3:].permute(1, 2, 0)).sum(0).T
+        prior = self.prior_precision[6:] * fit.coefficients + self.l1_penalty
+        return torch.cat([terms.sum(2), data - prior], dim=1)
 
-        The gradient decides where the fit ends, and this only how fast it gets there.
+    def _unit_hessian(self, pose_jacobian: Tensor, weight: Tensor) -> Tensor:
+        """(B, P, P): the data term's Gauss-Newton Hessian for a total weight of 1.
+
+        It sets only the rate of convergence, not the solution, so a sample of the vertices is enough.
         """
         count = weight.shape[1]
-        few = min(count, CURVATURE_VERTICES)
+        few = min(count, self.settings.hessian_vertices)
         share = weight[:, :few] * (count / few) / weight.sum(1, keepdim=True).clamp_min(1e-6)
-        pose = pose_rows[..., :few] * share[:, None].sqrt()
+        pose = pose_jacobian[..., :few] * share[:, None].sqrt()
         x, y, z = self.model.modes[..., :few]
         modes = (x * pose[:, 3:4]).addcmul_(y, pose[:, 4:5]).addcmul_(z, pose[:, 5:])
         return _gram(torch.cat([pose, modes], dim=1))
+
+    def _stepped(self, fit: FaceParameters, cholesky: Tensor, descent: Tensor) -> FaceParameters:
+        shape_modes = self.model.shape_modes
+        change = solve_with_bounds(cholesky, descent[..., None], -fit.coefficients[:, shape_modes:, None])
+        shape, expression = (fit.coefficients + change[:, 6:]).tensor_split([shape_modes], dim=1)
+        return _moved(fit, change[:, :6], torch.cat([shape, expression.clamp_min(0)], dim=1))
 
 
 def _gram(rows: Tensor) -> Tensor:
@@ -159,72 +143,64 @@ def _gram(rows: Tensor) -> Tensor:
     return rows @ rows.mT
 
 
-def _pose_rows(vertices: Tensor, normals: Tensor) -> Tensor:
-    """(B, 6, N): how each residual answers to a small turn and shift in head axes."""
+def _pose_jacobian(vertices: Tensor, normals: Tensor) -> Tensor:
+    """(B, 6, N): of the residuals, by a small rotation and translation in head axes."""
     return torch.cat([torch.linalg.cross(vertices, normals, dim=1), normals], dim=1)
 
 
-def _stepped(now: FaceParameters, lower: Tensor, gradient: Tensor) -> FaceParameters:
-    change = solve_with_bounds(lower, gradient[..., None], -now.coefficients[:, SHAPE_MODES:, None])
-    shape, expression = (now.coefficients + change[:, 6:]).tensor_split([SHAPE_MODES], dim=1)
-    return _moved(now, change[:, :6], torch.cat([shape, expression.clamp_min(0)], dim=1))
-
-
-def _moved(now: FaceParameters, pose_change: Tensor, coefficients: Tensor) -> FaceParameters:
+def _moved(fit: FaceParameters, pose_change: Tensor, coefficients: Tensor) -> FaceParameters:
     turn, shift = pose_change.chunk(2, dim=1)
     return FaceParameters(
         coefficients,
-        now.rotation @ quaternion_matrix(functional.pad(turn / 2, (1, 0), value=1)),
-        now.translation_mm + (now.rotation @ shift[..., None])[..., 0],
+        fit.rotation @ quaternion_matrix(functional.pad(turn / 2, (1, 0), value=1)),
+        fit.translation_mm + (fit.rotation @ shift[..., None])[..., 0],
     )
 
 
-def _inlier(tolerances: Tensor) -> Tensor:
-    """Geman and McClure's weight."""
-    return (1 + tolerances**2) ** -2
+def _geman_mcclure(scaled_residual: Tensor) -> Tensor:
+    return (1 + scaled_residual**2) ** -2
 
 
 def _surface(crops: Crops) -> Tensor:
     """(B, 2, 128, 128): the relief, and where it is missing."""
-    return torch.stack([crops.relief_mm, (crops.relief_mm >= CROP_DEPTH_MM).float()], dim=1)
+    return torch.stack([crops.relief_mm, (crops.relief_mm >= CROP.depth_mm).float()], dim=1)
 
 
-def _seen(facing: Tensor) -> Tensor:
-    return ((facing - MIN_FACING) / (FULL_FACING - MIN_FACING)).clamp(0, 1)
-
-
-def _gaps(
+def _correspondences(
     surface: Tensor, distance_mm: Tensor, pose: FaceParameters, vertices: Tensor, normals: Tensor
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """For each vertex (B, N): how far the surface is in front of it, the cosine of its tilt from the line of
-    sight, and 1 where anything was measured, else 0."""
+    """Projective data association.
+
+    For each vertex (B, N): how far the surface is in front of it, the cosine of its tilt from the line of
+    sight, and 1 where anything was measured, else 0.
+    """
     points = torch.baddbmm(pose.translation_mm[..., None], pose.rotation, vertices)
     distance = distance_mm[:, None, None]
     slopes = points[:, :2] / (distance + points[:, 2:])
     # Whatever lies outside the crop takes its border.
-    places = (slopes * (distance * 2 / CROP_WIDTH_MM)).clamp(-_LAST_PIXEL, _LAST_PIXEL)
-    relief, missing = functional.grid_sample(surface, places.mT[:, None], align_corners=False)[
-        :, :, 0
-    ].unbind(1)
+    last_pixel = 1 - 1 / CROP.size
+    places = (slopes * (distance * 2 / CROP.width_mm)).clamp(-last_pixel, last_pixel)
+    samples = functional.grid_sample(surface, places.mT[:, None], align_corners=False)
+    relief, missing = samples[:, :, 0].unbind(1)
     turned = pose.rotation @ normals
     facing = -(turned[:, :2] * slopes).sum(1) - turned[:, 2]
     return points[:, 2] - relief, facing, (missing < 1e-3).float()
 
 
-def solve_with_bounds(lower: Tensor, target: Tensor, least: Tensor) -> Tensor:
-    """Solve the normal equations, given by their Cholesky factor, with the last unknowns at `least` or more.
+def solve_with_bounds(lower: Tensor, target: Tensor, bound: Tensor) -> Tensor:
+    """Solve the normal equations, given by their Cholesky factor, with the last unknowns at `bound` or more.
 
-    Those are the expression's. A frown played backwards would otherwise explain away part of who this is.
+    Those are the expression weights. A negative one would explain away part of the identity.
     """
-    bounded = least.shape[1]
-    halfway = torch.linalg.solve_triangular(lower, target, upper=False)
+    bounded = bound.shape[1]
+    forward = torch.linalg.solve_triangular(lower, target, upper=False)
     corner = lower[:, -bounded:, -bounded:]
-    reduced = corner @ corner.mT
-    wanted = corner @ halfway[:, -bounded:] - reduced @ least
-    excess = torch.linalg.solve_triangular(corner.mT, halfway[:, -bounded:], upper=True) - least
+    schur_complement = corner @ corner.mT
+    reduced_target = corner @ forward[:, -bounded:] - schur_complement @ bound
+    excess = torch.linalg.solve_triangular(corner.mT, forward[:, -bounded:], upper=True) - bound
     for _ in range(3):
-        # A pinned weight comes out a hair below its bound for as long as it presses against it.
+        # Active set by penalty: a pinned weight stays just below its bound while the constraint is active.
         pinned = torch.diag_embed((excess[..., 0] < 0) * 1e7)
-        excess = torch.linalg.solve_ex(reduced + pinned, wanted).result
-    halfway[:, -bounded:] = corner.mT @ (least + excess.clamp_min(0))
-    return torch.linalg.solve_triangular(lower.mT, halfway, upper=True)[..., 0]
+        excess = torch.linalg.solve_ex(schur_complement + pinned, reduced_target).result
+    forward[:, -bounded:] = corner.mT @ (bound + excess.clamp_min(0))
+    return torch.linalg.solve_triangular(lower.mT, forward, upper=True)[..., 0]

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from recognition.deep.crop import CROP_DEPTH_MM, CROP_WIDTH_MM, PIXEL_MM, pixel_places_mm
+from recognition.deep.crop import CROP, pixel_places_mm
 
 
 def hha(relief_mm: Tensor, distance_mm: Tensor) -> Tensor:
@@ -13,14 +13,14 @@ def hha(relief_mm: Tensor, distance_mm: Tensor) -> Tensor:
     The usual encoding is scaled for rooms and finds gravity from their walls. Here each channel spans a
     head, and up is the virtual camera's.
     """
-    present = relief_mm < CROP_DEPTH_MM
+    present = relief_mm < CROP.depth_mm
     magnification = 1 + relief_mm / distance_mm[:, None, None]
-    disparity = 0.55 - relief_mm / magnification / (2 * CROP_DEPTH_MM)
-    height = 0.5 - pixel_places_mm(relief_mm.device)[..., 1] * magnification / CROP_WIDTH_MM
+    disparity = 0.55 - relief_mm / magnification / (2 * CROP.depth_mm)
+    height = 0.5 - pixel_places_mm(relief_mm.device)[..., 1] * magnification / CROP.width_mm
 
     padded = functional.pad(relief_mm, (1, 1, 1, 1), mode="replicate")
     rightward = padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2]
     downward = padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1]
-    run = torch.hypot(rightward, 2 * PIXEL_MM * magnification)
+    run = torch.hypot(rightward, 2 * CROP.pixel_mm * magnification)
     angle = 0.5 + torch.atan(downward / run) / torch.pi
     return (torch.stack([disparity, height, angle], dim=1) * present[:, None]).clamp(0, 1)

@@ -1,25 +1,24 @@
 """The deep method as a Recognizer: it hands frames to the stages, and makes Faces of their fits."""
 
-import hashlib
 import logging
 import math
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from recognition.deep.crop import ANCHOR_MM
-from recognition.deep.networks.detector import SAME_FACE_MM
+from recognition.deep.crop import CROP
 from recognition.deep.quality import Observation
 from recognition.deep.scoring import DeepMatcher
+from recognition.deep.settings import DEEP, DeepSettings
 from recognition.deep.stages import Fits, Stages
 from recognition.device import device_name, pick_device
 from recognition.face import Face, HeadPose, Reconstruction, box_around
-from recognition.models.files import FACE_MODEL, MODELS_DIR, NET_F, NET_N, REAL_FACES, RENDERED_FACES
-from recognition.morphable.face_model import EXPRESSION_MODES, SHAPE_MODES
+from recognition.models.bundle import SHIPPED, ModelBundle
+from recognition.models.parts import EMBEDDING_PARTS, Part
+from recognition.morphable.face_model import FaceModel
 from recognition.recognizer import MAX_FACES
 from recognition.scoring import reach
 from recognition.scoring.face_space import FaceSpace
@@ -31,31 +30,25 @@ from sensors.geometry.pose import FACING_CAMERA, head_angles_deg
 
 # Raise this when a change to the code makes new embeddings unlike stored ones. New weights need no such step.
 CODE_REVISION = 2
-# The crop's centre lies on the skin, about this far in front of the anchor.
-ANCHOR_DEPTH_MM = 30.0
-# A frame joins a run only if their signatures are as alike as those of one stranger in a few hundred.
-SAME_PERSON_LIKENESS = 0.5
 
 Outcome = TypeVar("Outcome")
 _log = logging.getLogger(__name__)
 
 
 class DeepRecognizer:
-    # Most strangers score below this, and few pairs of frames of one person do.
-    change_score = 0.2
-
     def __init__(
-        self, device: str = "auto", models: Path = MODELS_DIR, real: RealFaces | None = None
+        self,
+        device: str = "auto",
+        bundle: ModelBundle = SHIPPED,
+        real: RealFaces | None = None,
+        settings: DeepSettings = DEEP,
     ) -> None:
-        """`real` takes the place of the shipped calibration."""
-        self._models = models
-        self.spaces = RenderedFaces.load(models / RENDERED_FACES).spaces(
-            real or RealFaces.load(models / REAL_FACES)
-        )
-        self.device = pick_device(device)
+        """`real` takes the place of the bundle's calibration."""
+        self.bundle, self.settings, self.device = bundle, settings, pick_device(device)
+        self.change_score = settings.tracking.change_similarity
         self._falling_back(self._load)
-        digest = hashlib.sha256(b"".join((models / name).read_bytes() for name in (FACE_MODEL, NET_N, NET_F)))
-        self.version = f"deep-{CODE_REVISION}-{digest.hexdigest()[:12]}"
+        self.spaces = _spaces(bundle, real, self.stages.embedding_size)
+        self.version = f"deep-{CODE_REVISION}-{bundle.fingerprint(*EMBEDDING_PARTS)}"
 
     def analyze(self, frame: DepthFrame, previous: Sequence[Face] = (), search: bool = True) -> list[Face]:
         return self._falling_back(lambda: self._analyze(frame, previous, search))
@@ -66,29 +59,27 @@ class DeepRecognizer:
     def belongs(self, face: Face, run: Sequence[Face]) -> bool:
         return (
             cosine_similarity(face.signature, pooled(run, [seen.signature for seen in run]))
-            >= SAME_PERSON_LIKENESS
+            >= self.settings.tracking.same_person_similarity
         )
 
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
-        shapes, weights = (
-            [face.reconstruction.shape for face in faces],
-            [face.quality + 1e-6 for face in faces],
-        )
-        shape = np.average(shapes, axis=0, weights=weights).astype(np.float32)
+        shape = pooled(faces, [face.reconstruction.shape for face in faces]).astype(np.float32)
         vertices, normalized = self._falling_back(
             lambda: [part[0].cpu().numpy() for part in self.stages.normalize(self._upload([shape]))]
         )
-        still = np.zeros(EXPRESSION_MODES, np.float32)
-        triangles = self.stages.model.triangles
-        return Reconstruction(
-            shape, still, FACING_CAMERA, np.zeros(3), vertices, vertices, triangles
-        ), normalized
+        model = self.stages.model
+        neutral = np.zeros(model.expression_modes, np.float32)
+        mesh = Reconstruction(shape, neutral, FACING_CAMERA, np.zeros(3), vertices, vertices, model.triangles)
+        return mesh, normalized
 
     def useful_distance_mm(self, frame: DepthFrame) -> float:
         return reach.useful_distance_mm(frame)
 
     def _load(self) -> None:
-        self.stages, self.device_name = Stages(self._models, self.device), device_name(self.device)
+        self.stages, self.device_name = (
+            Stages(self.bundle, self.settings, self.device),
+            device_name(self.device),
+        )
 
     def _falling_back(self, work: Callable[[], Outcome]) -> Outcome:
         """Running out of memory, a lost device and a missing operator are all RuntimeErrors in torch."""
@@ -104,13 +95,13 @@ class DeepRecognizer:
 
     @torch.inference_mode()
     def _analyze(self, frame: DepthFrame, previous: Sequence[Face], search: bool) -> list[Face]:
-        z_mm, lens = torch.from_numpy(frame.millimetres()).to(self.device), frame.intrinsics
+        z_mm, intrinsics = torch.from_numpy(frame.millimetres()).to(self.device), frame.intrinsics
         faces: list[Face] = []
         if previous:
             meshes = [face.reconstruction for face in previous]
             fits = self.stages.follow(
                 z_mm,
-                lens,
+                intrinsics,
                 self._upload([_centre_mm(face) for face in previous]),
                 self._upload([face.guessed_shape for face in previous]),
                 self._upload([np.concatenate([mesh.shape, mesh.expression]) for mesh in meshes]),
@@ -118,11 +109,20 @@ class DeepRecognizer:
                 self._upload([mesh.translation_mm for mesh in meshes]),
                 search,
             )
-            faces = _distinct(self._faces(frame, fits, followed=True))
+            faces = self._distinct(self._faces(frame, fits, followed=True))
         if search or len(faces) < len(previous):
             taken_mm = self._upload([_centre_mm(face) for face in faces]).view(-1, 3)
-            faces = _distinct(faces + self._faces(frame, self.stages.search(z_mm, lens, taken_mm)))
+            faces = self._distinct(faces + self._faces(frame, self.stages.search(z_mm, intrinsics, taken_mm)))
         return sorted(faces, key=lambda face: face.nose_mm[2])[:MAX_FACES]
+
+    def _distinct(self, faces: list[Face]) -> list[Face]:
+        """Where two fits have settled on one head, the first is kept."""
+        kept: list[Face] = []
+        for face in faces:
+            distances_mm = (math.dist(_centre_mm(face), _centre_mm(other)) for other in kept)
+            if all(distance > self.settings.detection.same_face_mm for distance in distances_mm):
+                kept.append(face)
+        return kept
 
     def _upload(self, rows: Sequence[np.ndarray]) -> Tensor:
         return torch.from_numpy(np.array(rows, np.float32)).to(self.device)
@@ -134,8 +134,8 @@ class DeepRecognizer:
         faces = []
         for row, (place, seen) in enumerate(zip(fits.place.tolist(), fits.observation.tolist(), strict=True)):
             if (observation := Observation(*seen)).is_face:
-                triangles, continues = self.stages.model.triangles, place if followed else None
-                faces.append(_face(frame, observation, fits, row, triangles, self.spaces[0], continues))
+                model, continues = self.stages.model, place if followed else None
+                faces.append(_face(frame, observation, fits, row, model, self.spaces[0], continues))
         return faces
 
 
@@ -144,7 +144,7 @@ def _face(
     observation: Observation,
     fits: Fits,
     row: int,
-    triangles: np.ndarray,
+    model: FaceModel,
     space: FaceSpace,
     continues: int | None,
 ) -> Face:
@@ -152,21 +152,21 @@ def _face(
         """A copy, so that a kept face does not hold on to its whole batch."""
         return column.numpy()[row].copy()
 
-    coefficients, embedding, lens = own(fits.coefficients), own(fits.embedding), frame.intrinsics
+    coefficients, embedding, intrinsics = own(fits.coefficients), own(fits.embedding), frame.intrinsics
     mesh = Reconstruction(
-        coefficients[:SHAPE_MODES],
-        coefficients[SHAPE_MODES:],
+        coefficients[: model.shape_modes],
+        coefficients[model.shape_modes :],
         own(fits.rotation),
         own(fits.translation_mm),
         own(fits.vertices_mm),
         own(fits.neutral_mm),
-        triangles,
+        model.triangles,
     )
     points = (mesh.rotation @ mesh.vertices_mm.T + mesh.translation_mm[:, None]).T
     pose = HeadPose(*head_angles_deg(points[0], mesh.rotation))
     return Face(
-        box=box_around(points, lens),
-        nose_px=tuple(np.array(lens.project(points[0])).tolist()),
+        box=box_around(points, intrinsics),
+        nose_px=tuple(np.array(intrinsics.project(points[0])).tolist()),
         nose_mm=tuple(points[0].tolist()),
         pose=pose,
         problem=observation.problem(frame, float(points[0, 2]), pose),
@@ -182,14 +182,17 @@ def _face(
 
 
 def _centre_mm(face: Face) -> np.ndarray:
-    anchor = face.nose_mm + face.reconstruction.rotation @ ANCHOR_MM
-    return anchor * (1 - ANCHOR_DEPTH_MM / np.linalg.norm(anchor))
+    anchor = face.nose_mm + face.reconstruction.rotation @ CROP.anchor_mm
+    return anchor * (1 - CROP.anchor_depth_mm / np.linalg.norm(anchor))
 
 
-def _distinct(faces: list[Face]) -> list[Face]:
-    """Where two fits have settled on one head, the first stands."""
-    kept: list[Face] = []
-    for face in faces:
-        if all(math.dist(_centre_mm(face), _centre_mm(other)) > SAME_FACE_MM for other in kept):
-            kept.append(face)
-    return kept
+def _spaces(bundle: ModelBundle, real: RealFaces | None, embedding_size: int) -> list[FaceSpace]:
+    if real is None:
+        with bundle.reading(Part.REAL_FACES) as path:
+            real = RealFaces.load(path)
+    with bundle.reading(Part.RENDERED_FACES) as path:
+        rendered = RenderedFaces.load(path)
+        for part, mean in ((Part.RENDERED_FACES, rendered.means[0]), (Part.REAL_FACES, real.mean)):
+            if mean.shape != (embedding_size,):
+                raise bundle.misfit(part, f"is for embeddings of {mean.size} numbers, not {embedding_size}")
+        return rendered.spaces(real)

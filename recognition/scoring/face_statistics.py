@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class _Arrays:
         with np.load(path) as file:
             return cls(**{name: array.astype(float) for name, array in file.items()})
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path | BinaryIO) -> None:
         np.savez(path, allow_pickle=False, **{name: np.float32(value) for name, value in vars(self).items()})
 
 

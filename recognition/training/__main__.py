@@ -8,7 +8,7 @@ import click
 
 from recognition.device import pick_device
 from recognition.methods import DEVICES
-from recognition.models.files import FACE_MODEL, MODELS_DIR
+from recognition.models.bundle import SHIPPED
 from recognition.training.classical.model import train_classical
 from recognition.training.deep.calibration import calibrate
 from recognition.training.deep.detector import train_detector
@@ -20,12 +20,12 @@ from recognition.training.recipe import Recipe
 from sensors.errors import DepthFaceError
 
 STAGES: dict[str, Callable[[Recipe], None]] = {
-    "face-model": lambda recipe: build_face_model(recipe.models / FACE_MODEL, recipe.seed),
+    "face-model": build_face_model,
     "detector": train_detector,
     "net-n": train_net_n,
     "net-f": train_net_f,
     "scorer": train_scorer,
-    "calibration": lambda recipe: calibrate(recipe.models, recipe.real_people, recipe.intrinsics),
+    "calibration": calibrate,
     "classical": train_classical,
 }
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -36,7 +36,9 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option(
     "--ict", type=click.Path(exists=True, path_type=Path), help="ICT-FaceKit's folder, or its .npz."
 )
-@click.option("--models", type=FOLDER, default=MODELS_DIR, show_default="the package's", help="Model files.")
+@click.option(
+    "--models", type=FOLDER, default=SHIPPED.folder, show_default="the package's", help="The bundle."
+)
 @click.option("--work", type=FOLDER, default="training-work", help="Cached samples and checkpoints.")
 @click.option("--seed", type=click.IntRange(0), default=0)
 @click.option("--device", type=click.Choice(DEVICES), default="auto")
@@ -55,6 +57,7 @@ def main(stages: tuple[str, ...], device: str, **options: Any) -> None:
         recipe = Recipe(device=pick_device(device), **options)
         for folder in (recipe.models, recipe.work):
             folder.mkdir(parents=True, exist_ok=True)
+        recipe.bundle.adopt_unlisted()
         for name, build in STAGES.items():
             if name in stages or not stages:
                 build(recipe)

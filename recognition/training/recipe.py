@@ -1,26 +1,35 @@
 """What every training stage is given."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property, partial
+from importlib.metadata import version
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import torch
 from torch import Tensor
 
-from recognition.models.files import FACE_MODEL
+from recognition.models.bundle import ModelBundle
+from recognition.models.parts import Part
 from recognition.morphable.face_model import FaceModel
 from recognition.training.data.populations import Population, foreign_population, load_heads, own_population
 from recognition.training.data.samples import draw_sample
 from recognition.training.data.shards import cached_samples
 
-SCENES = 120_000
-SHARD_SIZE = 1000
+
+@dataclass(frozen=True)
+class SceneSettings:
+    """The rendered scenes that the detector and NetN learn from."""
+
+    count: int = 120_000
+    shard_size: int = 1000
 
 
 @dataclass(frozen=True)
 class Recipe:
     models: Path
-    """Earlier stages' files are read from here, and this stage's is written here."""
+    """The bundle's folder: earlier stages' files are read from it, and this stage's is written to it."""
     work: Path
     """Cached samples and checkpoints."""
     ict: Path | None
@@ -31,19 +40,30 @@ class Recipe:
     real_people: Path | None = None
     """Only the calibration reads them, with `intrinsics`."""
     intrinsics: str | None = None
+    scene_settings: SceneSettings = SceneSettings()
+
+    @property
+    def bundle(self) -> ModelBundle:
+        return ModelBundle(self.models)
 
     @cached_property
     def face_model(self) -> FaceModel:
-        return FaceModel(self.models / FACE_MODEL)
+        return FaceModel.load(self.bundle)
 
     @cached_property
     def populations(self) -> list[Population]:
         foreign = [] if self.ict is None else [foreign_population(load_heads(self.ict), self.face_model)]
-        return [own_population(self.models / FACE_MODEL), *foreign]
+        return [own_population(self.bundle.path(Part.FACE_MODEL)), *foreign]
 
     def scaled(self, count: int) -> int:
         return max(round(count * self.budget), 4)
 
     def scenes(self, *keys: str) -> dict[str, Tensor]:
-        draw = partial(draw_sample, self.populations)
-        return cached_samples(self.work / "scenes", draw, self.scaled(SCENES), SHARD_SIZE, self.seed, keys)
+        draw, settings = partial(draw_sample, self.populations), self.scene_settings
+        count = self.scaled(settings.count)
+        return cached_samples(self.work / "scenes", draw, count, settings.shard_size, self.seed, keys)
+
+    def writing(self, part: str, **facts: Any) -> AbstractContextManager[BinaryIO]:
+        """A file for a stage's result. The manifest gets the options and `facts`, but no path or name."""
+        options = {"seed": self.seed, "budget": self.budget, "ict": self.ict is not None}
+        return self.bundle.writing(part, {"depthface": version("depthface"), **options, **facts})

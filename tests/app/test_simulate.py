@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from app.cli.commands.simulate import CAMERAS
-from recognition.models.files import FACE_MODEL, MODELS_DIR
+from recognition.models.bundle import SHIPPED
+from recognition.models.parts import Part
 from sensors.opening import open_source
 from sensors.simulated.noise import SENSORS
 from sensors.simulated.subjects import Subject
@@ -81,7 +82,7 @@ def test_icts_model_serves_too(tmp_path, shared_data):
     ],
 )
 def test_an_unfit_face_model_is_refused_in_one_line(tmp_path, spoil, cause):
-    with np.load(MODELS_DIR / FACE_MODEL) as file:
+    with np.load(SHIPPED.path(Part.FACE_MODEL)) as file:
         arrays = dict(file)
     spoil(arrays)
     np.savez(tmp_path / "model.npz", **arrays)

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 import torch
 
-from recognition.models.files import MODELS_DIR
+from recognition.models.bundle import SHIPPED
 from recognition.training.recipe import Recipe
 from sensors.simulated.subjects import Subject
 from tests.benchmarks.ablation.net_f_input import net_f_input
@@ -41,7 +41,7 @@ def main(parts, work, training, budget, people, seed):
         (training / shared).mkdir(parents=True, exist_ok=True)
         if not (work / shared).exists():
             (work / shared).symlink_to(training / shared)
-    recipe = Recipe(MODELS_DIR, work, ICT_MODEL, seed, torch.device("cpu"), budget)
+    recipe = Recipe(SHIPPED.folder, work, ICT_MODEL, seed, torch.device("cpu"), budget)
     subjects = [Subject(ict_heads(), 0, index) for index in range(people)]
     for name in parts or PARTS:
         print(name, flush=True)

@@ -17,7 +17,8 @@ from recognition.deep.scoring import DeepMatcher
 from recognition.evaluation.figures import LABELS, figures_of
 from recognition.evaluation.trials import Examiner
 from recognition.gallery.gallery import Gallery
-from recognition.models.files import MODELS_DIR, RENDERED_FACES
+from recognition.models.bundle import SHIPPED
+from recognition.models.parts import Part
 from recognition.recognizer import DEFAULT_STRANGER_RATE
 from recognition.scoring.face_statistics import RenderedFaces
 from recognition.threads import use_one_thread
@@ -122,7 +123,7 @@ def report_unseen_pairs(embeddings, rendered):
 
 def main():
     use_one_thread()
-    rendered, shipped = RenderedFaces.load(MODELS_DIR / RENDERED_FACES), DeepRecognizer()
+    rendered, shipped = RenderedFaces.load(SHIPPED.path(Part.RENDERED_FACES)), DeepRecognizer()
     faces = {person: [shipped.analyze(frame)[0] for frame in frames_of(person)] for person in people()}
     embeddings = {person: np.array([face.embedding for face in seen]) for person, seen in faces.items()}
 

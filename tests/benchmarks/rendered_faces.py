@@ -14,9 +14,8 @@ from scipy.spatial.transform import Rotation
 from recognition.deep.crop import crop_faces
 from recognition.deep.hha import hha
 from recognition.deep.networks.net_n import decode
-from recognition.deep.normalization import PEN_FLOOR_MM, PEN_SIZE, PEN_WIDTH_MM
 from recognition.methods import load_recognizer
-from recognition.morphable.face_model import SHAPE_MODES
+from recognition.morphable.pen import PEN
 from sensors.simulated.bodies.people import Person
 from sensors.simulated.noise import SENSORS
 from sensors.simulated.portraits import EXPRESSIONS, FIRST_TEST_SEED, portrait
@@ -30,11 +29,11 @@ def pen_error_mm(pen_mm, person):
     """RMS distance of the PEN image's inner face from the true neutral surface, after rigid alignment."""
     rows, columns = np.nonzero(pen_mm)
     plane = (
-        (np.stack([columns, -rows], axis=1) + np.array([-1, 1]) * (PEN_SIZE - 1) / 2)
-        * PEN_WIDTH_MM
-        / PEN_SIZE
+        (np.stack([columns, -rows], axis=1) + np.array([-1, 1]) * (PEN.size - 1) / 2)
+        * PEN.width_mm
+        / PEN.size
     )
-    points = np.column_stack([plane, pen_mm[rows, columns] - PEN_FLOOR_MM])[::3]
+    points = np.column_stack([plane, pen_mm[rows, columns] - PEN.floor_mm])[::3]
     nose = person.neutral_mm[person.heads.nose_vertex]
     points += nose - points[np.where(np.abs(points[:, 1]) < 20, points[:, 2], -np.inf).argmax()]
     points = points[np.linalg.norm(points - nose, axis=1) < INNER_FACE_MM]
@@ -63,7 +62,9 @@ def net_n_alone(recognizer, frame):
     z_mm = torch.from_numpy(frame.millimetres())
     centres_mm, _ = recognizer.stages.detector.candidates_mm(z_mm, frame.intrinsics)
     crops = crop_faces(z_mm, frame.intrinsics, centres_mm[:1])
-    return decode(recognizer.stages.net_n(hha(crops.relief_mm, crops.distance_mm)))[0].in_camera(crops)
+    return decode(
+        recognizer.stages.net_n(hha(crops.relief_mm, crops.distance_mm)), recognizer.stages.model.shape_modes
+    )[0].in_camera(crops)
 
 
 def errors(recognizer, heads, people, expressive):
@@ -80,7 +81,9 @@ def errors(recognizer, heads, people, expressive):
         if faces:
             guess = net_n_alone(recognizer, shot.frame)
             rotation = guess.rotation[0].numpy()
-            pen = recognizer.stages.normalize(guess.coefficients[:, :SHAPE_MODES])[1][0].numpy()
+            pen = recognizer.stages.normalize(guess.coefficients[:, : recognizer.stages.model.shape_modes])[
+                1
+            ][0].numpy()
             figures["pose, degrees"].append(angle_deg(faces[0].reconstruction.rotation, shot.rotation))
             figures["PEN, mm"].append(pen_error_mm(faces[0].normalized_mm, person))
             figures["NetN pose, degrees"].append(angle_deg(rotation, shot.rotation))

@@ -6,7 +6,8 @@ import click
 
 from app.cli.options import FiniteRange, force_option, output_folder_option
 from app.cli.terminal import progress, say
-from recognition.models.files import FACE_MODEL, MODELS_DIR
+from recognition.models.bundle import SHIPPED
+from recognition.models.parts import Part
 from sensors.errors import DepthFaceError
 from sensors.plural import count
 
@@ -30,7 +31,7 @@ MAX_PEOPLE = 9999
 @click.option(
     "--face-model",
     type=click.Path(path_type=Path),
-    default=MODELS_DIR / FACE_MODEL,
+    default=SHIPPED.folder / Part.FACE_MODEL,
     metavar="FILE",
     help="The .npz file of heads to draw people from.  [default: the shipped model]",
 )

@@ -4,7 +4,10 @@ Depth gives scale, so the frame is shrunk three times, each for one octave of di
 is 13 to 26 pixels wide, and one small network serves them all.
 """
 
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
+from typing import Self
 
 import numpy as np
 import torch
@@ -14,27 +17,44 @@ from torch.nn import functional
 from recognition.deep.networks.layers import Convolution, Residual
 from sensors.lens import Intrinsics
 
-LEVEL_FOCALS_PX = (160.0, 80.0, 40.0)
-# A pixel's width on the face. The levels overlap a little, and reach from 0.22 to 2.3 m.
-MIN_FOOTPRINT_MM, MAX_FOOTPRINT_MM = 5.5, 14.5
 STRIDE = 4
-# Empty canvas around each level, so that a face at the image's edge sees neither padding nor its neighbour.
-MARGIN_PX = 12
-MIN_SCORE = 0.3
-PEAKS, MAX_CANDIDATES = 32, 8
-# Undistorted rays are interpolated from a grid of this side, to well within a pixel.
-RAY_GRID = 33
-# No two heads have their faces closer together than this.
-SAME_FACE_MM = 110.0
+"""Input pixels for each cell of the network's output."""
+
+
+@dataclass(frozen=True)
+class DetectorSettings:
+    level_focals_px: tuple[float, float, float] = (160.0, 80.0, 40.0)
+    """The focal length of each level of the pyramid."""
+    min_footprint_mm: float = 5.5
+    """A pixel's width on the face, like the next. The levels overlap a little, and reach 0.22 to 2.3 m."""
+    max_footprint_mm: float = 14.5
+    margin_px: int = 12
+    """Empty canvas around each level, so that a face at the edge sees neither padding nor the next level."""
+    ray_grid: int = 33
+    """Undistorted rays are interpolated from a grid of this side, to well within a pixel."""
+    min_score: float = 0.3
+    peaks: int = 32
+    """How many of the heat map's peaks enter non-maximum suppression."""
+    max_candidates: int = 8
+    same_face_mm: float = 110.0
+    """No two heads have their faces closer together than this."""
+
+
+DETECTION = DetectorSettings()
 
 
 class Detector(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, widths: Sequence[int] = (16, 32)) -> None:
         super().__init__()
+        first, second = widths
         self.body = nn.Sequential(
-            Convolution(4, 16, 2), Convolution(16, 32, 2), Residual(32, 2), Residual(32)
+            Convolution(4, first, 2), Convolution(first, second, 2), Residual(second, 2), Residual(second)
         )
-        self.head = nn.Conv2d(32, 3, 1)
+        self.head = nn.Conv2d(second, 3, 1)
+
+    @classmethod
+    def sized_for(cls, weights: Mapping[str, Tensor]) -> Self:
+        return cls([len(weights[f"body.{layer}.0.weight"]) for layer in (0, 1)])
 
     def forward(self, footprint_mm: Tensor, focal_px: Tensor) -> Tensor:
         """(B, 3, H / 4, W / 4) from depth over focal length (B, H, W): a logit, and x, y offsets in cells."""
@@ -49,29 +69,31 @@ class Detector(nn.Module):
             self.body(torch.stack(features, dim=1).contiguous(memory_format=torch.channels_last))
         )
 
-    def candidates_mm(self, z_mm: Tensor, lens: Intrinsics) -> tuple[Tensor, Tensor]:
-        """MAX_CANDIDATES points (N, 3) in a depth image (H, W), and which of them (N,) may be on faces.
+    def candidates_mm(
+        self, z_mm: Tensor, intrinsics: Intrinsics, settings: DetectorSettings = DETECTION
+    ) -> tuple[Tensor, Tensor]:
+        """`max_candidates` points (N, 3) in a depth image (H, W), and which of them (N,) may be on faces.
 
-        Those come first, the likeliest foremost.
+        Those come first, in order of their scores.
         """
-        pyramid = _pyramid(lens, z_mm.device)
+        pyramid = _pyramid(intrinsics, settings, z_mm.device)
         canvas = pyramid.footprints_mm(z_mm)
         output = self(canvas[None], pyramid.focals_px)[0]
         logits = output[:1].masked_fill(output[:1] < functional.max_pool2d(output[:1], 3, 1, 1), -100)
-        best, cells = logits.flatten().topk(PEAKS)
+        best, cells = logits.flatten().topk(settings.peaks)
         corners = torch.stack([cells % output.shape[2], cells // output.shape[2]])
         peaks_px = ((corners + output[1:].flatten(1)[:, cells]) * STRIDE).T
-        footprints = surface_near(canvas, peaks_px, MIN_FOOTPRINT_MM, MAX_FOOTPRINT_MM)
-        likely = (best.sigmoid() > MIN_SCORE) & footprints.isfinite()
-        points = pyramid.points_mm(peaks_px, footprints.nan_to_num(MAX_FOOTPRINT_MM))
+        footprints = surface_near(canvas, peaks_px, settings.min_footprint_mm, settings.max_footprint_mm)
+        likely = (best.sigmoid() > settings.min_score) & footprints.isfinite()
+        points = pyramid.points_mm(peaks_px, footprints.nan_to_num(settings.max_footprint_mm))
 
-        # A peak gives way to a likelier one nearby that stands. Each round settles one more link of a chain.
-        beats = ((points[:, None] - points).norm(dim=2) <= SAME_FACE_MM).triu(1)
-        stands = likely
+        # Non-maximum suppression in fixed shapes. A suppressed peak suppresses no other, hence the rounds.
+        suppresses = ((points[:, None] - points).norm(dim=2) <= settings.same_face_mm).triu(1)
+        kept = likely
         for _ in range(3):
-            stands = likely & ~(beats & stands[:, None]).any(0)
-        chosen = stands.int().argsort(descending=True, stable=True)[:MAX_CANDIDATES]
-        return points[chosen], stands[chosen]
+            kept = likely & ~(suppresses & kept[:, None]).any(0)
+        chosen = kept.int().argsort(descending=True, stable=True)[: settings.max_candidates]
+        return points[chosen], kept[chosen]
 
 
 def surface_near(depth: Tensor, pixels: Tensor, low: float, high: float, step: int = 1) -> Tensor:
@@ -94,31 +116,37 @@ def surface_near(depth: Tensor, pixels: Tensor, low: float, high: float, step: i
 
 
 class _Pyramid:
-    """One lens's levels on a canvas: the largest on the left, the other two one above the other."""
+    """One camera's levels on a canvas: the largest on the left, the other two one above the other."""
 
-    def __init__(self, lens: Intrinsics, device: torch.device) -> None:
+    def __init__(self, intrinsics: Intrinsics, settings: DetectorSettings, device: torch.device) -> None:
+        self._level_focals_px, margin = settings.level_focals_px, settings.margin_px
         self._sizes = [
-            (max(round(lens.height * focal / lens.fy), 1), max(round(lens.width * focal / lens.fx), 1))
-            for focal in LEVEL_FOCALS_PX
+            (
+                max(round(intrinsics.height * focal / intrinsics.fy), 1),
+                max(round(intrinsics.width * focal / intrinsics.fx), 1),
+            )
+            for focal in self._level_focals_px
         ]
-        large, middle, _ = np.add(self._sizes, MARGIN_PX)
-        self._corners = (MARGIN_PX + np.array([(0, 0), (0, large[1]), (middle[0], large[1])])).tolist()
-        levels = torch.zeros(*(np.add(self._corners, self._sizes).max(0) + MARGIN_PX), 5)
+        large, middle, _ = np.add(self._sizes, margin)
+        self._corners = (margin + np.array([(0, 0), (0, large[1]), (middle[0], large[1])])).tolist()
+        levels = torch.zeros(*(np.add(self._corners, self._sizes).max(0) + margin), 5)
         for focal, (top, left), (height, width) in zip(
-            LEVEL_FOCALS_PX, self._corners, self._sizes, strict=True
+            self._level_focals_px, self._corners, self._sizes, strict=True
         ):
-            row, column = (start - MARGIN_PX // 2 if start > MARGIN_PX else 0 for start in (top, left))
+            row, column = (start - margin // 2 if start > margin else 0 for start in (top, left))
             levels[row:, column:] = torch.tensor([left, top, width, height, focal])
         self.focals_px, self._levels = levels[..., 4].contiguous().to(device), levels.to(device)
-        edges = (np.linspace(-0.5, size - 0.5, RAY_GRID) for size in (lens.width, lens.height))
-        rays = lens.rays(np.stack(np.meshgrid(*edges), axis=-1))
+        edges = (
+            np.linspace(-0.5, size - 0.5, settings.ray_grid) for size in (intrinsics.width, intrinsics.height)
+        )
+        rays = intrinsics.rays(np.stack(np.meshgrid(*edges), axis=-1))
         self._rays = torch.from_numpy(rays).permute(2, 0, 1)[None].to(device)
 
     def footprints_mm(self, z_mm: Tensor) -> Tensor:
         """The canvas: depth over focal length."""
         canvas = torch.zeros_like(self.focals_px)
         for focal, (top, left), (height, width) in zip(
-            LEVEL_FOCALS_PX, self._corners, self._sizes, strict=True
+            self._level_focals_px, self._corners, self._sizes, strict=True
         ):
             shrunk = functional.interpolate(z_mm[None, None], (height, width), mode="nearest-exact")
             canvas[top : top + height, left : left + width] = shrunk[0, 0] / focal

@@ -1,12 +1,13 @@
 """NetF: a LightCNN that embeds the PEN image."""
 
+from collections.abc import Mapping, Sequence
+from typing import Self
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from recognition.deep.normalization import PEN_SIZE
-
-EMBEDDING_SIZE = 128
+from recognition.morphable.pen import PEN
 
 
 class MaxFeatureMap(nn.Module):
@@ -21,11 +22,16 @@ class MaxFeatureMap(nn.Module):
 class NetF(nn.Module):
     mean_mm: Tensor
 
-    def __init__(self) -> None:
+    def __init__(
+        self, widths: Sequence[int] = (24, 32, 32, 40), hidden: int = 256, features: int = 128
+    ) -> None:
         super().__init__()
-        self.register_buffer("mean_mm", torch.zeros(PEN_SIZE * PEN_SIZE))
+        self.feature_count = features
+        self.register_buffer("mean_mm", torch.zeros(PEN.size * PEN.size))
         layers: list[nn.Module] = []
-        for inputs, outputs, size, stride in ((3, 24, 4, 4), (24, 32, 3, 2), (32, 32, 3, 1), (32, 40, 3, 2)):
+        for inputs, outputs, size, stride in zip(
+            (3, *widths[:-1]), widths, (4, 3, 3, 3), (4, 2, 1, 2), strict=True
+        ):
             layers += [
                 nn.Conv2d(inputs, 2 * outputs, size, stride, (size - stride + 1) // 2),
                 MaxFeatureMap(),
@@ -33,23 +39,24 @@ class NetF(nn.Module):
         self.body = nn.Sequential(
             *layers,
             nn.Flatten(),
-            nn.Linear(40 * 64, 2 * 256),
+            nn.Linear(widths[-1] * (PEN.size // 16) ** 2, 2 * hidden),
             MaxFeatureMap(),
-            nn.Linear(256, EMBEDDING_SIZE),
+            nn.Linear(hidden, features),
         )
 
+    @classmethod
+    def sized_for(cls, weights: Mapping[str, Tensor]) -> Self:
+        features, hidden = weights["body.11.weight"].shape
+        return cls([len(weights[f"body.{layer}.weight"]) // 2 for layer in (0, 2, 4, 6)], hidden, features)
+
     def forward(self, pen_mm: Tensor) -> Tensor:
-        """Features (B, 128), to be compared by cosine, from PEN images (B, 128, 128)."""
-        mean = self.mean_mm.view(PEN_SIZE, PEN_SIZE)
+        """Features (B, F) from PEN images (B, 128, 128)."""
+        mean = self.mean_mm.view(PEN.size, PEN.size)
         on_face, on_mean = pen_mm.sign(), mean.sign()
         # People differ by a millimetre or two on a relief of sixty, so the network sees the difference.
         offset = (pen_mm - mean) * on_face * on_mean
-        detail = (
-            offset
-            - functional.interpolate(functional.avg_pool2d(offset[:, None], 8), PEN_SIZE, mode="bilinear")[
-                :, 0
-            ]
-        )
+        smooth = functional.interpolate(functional.avg_pool2d(offset[:, None], 8), PEN.size, mode="bilinear")
+        detail = offset - smooth[:, 0]
         channels = [
             3 * functional.softsign(offset / 8),
             3 * functional.softsign(detail / 2),

@@ -1,26 +1,26 @@
-"""NetN: a SphereFace-style residual network that regresses the face model's parameters from HHA."""
+"""NetN: a SphereFace-style residual network that regresses the 3DMM's parameters from HHA."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from recognition.deep.batch import Batch
-from recognition.deep.crop import Crops
+from recognition.deep.crop import CROP, Crops
 from recognition.deep.networks.layers import Convolution, Residual
-from recognition.morphable.face_model import EXPRESSION_MODES, SHAPE_MODES
 
-COEFFICIENTS = SHAPE_MODES + EXPRESSION_MODES
-PARAMETERS = COEFFICIENTS + 7
-"""Shape, expression, a quaternion (w, x, y, z) away from facing the camera, and a translation."""
+POSE_PARAMETERS = 7
+"""A quaternion (w, x, y, z) away from facing the camera, and a translation."""
 TRANSLATION_UNIT_MM = 40.0
 
 
 @dataclass(frozen=True, eq=False)
 class FaceParameters(Batch):
     coefficients: Tensor
-    """(B, 228): shape, then expression."""
+    """(B, S + E): shape, then expression."""
     rotation: Tensor
     """(B, 3, 3) from head axes to crop axes."""
     translation_mm: Tensor
@@ -38,34 +38,49 @@ class FaceParameters(Batch):
 
 
 class NetN(nn.Module):
-    def __init__(self) -> None:
+    def __init__(
+        self, coefficients: int, widths: Sequence[int] = (32, 64, 96, 160), hidden: int = 384
+    ) -> None:
+        """`coefficients` is the 3DMM's number of shape and expression modes."""
         super().__init__()
+        self.coefficient_count = coefficients
+        first, second, third, fourth = widths
         self.body = nn.Sequential(
-            Convolution(3, 32, stride=4, size=6),
-            Convolution(32, 64, 2),
-            Residual(64),
-            Convolution(64, 96, 2),
-            Residual(96),
-            Residual(96),
-            Convolution(96, 160, 2),
-            Residual(160),
+            Convolution(3, first, stride=4, size=6),
+            Convolution(first, second, 2),
+            Residual(second),
+            Convolution(second, third, 2),
+            Residual(third),
+            Residual(third),
+            Convolution(third, fourth, 2),
+            Residual(fourth),
         )
         self.head = nn.Sequential(
-            nn.Flatten(), nn.Linear(160 * 16, 384), nn.ReLU(), nn.Linear(384, PARAMETERS + 1)
+            nn.Flatten(),
+            nn.Linear(fourth * (CROP.size // 32) ** 2, hidden),
+            nn.ReLU(),
+            nn.Linear(hidden, coefficients + POSE_PARAMETERS + 1),
         )
 
+    @classmethod
+    def sized_for(cls, weights: Mapping[str, Tensor]) -> Self:
+        outputs, hidden = weights["head.3.weight"].shape
+        widths = [len(weights[f"body.{layer}.0.weight"]) for layer in (0, 1, 3, 6)]
+        return cls(outputs - POSE_PARAMETERS - 1, widths, hidden)
+
     def forward(self, hha: Tensor) -> Tensor:
-        """(B, 236) from (B, 3, 128, 128): the paper's 235 parameters, and the logit that this is a face."""
+        """(B, S + E + 8) from (B, 3, 128, 128): shape, expression, pose, and the logit of being a face."""
         return self.head(self.features(hha))
 
     def features(self, hha: Tensor) -> Tensor:
         return self.body((hha - 0.5).contiguous(memory_format=torch.channels_last))
 
 
-def decode(output: Tensor) -> tuple[FaceParameters, Tensor]:
+def decode(output: Tensor, shape_modes: int) -> tuple[FaceParameters, Tensor]:
     """NetN's output as parameters, and as the probability (B,) of a face."""
+    expression_modes = output.shape[1] - shape_modes - POSE_PARAMETERS - 1
     shape, expression, quaternion, shift, logit = output.split(
-        [SHAPE_MODES, EXPRESSION_MODES, 4, 3, 1], dim=1
+        [shape_modes, expression_modes, 4, 3, 1], dim=1
     )
     turn = quaternion_matrix(quaternion)
     rotation = torch.cat([turn[:, :1], -turn[:, 1:]], dim=1)

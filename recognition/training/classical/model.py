@@ -10,7 +10,7 @@ from recognition.classical.locator import Locator
 from recognition.classical.model import ClassicalModel
 from recognition.classical.patch import embedding_of, patch_of
 from recognition.classical.surface import Surface
-from recognition.models.files import CLASSICAL
+from recognition.models.parts import Part
 from recognition.training.classical import alignment as train_alignment
 from recognition.training.classical.alignment import Example
 from recognition.training.classical.subjects import Sitter
@@ -44,7 +44,8 @@ def train_classical(recipe: Recipe) -> None:
         for _ in trange(recipe.scaled(BACKGROUND_PEOPLE), desc="background people")
     ]
     background = train_background([np.array(patches) for patches in people if patches], rng)
-    ClassicalModel(reference_mm, regressions, space, bends_mm, background).save(recipe.models / CLASSICAL)
+    with recipe.writing(Part.CLASSICAL) as file:
+        ClassicalModel(reference_mm, regressions, space, bends_mm, background).save(file)
 
 
 def _posed(populations: Sequence[Population], rng: np.random.Generator) -> Example:

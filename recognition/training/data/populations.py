@@ -1,4 +1,4 @@
-"""The heads that training renders, each with its coefficients in our face model."""
+"""The heads that training renders, each with its coefficients in our 3DMM."""
 
 import re
 from dataclasses import dataclass
@@ -9,53 +9,68 @@ import numpy as np
 import trimesh
 from scipy.spatial import KDTree
 
-from recognition.morphable.face_model import SHAPE_MODES, FaceModel
-from recognition.training.face_model.build import rigid_motions, surface_metric
+from recognition.morphable.face_model import FaceModel
+from recognition.training.face_model.motions import rigid_motions, surface_metric
 from sensors.errors import DepthFaceError
 from sensors.simulated.bodies.heads import HeadModel
 
 # ICT-FaceKit's face, head, neck and mouth socket, then its eyeballs; the rest is teeth and lashes.
 ICT_VERTICES = np.r_[0:13294, 21451:24591]
 MM_PER_ICT_UNIT = 10.0
-# The variance that the model cannot explain, summed over the vertices that err together.
-MISFIT_MM2 = 2.0
+
+
+@dataclass(frozen=True)
+class RegistrationSettings:
+    """Of the non-rigid ICP that fits our 3DMM to another model's mean head."""
+
+    misfit_mm2: float = 2.0
+    """The variance that the 3DMM cannot explain, summed over the vertices that err together."""
+    first_stiffness: float = 1000
+    """A factor on the prior, which falls to 1 over the iterations."""
+    iterations: int = 30
+    normal_weight_mm: float = 3
+    """Matching normals too keeps skin from being matched to the inside of the mouth or an eye socket."""
+    max_residual_mm: float = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Population:
     heads: HeadModel
     to_model: np.ndarray
-    """(1 + K, 6 + 199): from 1 and a head's coefficients to the small turn and shift that carry our model's
-    axes to the head's, and to our shape coefficients."""
+    """(1 + K, 6 + S): from 1 and a head's coefficients to the small rotation and translation that carry our
+    model's axes to the head's, and to our shape coefficients."""
 
 
 def own_population(face_model: Path) -> Population:
-    return Population(HeadModel.load(face_model), np.eye(6 + SHAPE_MODES)[5:] * (np.arange(205) > 5))
+    heads = HeadModel.load(face_model)
+    return Population(heads, np.pad(np.eye(len(heads.identity_basis)), ((1, 0), (6, 0))))
 
 
-def foreign_population(heads: HeadModel, model: FaceModel) -> Population:
+def foreign_population(
+    heads: HeadModel, model: FaceModel, settings: RegistrationSettings = RegistrationSettings()
+) -> Population:
     """Register our model to the mean of other heads, then carry their modes over along that match."""
     mean = model.mean_mm.double().numpy()
-    modes = model.basis[..., :SHAPE_MODES].permute(2, 0, 1).double().numpy()
+    modes = model.basis[..., : model.shape_modes].permute(2, 0, 1).double().numpy()
     basis = np.concatenate([rigid_motions(mean).reshape(6, -1, 3), modes])
-    prior = np.diag(np.r_[np.full(6, 1e-6), np.full(SHAPE_MODES, MISFIT_MM2)])
+    prior = np.diag(np.r_[np.full(6, 1e-6), np.full(model.shape_modes, settings.misfit_mm2)])
     their_normals = trimesh.Trimesh(heads.mean_mm, heads.triangles, process=False).vertex_normals
 
     fitted, face = np.zeros(len(basis)), mean
-    for stiffness in np.geomspace(1000, 1, 30):
+    for stiffness in np.geomspace(settings.first_stiffness, 1, settings.iterations):
         normals = trimesh.Trimesh(face, model.triangles, process=False).vertex_normals
-        # Matching normals too keeps skin from being matched to the inside of the mouth or an eye socket.
-        tree = KDTree(np.hstack([heads.mean_mm, 3 * their_normals]))
-        distance, nearest = tree.query(np.hstack([face, 3 * normals]), 3)
-        gap = np.einsum("vd,vd->v", heads.mean_mm[nearest[:, 0]] - face, normals).clip(-4, 4)
-        rows = surface_metric(basis, normals)
-        inverse = np.linalg.inv(rows @ rows.T + stiffness * prior)
-        fitted += inverse @ (rows @ (gap[:, None] * normals).ravel() - stiffness * prior @ fitted)
+        tree = KDTree(np.hstack([heads.mean_mm, settings.normal_weight_mm * their_normals]))
+        distance, nearest = tree.query(np.hstack([face, settings.normal_weight_mm * normals]), 3)
+        gap = np.einsum("vd,vd->v", heads.mean_mm[nearest[:, 0]] - face, normals)
+        gap = gap.clip(-settings.max_residual_mm, settings.max_residual_mm)
+        jacobian = surface_metric(basis, normals)
+        inverse = np.linalg.inv(jacobian @ jacobian.T + stiffness * prior)
+        fitted += inverse @ (jacobian @ (gap[:, None] * normals).ravel() - stiffness * prior @ fitted)
         face = mean + np.tensordot(fitted, basis, 1)
 
     weights = 1 / distance / (1 / distance).sum(axis=1, keepdims=True)
     their_modes = np.einsum("kvnd,vn->kvd", heads.identity_basis[:, nearest], weights)
-    return Population(heads, np.vstack([fitted, surface_metric(their_modes, normals) @ rows.T @ inverse]))
+    return Population(heads, np.vstack([fitted, surface_metric(their_modes, normals) @ jacobian.T @ inverse]))
 
 
 def load_heads(path: Path) -> HeadModel:

@@ -6,14 +6,9 @@ import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 
-from recognition.deep.crop import ANCHOR_MM, Crops, crop_faces
-from recognition.deep.networks.detector import (
-    LEVEL_FOCALS_PX,
-    MAX_FOOTPRINT_MM,
-    MIN_FOOTPRINT_MM,
-    surface_near,
-)
-from recognition.deep.networks.net_n import PARAMETERS, TRANSLATION_UNIT_MM
+from recognition.deep.crop import CROP, Crops, crop_faces
+from recognition.deep.networks.detector import DETECTION, surface_near
+from recognition.deep.networks.net_n import POSE_PARAMETERS, TRANSLATION_UNIT_MM
 from recognition.training.data.populations import Population
 from recognition.training.data.scenes import (
     Scene,
@@ -46,7 +41,7 @@ class Sighting:
 
 def sight(scene: Scene, rng: np.random.Generator) -> Sighting | None:
     """Capture a scene and crop it, with the calibration a little wrong. None if nothing is there."""
-    anchor = scene.nose_mm + scene.rotation @ ANCHOR_MM + rng.normal(0, 9, 3)
+    anchor = scene.nose_mm + scene.rotation @ CROP.anchor_mm + rng.normal(0, 9, 3)
     lens = Intrinsics.centred(1, 1, min(scene.sensor.lens.fx, anchor[2] / FINEST_PIXEL_MM))
     lens = window(lens, anchor, 140 * np.linalg.norm(anchor) / anchor[2])
     z_mm = capture(scene, lens, rng).millimetres()
@@ -80,7 +75,8 @@ def draw_sample(populations: list[Population], rng: np.random.Generator) -> dict
         scene, population, person = _random_scene(populations, random_place(distance, rng), rng)
         sighting = sight(scene, rng)
     patch, focal_px, anchor_px = _detector_patch(scene, rng)
-    parameters = np.zeros(PARAMETERS)
+    own = populations[0].heads
+    parameters = np.zeros(len(own.identity_basis) + len(own.expression_basis) + POSE_PARAMETERS)
     if person is not None:
         parameters = _parameters(sighting, scene, person, population, populations[0])
     return {
@@ -130,10 +126,10 @@ def _parameters(
 
 
 def _detector_patch(scene: Scene, rng: np.random.Generator) -> tuple[np.ndarray, float, np.ndarray]:
-    anchor = scene.nose_mm + scene.rotation @ ANCHOR_MM
-    footprints = anchor[2] / np.array(LEVEL_FOCALS_PX)
-    middle = (MIN_FOOTPRINT_MM * MAX_FOOTPRINT_MM) ** 0.5
-    focal = LEVEL_FOCALS_PX[np.abs(np.log(footprints / middle) + rng.normal(0, 0.06, 3)).argmin()]
+    anchor = scene.nose_mm + scene.rotation @ CROP.anchor_mm
+    footprints = anchor[2] / np.array(DETECTION.level_focals_px)
+    middle = (DETECTION.min_footprint_mm * DETECTION.max_footprint_mm) ** 0.5
+    focal = DETECTION.level_focals_px[np.abs(np.log(footprints / middle) + rng.normal(0, 0.06, 3)).argmin()]
     # Twice as fine as the level, then every other pixel, as when a frame is shrunk.
     lens = Intrinsics.centred(1, 1, 2 * focal * rng.normal(1, 0.03))
     left, top = (

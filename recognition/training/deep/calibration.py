@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from recognition.deep.pipeline import DeepRecognizer
-from recognition.models.files import REAL_FACES, RENDERED_FACES
+from recognition.models.parts import Part
 from recognition.scoring.face_statistics import RealFaces, RenderedFaces
 from recognition.scoring.pooling import cosine_similarity
 from recognition.training.deep.scorer import error_covariance
+from recognition.training.recipe import Recipe
 from sensors.errors import DepthFaceError
 from sensors.opening import SourceOptions, open_source
 
@@ -20,17 +21,19 @@ MIN_PEOPLE = 4
 MAX_PAIRS = 100
 
 
-def calibrate(models: Path, people: Path | None, intrinsics: str | None) -> None:
+def calibrate(recipe: Recipe) -> None:
     """Write the statistics of the people, one to a subfolder; without people, those that change nothing."""
-    rendered = RenderedFaces.load(models / RENDERED_FACES)
+    people, intrinsics = recipe.real_people, recipe.intrinsics
+    rendered = RenderedFaces.load(recipe.bundle.path(Part.RENDERED_FACES))
     real = rendered.uncalibrated()
     if people is not None:
         folders = sorted(path for path in people.iterdir() if path.is_dir())
         if len(folders) < MIN_PEOPLE:
             raise DepthFaceError(f"{people} needs a subfolder for each of at least {MIN_PEOPLE} people")
-        recognizer = DeepRecognizer("cpu", models, real)
+        recognizer = DeepRecognizer("cpu", recipe.bundle, real)
         real = real_faces([embeddings_in(folder, recognizer, intrinsics) for folder in folders], rendered)
-    real.save(models / REAL_FACES)
+    with recipe.writing(Part.REAL_FACES, real_people=0 if people is None else len(folders)) as file:
+        real.save(file)
 
 
 def embeddings_in(folder: Path, recognizer: DeepRecognizer, intrinsics: str | None) -> np.ndarray:

@@ -9,12 +9,11 @@ import torch
 from torch import Tensor
 
 from recognition.deep.crop import Crops
-from recognition.deep.fitting import COLD_STEPS, Refiner
+from recognition.deep.fitting import Refiner
 from recognition.deep.hha import hha
 from recognition.deep.networks.net_n import NetN, decode
 from recognition.deep.networks.weights import load_network
-from recognition.models.files import NET_N
-from recognition.morphable.face_model import SHAPE_MODES
+from recognition.models.parts import Part
 from recognition.training.data.populations import Population
 from recognition.training.data.samples import sight
 from recognition.training.data.scenes import (
@@ -35,8 +34,8 @@ MAX_NOISE_MM = 2.5
 
 
 def fitted_people(recipe: Recipe, *keys: str) -> dict[str, Tensor]:
-    """Any of: `shape` (people, VIEWS, 199), NetN's `guess` at it, and each person's `population`."""
-    net_n = load_network(NetN(), recipe.models / NET_N, torch.device("cpu"))
+    """Any of: `shape` (people, VIEWS, S), NetN's `guess` at it, and each person's `population`."""
+    net_n = load_network(NetN.sized_for, recipe.bundle, Part.NET_N)
     draw = partial(_fit_person, recipe.populations, net_n, Refiner(recipe.face_model))
     people = recipe.scaled(PEOPLE)
     return cached_samples(recipe.work / "fits", draw, people, SHARD_SIZE, recipe.seed, keys)
@@ -64,7 +63,7 @@ def _fit_person(
     number = int(rng.integers(len(populations)))
     sightings = filter(None, (sight(scene, rng) for scene in scenes_of_one_person(populations, number, rng)))
     crops = Crops.concatenate([seen.crop for seen in islice(sightings, VIEWS)])
-    start, _ = decode(net_n(hha(crops.relief_mm, crops.distance_mm)))
-    fitted, _ = refiner(crops, start, COLD_STEPS)
-    shape, guess = (fit.coefficients[:, :SHAPE_MODES].numpy() for fit in (fitted, start))
+    start, _ = decode(net_n(hha(crops.relief_mm, crops.distance_mm)), refiner.model.shape_modes)
+    fitted, _ = refiner(crops, start, refiner.settings.cold_steps)
+    shape, guess = (fit.coefficients[:, : refiner.model.shape_modes].numpy() for fit in (fitted, start))
     return {"shape": shape, "guess": guess, "population": np.array(number)}

@@ -1,7 +1,7 @@
 """The one training loop: seeded, and resumable from its last checkpoint."""
 
 from collections.abc import Callable
-from pathlib import Path
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import torch
@@ -12,26 +12,40 @@ from tqdm import tqdm
 from recognition.training.recipe import Recipe
 from sensors.private_file import private_file
 
-CHECKPOINT_STEPS = 250
-WARM_UP_SHARE, COOL_DOWN_SHARE = 0.02, 0.6
+
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
+    """A network's settings extend this. They all go into the manifest."""
+
+    steps: int
+    learning_rate: float
+    weight_decay: float = 0.05
+    warm_up_share: float = 0.02
+    """The learning rate rises linearly over this share of the steps."""
+    cool_down_share: float = 0.6
+    """It falls linearly to 0 over this last share."""
+    max_gradient_norm: float = 2.0
+    checkpoint_steps: int = 250
 
 
 class Optimizer:
     """Muon for the hidden layers, which needs far fewer samples than Adam, and AdamW for the rest."""
 
-    def __init__(self, network: nn.Module, weight_decay: float) -> None:
-        self._parameters = list(network.parameters())
+    def __init__(self, network: nn.Module, schedule: Schedule) -> None:
+        self._parameters, self._schedule = list(network.parameters()), schedule
         # Muon takes matrices only, so it is given views that share each filter's memory.
         self._views = [_as_matrix(parameter.detach()) for parameter in self._parameters]
         hidden = [view for view in self._views if view.ndim == 2][:-1]
         rest = [view for view in self._views if all(view is not other for other in hidden)]
         self._parts = {
-            "muon": torch.optim.Muon(hidden, weight_decay=weight_decay, adjust_lr_fn="match_rms_adamw"),
+            "muon": torch.optim.Muon(
+                hidden, weight_decay=schedule.weight_decay, adjust_lr_fn="match_rms_adamw"
+            ),
             "adam": torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0),
         }
 
     def step(self, learning_rate: float) -> None:
-        nn.utils.clip_grad_norm_(self._parameters, 2.0)
+        nn.utils.clip_grad_norm_(self._parameters, self._schedule.max_gradient_norm)
         for view, parameter in zip(self._views, self._parameters, strict=True):
             assert parameter.grad is not None
             view.grad, parameter.grad = _as_matrix(parameter.grad), None
@@ -60,18 +74,16 @@ def train(
     losses: Callable[[], dict[str, Tensor]],
     file_name: str,
     recipe: Recipe,
-    steps: int,
-    learning_rate: float,
-    weight_decay: float = 0.05,
+    schedule: Schedule,
     finish: Callable[[], None] = lambda: None,
 ) -> None:
     """Minimize the sum of `losses()`, which draws its own batch with torch's generator.
 
-    Then call `finish`, and save the weights.
+    Then call `finish`, and write the weights to the bundle.
     """
-    steps = recipe.scaled(steps)
+    steps = recipe.scaled(schedule.steps)
     network.to(recipe.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimizer = Optimizer(network, weight_decay)
+    optimizer = Optimizer(network, schedule)
     checkpoint, done = recipe.work / f"{recipe.seed}-{steps}-{file_name}", 0
     if checkpoint.exists():
         state = load_file(checkpoint)
@@ -85,25 +97,25 @@ def train(
         with torch.autocast(recipe.device.type, torch.bfloat16):
             terms = losses()
         torch.stack([*terms.values()]).sum().backward()
-        rate = min((step + 1) / (WARM_UP_SHARE * steps), 1, (steps - step) / (COOL_DOWN_SHARE * steps))
-        optimizer.step(learning_rate * rate)
+        warm_up = (step + 1) / (schedule.warm_up_share * steps)
+        cool_down = (steps - step) / (schedule.cool_down_share * steps)
+        optimizer.step(schedule.learning_rate * min(warm_up, 1, cool_down))
         recent.append({name: term.item() for name, term in terms.items()})
-        if (step + 1) % CHECKPOINT_STEPS == 0 or step + 1 == steps:
+        if (step + 1) % schedule.checkpoint_steps == 0 or step + 1 == steps:
             means = ", ".join(f"{name} {np.mean([r[name] for r in recent]):.4f}" for name in terms)
             tqdm.write(f"{file_name} step {step + 1}/{steps}: {means}")
             recent.clear()
-            _save(network.state_dict() | optimizer.state() | {"done": torch.tensor(step + 1)}, checkpoint)
+            state = network.state_dict() | optimizer.state() | {"done": torch.tensor(step + 1)}
+            with private_file(checkpoint) as draft:
+                draft.write_bytes(_serialized(state))
     with torch.no_grad():
         finish()
-    _save(
-        {k: v.half() if v.ndim > 1 else v for k, v in network.state_dict().items()}, recipe.models / file_name
-    )
+    with recipe.writing(file_name, settings=asdict(schedule)) as file:
+        file.write(_serialized({k: v.half() if v.ndim > 1 else v for k, v in network.state_dict().items()}))
 
 
-def _save(tensors: dict[str, Tensor], path: Path) -> None:
-    with private_file(path) as draft:
-        draft.chmod(0o644)  # weights are for every user of the install
-        draft.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}))
+def _serialized(tensors: dict[str, Tensor]) -> bytes:
+    return save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()})
 
 
 def _as_matrix(tensor: Tensor) -> Tensor:

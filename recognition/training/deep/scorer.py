@@ -9,7 +9,7 @@ from torch import Tensor
 from recognition.deep.networks.net_f import NetF
 from recognition.deep.networks.weights import load_network
 from recognition.deep.normalization import Normalizer
-from recognition.models.files import NET_F, RENDERED_FACES
+from recognition.models.parts import Part
 from recognition.scoring.face_statistics import RenderedFaces
 from recognition.training.deep.fits import fitted_people
 from recognition.training.recipe import Recipe
@@ -21,13 +21,14 @@ FLOOR_SHARE = 1.2e-4
 def train_scorer(recipe: Recipe) -> None:
     fits = fitted_people(recipe, "shape", "population")
     parts = [fits["shape"].numpy(), net_f_features(recipe, fits["shape"])]
-    rendered_faces(parts, fits["population"].numpy()).save(recipe.models / RENDERED_FACES)
+    with recipe.writing(Part.RENDERED_FACES) as file:
+        rendered_faces(parts, fits["population"].numpy()).save(file)
 
 
 @torch.no_grad()
 def net_f_features(recipe: Recipe, shapes: Tensor) -> np.ndarray:
-    """(people, views, 128) from shapes (people, views, 199)."""
-    net_f = load_network(NetF(), recipe.models / NET_F, torch.device("cpu"))
+    """(people, views, F) from shapes (people, views, S)."""
+    net_f = load_network(NetF.sized_for, recipe.bundle, Part.NET_F)
     normalizer = Normalizer(recipe.face_model)
     return np.stack([net_f(normalizer(recipe.face_model.vertices_mm(views))).numpy() for views in shapes])
 

@@ -1,6 +1,6 @@
-"""The face model: MakeHuman's targets and smooth random deformations, reduced by PCA."""
+"""The 3DMM: MakeHuman's targets and smooth random deformations, reduced by PCA."""
 
-from pathlib import Path
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import torch
@@ -8,50 +8,64 @@ import trimesh
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from recognition.morphable.face_model import SHAPE_MODES
+from recognition.models.parts import Part
 from recognition.training.face_model.face_surface import frontal_maps, neighbours, sample_face, split
 from recognition.training.face_model.makehuman import MakeHumanHead, load_makehuman_head
+from recognition.training.face_model.motions import rigid_motions, surface_metric
+from recognition.training.recipe import Recipe
 
-SAMPLES = 6000
-DETAIL_WEIGHT = 0.15
-# Width and strength of each Gaussian-process kernel. MakeHuman's targets alone are too few for real faces.
-KERNELS_MM = ((50.0, 1.5), (22.0, 0.8), (12.0, 0.4))
-ASYMMETRY = 0.35
-# Depth hardly sees skin slide along itself, so modes are spent on what moves the surface.
-SLIDING_WEIGHT = 0.2
 MIRROR = np.array([-1, 1, 1], np.float32)
 
 
-def build_face_model(path: Path, seed: int) -> None:
-    rng = np.random.default_rng(seed)
+@dataclass(frozen=True)
+class FaceModelSettings:
+    shape_modes: int = 199
+    face_vertices: int = 3000
+    samples: int = 6000
+    """Random heads that enter the PCA."""
+    detail_sigma: float = 0.15
+    """Of the weights of MakeHuman's local targets."""
+    kernels_mm: tuple[tuple[float, float], ...] = ((50.0, 1.5), (22.0, 0.8), (12.0, 0.4))
+    """Width and strength of each Gaussian-process kernel. MakeHuman's targets are too few for real faces."""
+    asymmetry: float = 0.35
+    """Of those deformations: 0 is symmetric, and at 1 the two sides are independent."""
+
+
+def build_face_model(recipe: Recipe, settings: FaceModelSettings = FaceModelSettings()) -> None:
+    arrays = _arrays(recipe.seed, settings)
+    with recipe.writing(Part.FACE_MODEL, settings=asdict(settings)) as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
+
+
+def _arrays(seed: int, settings: FaceModelSettings) -> dict[str, np.ndarray]:
+    rng, samples, modes = np.random.default_rng(seed), settings.samples, settings.shape_modes
     torch.manual_seed(seed)
     assets = load_makehuman_head()
-    heads = _sample_heads(assets, rng)
+    heads = _sample_heads(assets, settings, rng)
     mean = heads.mean(axis=0)
     offsets = heads - mean
     mean -= mean[mean[:, 2].argmax()].copy()
-    offsets += _smooth_deformations(mean, rng)
+    offsets += _smooth_deformations(mean, settings, rng)
 
-    sampling, triangles = sample_face(mean, assets.quads)
+    sampling, triangles = sample_face(mean, assets.quads, settings.face_vertices)
     face = sampling @ mean
     mean, face = mean - face[0], face - face[0]
     normals = trimesh.Trimesh(face, triangles, process=False).vertex_normals
 
     # The samples are even, so plain PCA of them is weighted by area.
-    on_face = np.stack([sampling @ sample for sample in offsets]).reshape(SAMPLES, -1).astype(np.float32)
+    on_face = np.stack([sampling @ sample for sample in offsets]).reshape(samples, -1).astype(np.float32)
     motion = on_face @ np.linalg.pinv(rigid_motions(face)).astype(np.float32)
     on_face -= motion @ rigid_motions(face).astype(np.float32)
-    offsets = offsets.reshape(SAMPLES, -1) - motion @ rigid_motions(mean).astype(np.float32)
-    weighted = torch.from_numpy(surface_metric(on_face.reshape(SAMPLES, -1, 3), normals)).float()
-    mixes = torch.svd_lowrank(weighted, SHAPE_MODES + 100, niter=5)[0][:, :SHAPE_MODES].numpy()
-    identity = (mixes.T @ offsets / SAMPLES**0.5).reshape(SHAPE_MODES, -1, 3)
+    offsets = offsets.reshape(samples, -1) - motion @ rigid_motions(mean).astype(np.float32)
+    weighted = torch.from_numpy(surface_metric(on_face.reshape(samples, -1, 3), normals)).float()
+    mixes = torch.svd_lowrank(weighted, modes + 100, niter=5)[0][:, :modes].numpy()
+    identity = (mixes.T @ offsets / samples**0.5).reshape(modes, -1, 3)
 
     expression = np.array([*assets.expressions.values()])
     width = np.diff(sampling.indptr).max()
     dense = sampling.toarray()
     sources = np.argsort(-dense, axis=1)[:, :width]
-    np.savez_compressed(
-        path,
+    return dict(
         mean=mean.astype(np.float32),
         identity=identity.astype(np.float16),
         expression=expression.astype(np.float16),
@@ -61,44 +75,35 @@ def build_face_model(path: Path, seed: int) -> None:
         face_weights=np.take_along_axis(dense, sources, 1).astype(np.float32),
         face_triangles=triangles.astype(np.int32),
         face_neighbours=neighbours(face, face + sampling @ assets.expressions["jawOpen"], normals),
-        allow_pickle=False,
         **frontal_maps(face, triangles),
     )
 
 
-def rigid_motions(points_mm: np.ndarray) -> np.ndarray:
-    """(6, V * 3): how points move under a small turn about, and a shift along, each axis."""
-    turns = np.cross(np.eye(3)[:, None], points_mm[None])
-    return np.concatenate([turns, np.broadcast_to(np.eye(3)[:, None], turns.shape)]).reshape(6, -1)
-
-
-def surface_metric(offsets_mm: np.ndarray, normals: np.ndarray) -> np.ndarray:
-    """Offsets (N, V, 3) as rows (N, V * 3) in which sliding along the surface counts for little."""
-    normals = normals.astype(offsets_mm.dtype)
-    outward = np.einsum("nvd,vd->nv", offsets_mm, normals)[..., None] * normals
-    return (SLIDING_WEIGHT * offsets_mm + (1 - SLIDING_WEIGHT) * outward).reshape(len(offsets_mm), -1)
-
-
-def _sample_heads(assets: MakeHumanHead, rng: np.random.Generator) -> np.ndarray:
-    ancestry = rng.dirichlet([0.4] * 3, SAMPLES)
-    sex, age = rng.dirichlet([0.5, 0.5], SAMPLES), rng.dirichlet([2.0, 1.0], SAMPLES)
+def _sample_heads(assets: MakeHumanHead, settings: FaceModelSettings, rng: np.random.Generator) -> np.ndarray:
+    samples = settings.samples
+    ancestry = rng.dirichlet([0.4] * 3, samples)
+    sex, age = rng.dirichlet([0.5, 0.5], samples), rng.dirichlet([2.0, 1.0], samples)
     weights = [
-        np.einsum("na,ns,ny->nasy", ancestry, sex, age).reshape(SAMPLES, -1),
-        np.maximum(rng.normal(0, 0.5, (SAMPLES, 1)) * (-1, 1), 0),
-        rng.normal(0, DETAIL_WEIGHT, (SAMPLES, len(assets.details))),
+        np.einsum("na,ns,ny->nasy", ancestry, sex, age).reshape(samples, -1),
+        np.maximum(rng.normal(0, 0.5, (samples, 1)) * (-1, 1), 0),
+        rng.normal(0, settings.detail_sigma, (samples, len(assets.details))),
     ]
     targets = np.concatenate([assets.ancestries.reshape(12, -1, 3), assets.builds, assets.details])
     heads = np.tensordot(np.hstack(weights).astype(np.float32), targets.astype(np.float32), 1)
     return heads + assets.vertices_mm.astype(np.float32)
 
 
-def _smooth_deformations(head_mm: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _smooth_deformations(
+    head_mm: np.ndarray, settings: FaceModelSettings, rng: np.random.Generator
+) -> np.ndarray:
+    samples = settings.samples
     mirrored = KDTree(head_mm).query(head_mm * MIRROR)[1]
-    fields = np.zeros((len(head_mm), SAMPLES * 3), np.float32)
-    for width, strength in KERNELS_MM:
+    fields = np.zeros((len(head_mm), samples * 3), np.float32)
+    for width, strength in settings.kernels_mm:
         knots = head_mm[np.unique(np.round(head_mm / (0.7 * width)), axis=0, return_index=True)[1]]
         kernel = np.exp(-cdist(head_mm, knots, "sqeuclidean") / width**2).astype(np.float32)
         kernel *= strength / np.linalg.norm(kernel, axis=1, keepdims=True)
-        fields += kernel @ rng.standard_normal((len(knots), SAMPLES * 3), np.float32)
-    field = fields.reshape(len(head_mm), SAMPLES, 3).transpose(1, 0, 2)
-    return ((1 + ASYMMETRY) * field + (1 - ASYMMETRY) * field[:, mirrored] * MIRROR) * np.float32(0.5**0.5)
+        fields += kernel @ rng.standard_normal((len(knots), samples * 3), np.float32)
+    field = fields.reshape(len(head_mm), samples, 3).transpose(1, 0, 2)
+    blend = (1 + settings.asymmetry) * field + (1 - settings.asymmetry) * field[:, mirrored] * MIRROR
+    return blend * np.float32(0.5**0.5)

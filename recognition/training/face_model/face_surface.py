@@ -1,19 +1,31 @@
 """An evenly sampled face mesh, as linear combinations of a head's vertices."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse
 from scipy.spatial import Delaunay, KDTree
 
-from recognition.deep.normalization import PEN_WIDTH_MM
+from recognition.morphable.pen import PEN
 from sensors.geometry.rasterizer import Mesh, render
 from sensors.lens import Intrinsics
 
-FACE_VERTICES = 3000
-# The face is seen without folds from this point inside the head.
-CHART_CENTRE_MM = np.array([0.0, 0.0, -95.0])
-# Half-axes of the face in the chart: short of ears, hairline and throat.
-CHART_HALF_WIDTH_RAD, CHART_TOP_RAD, CHART_BOTTOM_RAD = 1.22, 0.86, 0.98
+# From this far away a perspective view is an orthographic one.
 FAR_MM = 1e5
+
+
+@dataclass(frozen=True)
+class Chart:
+    """The face in spherical coordinates, as a superellipse that stops short of ears, hairline and throat."""
+
+    centre_mm: tuple[float, float, float] = (0.0, 0.0, -95.0)
+    """From this point inside the head the face is seen without folds."""
+    half_width_rad: float = 1.22
+    top_rad: float = 0.86
+    bottom_rad: float = 0.98
+
+
+CHART = Chart()
 
 
 def subdivision(quads: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
@@ -45,36 +57,38 @@ def split(quads: np.ndarray) -> np.ndarray:
     return quads[:, [[0, 1, 2], [0, 2, 3]]].reshape(-1, 3)
 
 
-def sample_face(head_mm: np.ndarray, quads: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
-    """The matrix (FACE_VERTICES, V) that gives the face from a head, and the face's triangles.
+def sample_face(head_mm: np.ndarray, quads: np.ndarray, count: int) -> tuple[sparse.csr_array, np.ndarray]:
+    """The matrix (count, V) that gives the face from a head, and the face's triangles.
 
-    Vertex 0 is the nose tip, and each next one lies furthest from those before it,
-    so that the first few hundred are an even sample too.
+    Vertex 0 is the nose tip, and farthest-point sampling orders the rest, so any first N are even too.
     """
     first, quads = subdivision(quads)
     second, quads = subdivision(quads)
     smooth = second @ first
     points = smooth @ head_mm
     chart, radius = _chart(points)
-    height = np.where(chart[:, 1] > 0, CHART_TOP_RAD, CHART_BOTTOM_RAD)
-    inside = np.abs(chart[:, 0] / CHART_HALF_WIDTH_RAD) ** 2.6 + np.abs(chart[:, 1] / height) ** 2.6 < 1
+    height = np.where(chart[:, 1] > 0, CHART.top_rad, CHART.bottom_rad)
+    inside = np.abs(chart[:, 0] / CHART.half_width_rad) ** 2.6 + np.abs(chart[:, 1] / height) ** 2.6 < 1
 
-    lens = Intrinsics.centred(1400, 1400, 500)
+    intrinsics = Intrinsics.centred(1400, 1400, 500)
     unrolled = np.column_stack([chart, np.ones(len(chart))]) * (1000 - radius)[:, None]
-    outermost = render([Mesh(unrolled, split(quads))], lens).depth_mm
-    columns, rows = np.round(lens.project(unrolled[inside])).astype(int)
+    outermost = render([Mesh(unrolled, split(quads))], intrinsics).depth_mm
+    columns, rows = np.round(intrinsics.project(unrolled[inside])).astype(int)
     candidates = np.flatnonzero(inside)[unrolled[inside, 2] < outermost[rows, columns] + 0.4]
 
     skin = points[candidates]
     order, gap = [skin[:, 2].argmax()], np.full(len(skin), np.inf)
-    while len(order) < FACE_VERTICES:
+    while len(order) < count:
         gap = np.minimum(gap, np.linalg.norm(skin - skin[order[-1]], axis=1))
         order.append(gap.argmax())
     chosen = candidates[order]
     triangles = Delaunay(chart[chosen]).simplices
     corners = chart[chosen][triangles]
-    # The convex hull adds slivers along the rim.
-    compact = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=-1).max(axis=1) < 0.12
+    # The convex hull adds slivers along the rim. The limit on a side follows the spacing of the vertices.
+    compact = (
+        np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=-1).max(axis=1)
+        < 0.12 * (3000 / count) ** 0.5
+    )
     return smooth[chosen], triangles[compact]
 
 
@@ -94,8 +108,8 @@ def frontal_maps(face_mm: np.ndarray, triangles: np.ndarray) -> dict[str, np.nda
     """The mean face from the front: its z, and which vertices move each part of the image."""
     size, coarse = 256, 64
     seen = face_mm * (1, -1, -1) + (0, 0, FAR_MM)
-    depth = render([Mesh(seen, triangles)], Intrinsics.centred(size, size, FAR_MM * size / PEN_WIDTH_MM))
-    axis = (np.arange(coarse) + 0.5 - coarse / 2) * PEN_WIDTH_MM / coarse
+    depth = render([Mesh(seen, triangles)], Intrinsics.centred(size, size, FAR_MM * size / PEN.width_mm))
+    axis = (np.arange(coarse) + 0.5 - coarse / 2) * PEN.width_mm / coarse
     cells = np.stack(np.meshgrid(axis, -axis), axis=-1).reshape(-1, 2)
     distance, nearest = KDTree(face_mm[:, :2]).query(cells, 4)
     weights = 1 / (distance + 0.5) ** 2
@@ -107,6 +121,6 @@ def frontal_maps(face_mm: np.ndarray, triangles: np.ndarray) -> dict[str, np.nda
 
 
 def _chart(points_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    x, y, z = (points_mm - CHART_CENTRE_MM).T
+    x, y, z = (points_mm - CHART.centre_mm).T
     radius = np.sqrt(x * x + y * y + z * z)
     return np.stack([np.arctan2(x, z), np.arcsin(y / radius)], axis=1), radius

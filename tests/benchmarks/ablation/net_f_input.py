@@ -8,16 +8,16 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from recognition.deep.crop import CROP_SIZE, PIXEL_MM, crop_faces, pixel_places_mm
+from recognition.deep.crop import CROP, crop_faces, pixel_places_mm
 from recognition.deep.networks.net_f import NetF
-from recognition.deep.normalization import PEN_FLOOR_MM, PEN_SIZE, PEN_WIDTH_MM
 from recognition.methods import load_recognizer
+from recognition.morphable.pen import PEN
 from recognition.training.data.samples import FINEST_PIXEL_MM
 from recognition.training.data.scenes import capture
 from recognition.training.data.shards import cached_samples
 from recognition.training.deep.fits import scenes_of_one_person
 from recognition.training.deep.loop import train
-from recognition.training.deep.net_f import contrast
+from recognition.training.deep.net_f import NetFTraining, contrastive_loss
 from sensors.lens import Intrinsics
 from sensors.opening import SourceOptions, open_source
 from sensors.simulated.portraits import window
@@ -76,9 +76,9 @@ def _images(recognizer, frame):
     z_mm = torch.from_numpy(frame.millimetres())
     relief = crop_faces(z_mm, frame.intrinsics, np.array([faces[0].nose_mm])).relief_mm
     on_face = pixel_places_mm(relief.device).square().sum(-1) + relief.square() < FACE_RADIUS_MM**2
-    rim = round((CROP_SIZE - PEN_WIDTH_MM / PIXEL_MM) / 2)
-    layers = torch.stack([(PEN_FLOOR_MM - relief) * on_face, on_face.float()], dim=1)[..., rim:-rim, rim:-rim]
-    height, weight = functional.interpolate(layers, PEN_SIZE, mode="bilinear")[0]
+    rim = round((CROP.size - PEN.width_mm / CROP.pixel_mm) / 2)
+    layers = torch.stack([(PEN.floor_mm - relief) * on_face, on_face.float()], dim=1)[..., rim:-rim, rim:-rim]
+    height, weight = functional.interpolate(layers, PEN.size, mode="bilinear")[0]
     return {
         "normalized": faces[0].normalized_mm,
         "raw": (height / weight.clamp_min(0.5) * (weight > 0.5)).numpy(),
@@ -100,6 +100,7 @@ def _draw_person(populations, recognizer, rng):
 def _trained(recipe, file_name, images):
     """On pairs of images (people, views, 128, 128), with the softmax loss alone: the guide needs a fit."""
     torch.manual_seed(recipe.seed)
+    settings = NetFTraining(steps=STEPS)
     network, present = NetF(), (images > 0).float().mean((0, 1))
     network.mean_mm.copy_((images.mean((0, 1)) / present.clamp_min(0.5) * (present > 0.5)).flatten())
 
@@ -110,9 +111,13 @@ def _trained(recipe, file_name, images):
         # A mirrored person is one more person.
         pairs[:, ::2] = pairs[:, ::2].flip(-1)
         parts = pairs.flatten(0, 1).to(recipe.device).split(32)
-        return {"softmax": contrast(torch.cat([network(part) for part in parts]).float())}
+        return {
+            "softmax": contrastive_loss(
+                torch.cat([network(part) for part in parts]).float(), settings.softmax_scale
+            )
+        }
 
-    train(network, losses, file_name, recipe, STEPS, learning_rate=2e-3, weight_decay=0.02)
+    train(network, losses, file_name, recipe, settings)
     return network.cpu().eval()
 
 

@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from recognition.deep.crop import ANCHOR_MM, CROP_DEPTH_MM, crop_faces
+from recognition.deep.crop import CROP, crop_faces
 from recognition.deep.hha import hha
 from recognition.deep.networks.net_n import NetN, decode
 from recognition.deep.networks.weights import load_network
 from recognition.deep.normalization import Normalizer
-from recognition.models.files import FACE_MODEL, NET_N
-from recognition.morphable.face_model import SHAPE_MODES
+from recognition.models.parts import Part
 from recognition.training.deep.net_n import train_net_n
 from tests.benchmarks.ablation.comparison import compare, timed
 from tests.benchmarks.rendered.stills import KINECT
@@ -21,13 +20,11 @@ from tests.benchmarks.rendered_faces import angle_deg, pen_error_mm
 STEPS = 600
 # The share of the full training's scenes that is used; the steps go through them twice.
 SCENE_SHARE = 0.3
-# The detector puts a crop's centre on the skin, about this far in front of the anchor.
-SKIN_MM = 30
 
 
 def raw_depth(relief_mm, distance_mm):
     """Depth alone in all three channels, centred and scaled to the head as HHA's first channel is."""
-    depth = (0.55 - relief_mm / (2 * CROP_DEPTH_MM)) * (relief_mm < CROP_DEPTH_MM)
+    depth = (0.55 - relief_mm / (2 * CROP.depth_mm)) * (relief_mm < CROP.depth_mm)
     return depth.clamp(0, 1)[:, None].repeat(1, 3, 1, 1)
 
 
@@ -40,12 +37,13 @@ def net_n_input(recipe, subjects):
         folder = recipe.work / f"net-n {arm}"
         if not folder.exists():
             folder.mkdir()
-            (folder / FACE_MODEL).symlink_to((recipe.models / FACE_MODEL).absolute())
+            (folder / Part.FACE_MODEL).symlink_to((recipe.models / Part.FACE_MODEL).absolute())
             (folder / "scenes").symlink_to((recipe.work / "scenes").absolute())
         own = replace(recipe, models=folder, work=folder, budget=recipe.budget * SCENE_SHARE)
+        own.bundle.adopt_unlisted()
         with timed(f"training on {arm}"):
             train_net_n(own, encode, round(STEPS / SCENE_SHARE))
-        networks[arm] = load_network(NetN(), folder / NET_N, torch.device("cpu"))
+        networks[arm] = load_network(NetN.sized_for, own.bundle, Part.NET_N)
     with torch.inference_mode():
         _measure(recipe.face_model, networks, subjects)
 
@@ -60,14 +58,16 @@ def _measure(model, networks, subjects):
         mean_errors_mm.append(pen_error_mm(mean_face, person))
         for condition in ("expression", "yaw"):
             shot = subject.sit(KINECT.sensor, KINECT.distance_mm, condition, subject.index)
-            anchor = shot.nose_mm + shot.rotation @ ANCHOR_MM
-            centre = anchor * (1 - SKIN_MM / np.linalg.norm(anchor))
+            anchor = shot.nose_mm + shot.rotation @ CROP.anchor_mm
+            centre = anchor * (1 - CROP.anchor_depth_mm / np.linalg.norm(anchor))
             crops = crop_faces(
                 torch.from_numpy(shot.frame.millimetres()), shot.frame.intrinsics, centre[None]
             )
             for arm, network in networks.items():
-                guess = decode(network(ARMS[arm](crops.relief_mm, crops.distance_mm)))[0].in_camera(crops)
-                pen = normalizer(model.vertices_mm(guess.coefficients[:, :SHAPE_MODES]))[0].numpy()
+                guess = decode(network(ARMS[arm](crops.relief_mm, crops.distance_mm)), model.shape_modes)[
+                    0
+                ].in_camera(crops)
+                pen = normalizer(model.vertices_mm(guess.coefficients[:, : model.shape_modes]))[0].numpy()
                 errors[f"{condition}, shape RMSE in mm"][arm].append(pen_error_mm(pen, person))
                 errors[f"{condition}, pose error in degrees"][arm].append(
                     angle_deg(guess.rotation[0].numpy(), shot.rotation)

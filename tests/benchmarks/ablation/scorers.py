@@ -9,7 +9,6 @@ import torch
 
 from recognition.deep.scoring import DeepMatcher
 from recognition.methods import load_recognizer
-from recognition.morphable.face_model import SHAPE_MODES
 from recognition.training.deep.calibration import real_faces
 from recognition.training.deep.fits import fitted_people
 from recognition.training.deep.scorer import net_f_features, rendered_faces
@@ -63,18 +62,17 @@ def scorers(recipe, subjects):
 @torch.inference_mode()
 def _parts(recognizer, people):
     """Each part's array (people, frames, E), from each person's frames. NaN where no face is found."""
-    columns = SHAPE_MODES + recognizer.stages.net_f.body[-1].out_features + SHAPE_MODES
+    modes = recognizer.stages.model.shape_modes
+    columns = modes + recognizer.stages.net_f.body[-1].out_features + modes
 
     def row(frame):
         faces = recognizer.analyze(frame)
         if not faces:
             return np.full(columns, np.nan, np.float32)
-        return np.r_[faces[0].embedding, net_n_alone(recognizer, frame).coefficients[0, :SHAPE_MODES]]
+        return np.r_[faces[0].embedding, net_n_alone(recognizer, frame).coefficients[0, :modes]]
 
     rows = np.array([[row(frame) for frame in frames] for frames in people])
-    return dict(
-        zip(("shape", "net_f", "guess"), np.split(rows, [SHAPE_MODES, -SHAPE_MODES], axis=2), strict=True)
-    )
+    return dict(zip(("shape", "net_f", "guess"), np.split(rows, [modes, -modes], axis=2), strict=True))
 
 
 def _show(arm, rendered, real):

@@ -14,7 +14,8 @@ from recognition.enrollment.views import enroll_from_frames
 from recognition.face import Status
 from recognition.gallery.gallery import Gallery
 from recognition.methods import load_recognizer
-from recognition.models.files import FACE_MODEL, MODELS_DIR
+from recognition.models.bundle import SHIPPED, ModelBundle
+from recognition.models.parts import Part
 from recognition.tracking.identifier import Identifier
 from recognition.training.__main__ import main as training
 from sensors.frame import DepthFrame
@@ -173,10 +174,10 @@ def test_it_runs_without_torch(tmp_path):
 
 
 def test_the_training_command_builds_a_model_that_finds_and_ranks_faces(tmp_path):
-    shutil.copy(MODELS_DIR / FACE_MODEL, tmp_path)
+    shutil.copy(SHIPPED.path(Part.FACE_MODEL), tmp_path)
     options = ["classical", "--models", str(tmp_path), "--work", str(tmp_path), "--budget", "0.02"]
     assert CliRunner().invoke(training, options, catch_exceptions=False).exit_code == 0
-    rebuilt = ClassicalRecognizer(tmp_path)
+    rebuilt = ClassicalRecognizer(ModelBundle(tmp_path))
     assert rebuilt.version != ClassicalRecognizer().version
     first, second = ([rebuilt.analyze(shot(n, seed).frame)[0] for n in range(2)] for seed in range(2))
     matcher = rebuilt.matcher([face.embedding[None] for face in first])

@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 from recognition.deep.scoring import DeepMatcher
-from recognition.models.files import MODELS_DIR, REAL_FACES, RENDERED_FACES
+from recognition.models.bundle import SHIPPED
+from recognition.models.parts import Part
 from recognition.scoring.face_statistics import RealFaces, RenderedFaces
 from recognition.training.deep.calibration import real_faces
 from recognition.training.deep.scorer import rendered_faces
 
-RENDERED = RenderedFaces.load(MODELS_DIR / RENDERED_FACES)
-SPACES = RENDERED.spaces(RealFaces.load(MODELS_DIR / REAL_FACES))
+RENDERED = RenderedFaces.load(SHIPPED.path(Part.RENDERED_FACES))
+SPACES = RENDERED.spaces(RealFaces.load(SHIPPED.path(Part.REAL_FACES)))
 RATE = 0.01
 
 

@@ -3,12 +3,13 @@ import pytest
 import torch
 from scipy.optimize import nnls
 
-from recognition.deep.crop import CROP_DEPTH_MM, crop_faces
-from recognition.deep.fitting import COLD_STEPS, solve_with_bounds
+from recognition.deep.crop import CROP, crop_faces
+from recognition.deep.fitting import solve_with_bounds
 from recognition.deep.hha import hha
 from recognition.deep.networks.net_n import FaceParameters
-from recognition.deep.normalization import PEN_FLOOR_MM, PEN_SIZE, PEN_WIDTH_MM
-from recognition.models.files import MODELS_DIR
+from recognition.deep.settings import FITTING
+from recognition.models.bundle import SHIPPED
+from recognition.morphable.pen import PEN
 from sensors.geometry.pose import FACING_CAMERA, line_of_sight, turn
 from sensors.geometry.rasterizer import Mesh, render
 from sensors.lens import Intrinsics
@@ -30,7 +31,7 @@ def random_shape(seed):
 def test_the_model_has_the_papers_modes_and_all_files_fit_in_25_mb(recognizer):
     assert recognizer.stages.model.basis.shape[1:] == (3, 199 + 29)
     assert len(set(recognizer.stages.model.expression_names)) == 29
-    assert sum(path.stat().st_size for path in MODELS_DIR.iterdir()) <= 25e6
+    assert sum(path.stat().st_size for path in SHIPPED.folder.iterdir()) <= 25e6
 
 
 def test_a_crop_does_not_depend_on_lens_or_place_in_the_image():
@@ -38,14 +39,14 @@ def test_a_crop_does_not_depend_on_lens_or_place_in_the_image():
     for lens, direction in ((LENS, (0, 0, 1)), (WARPED, (-0.48, -0.36, 0.8))):
         centre = 700 * np.array(direction)
         reliefs.append(cropped(blob(centre, (90, 90, 90), steps=60), lens, centre).relief_mm[0])
-    assert (reliefs[0][64, 64], reliefs[0][0, 0]) == pytest.approx((-90, CROP_DEPTH_MM), abs=0.2)
+    assert (reliefs[0][64, 64], reliefs[0][0, 0]) == pytest.approx((-90, CROP.depth_mm), abs=0.2)
     np.testing.assert_allclose(reliefs[0][40:88, 40:88], reliefs[1][40:88, 40:88], atol=0.2)
 
 
 def test_hha_encodes_nearness_height_and_angle_to_gravity():
     # A ramp that recedes upward at 45 degrees, so its normal is 45 degrees from up.
     relief = -2.0 * (torch.arange(128) - 63.5)[None, :, None].repeat(1, 1, 128)
-    relief[0, :4, :4] = CROP_DEPTH_MM
+    relief[0, :4, :4] = CROP.depth_mm
     disparity, height, angle = hha(relief, torch.tensor([700.0]))[0]
     assert disparity[90, 64] - disparity[40, 64] > 0.25
     assert height[40, 64] - height[90, 64] == pytest.approx(100 / 256, abs=0.01)
@@ -59,11 +60,11 @@ def test_the_pen_image_is_what_a_z_buffer_gives(recognizer, seed):
     mesh = Mesh(vertices[0].double().numpy(), recognizer.stages.model.triangles).moved(
         FACING_CAMERA, (0, 0, far)
     )
-    depth = render([mesh], Intrinsics.centred(PEN_SIZE, PEN_SIZE, far * PEN_SIZE / PEN_WIDTH_MM)).depth_mm
+    depth = render([mesh], Intrinsics.centred(PEN.size, PEN.size, far * PEN.size / PEN.width_mm)).depth_mm
     pen = recognizer.stages.normalizer(vertices)[0].numpy()
     both = (pen > 0) & (depth > 0)
     assert both.sum() > 0.96 * ((pen > 0) | (depth > 0)).sum()
-    assert np.median(np.abs(pen - (far - depth + PEN_FLOOR_MM))[both]) < 0.15
+    assert np.median(np.abs(pen - (far - depth + PEN.floor_mm))[both]) < 0.15
 
 
 @pytest.mark.parametrize("covered", [False, True])
@@ -76,7 +77,7 @@ def test_refinement_recovers_the_pose_from_a_rough_start(recognizer, covered):
     crops = crop_faces(torch.from_numpy(render(meshes, LENS).depth_mm), LENS, np.array([[0, 0, 700.0]]))
     rough = torch.tensor(FACING_CAMERA @ turn(15, -4, 2)).float()[None]
     start = FaceParameters(torch.zeros(1, 228), rough, torch.tensor([[2.0, -2, -17]]))
-    fit, agreement = recognizer.stages.refiner(crops, start, COLD_STEPS * 2)
+    fit, agreement = recognizer.stages.refiner(crops, start, FITTING.cold_steps * 2)
     assert angle_deg(fit.rotation[0].numpy(), rotation) < 2
     assert torch.cosine_similarity(fit.coefficients, truth) > 0.5
     assert agreement.residual_mm < 0.5

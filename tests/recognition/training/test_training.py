@@ -6,19 +6,20 @@ import torch
 from click.testing import CliRunner
 
 from recognition.deep.pipeline import DeepRecognizer
-from recognition.models.files import FACE_MODEL, MODELS_DIR
+from recognition.models.bundle import SHIPPED, ModelBundle
+from recognition.models.parts import Part
 from recognition.morphable.face_model import FaceModel
 from recognition.training.__main__ import main
 from recognition.training.data import populations
 from recognition.training.data.shards import cached_samples
 from recognition.training.deep import loop
-from recognition.training.face_model import build as build_face_model
+from recognition.training.face_model.build import FaceModelSettings, build_face_model
 from recognition.training.recipe import Recipe
 from sensors.errors import DepthFaceError
 
 
 def test_one_command_rebuilds_networks_that_the_product_loads(tmp_path):
-    shutil.copy(MODELS_DIR / FACE_MODEL, tmp_path)
+    shutil.copy(SHIPPED.path(Part.FACE_MODEL), tmp_path)
     options = ["--models", tmp_path, "--work", tmp_path / "work", "--budget", 0.0002, "--device", "cpu"]
     result = CliRunner().invoke(
         main,
@@ -26,22 +27,21 @@ def test_one_command_rebuilds_networks_that_the_product_loads(tmp_path):
         catch_exceptions=False,
     )
     assert result.exit_code == 0, result.output
-    rebuilt = DeepRecognizer("cpu", tmp_path)
+    rebuilt = DeepRecognizer("cpu", ModelBundle(tmp_path))
     assert rebuilt.version != DeepRecognizer("cpu").version
     assert all(weight.isfinite().all() for weight in rebuilt.stages.net_f.parameters())
 
 
-def test_the_face_model_is_rebuilt_from_makehuman(tmp_path, monkeypatch):
+def test_the_face_model_is_rebuilt_from_makehuman(tmp_path):
     pytest.importorskip("anny", reason='needs pip install ".[train]"')
-    monkeypatch.setattr(build_face_model, "SAMPLES", 400)
-    build_face_model.build_face_model(tmp_path / FACE_MODEL, seed=0)
-    rebuilt, shipped = FaceModel(tmp_path / FACE_MODEL), FaceModel(MODELS_DIR / FACE_MODEL)
+    recipe = Recipe(tmp_path, tmp_path, None, 0, torch.device("cpu"), 1.0)
+    build_face_model(recipe, FaceModelSettings(samples=400))
+    rebuilt, shipped = recipe.face_model, FaceModel.load(SHIPPED)
     assert rebuilt.basis.shape == shipped.basis.shape
     assert torch.cdist(rebuilt.mean_mm, shipped.mean_mm).amin(1).mean() < 1.5
 
 
-def test_a_run_that_is_stopped_and_resumed_ends_with_the_same_weights(tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "CHECKPOINT_STEPS", 4)
+def test_a_run_that_is_stopped_and_resumed_ends_with_the_same_weights(tmp_path):
     recipe = Recipe(tmp_path, tmp_path, None, 0, torch.device("cpu"), 1.0)
 
     def run(name, steps_allowed):
@@ -53,7 +53,9 @@ def test_a_run_that_is_stopped_and_resumed_ends_with_the_same_weights(tmp_path, 
             next(allowed)
             return {"loss": network(torch.randn(8, 3, 3, 3)).float().square().mean()}
 
-        loop.train(network, losses, name, recipe, 10, 0.01)
+        loop.train(
+            network, losses, name, recipe, loop.Schedule(steps=10, learning_rate=0.01, checkpoint_steps=4)
+        )
         return (tmp_path / name).read_bytes()
 
     with pytest.raises(StopIteration):
@@ -91,4 +93,4 @@ def test_ict_facekits_own_folder_is_read(tmp_path, monkeypatch):
     assert heads.expression_names == ("jawOpen",)
     np.testing.assert_allclose(heads.neutral_mm(np.ones(1))[1], (11, 1, -9), atol=1e-5)
     with pytest.raises(DepthFaceError, match="ICT-FaceKit"):
-        populations.load_heads(MODELS_DIR)
+        populations.load_heads(SHIPPED.folder)

@@ -1,0 +1,100 @@
+"""The settings of fitting and tracking, and those of the whole deep method."""
+
+from dataclasses import dataclass
+
+from recognition.deep.networks.detector import DETECTION, DetectorSettings
+
+
+@dataclass(frozen=True)
+class Step:
+    """One Gauss-Newton step."""
+
+    vertices: int
+    """It uses at most this many of the 3DMM's."""
+    tolerance_mm: float
+    """The scale of the robust weight. Much larger residuals are taken for hair, hands or glasses."""
+    reuses_hessian: bool = False
+    """Rescale the last step's Hessian, which saves a third of the step's work."""
+
+
+@dataclass(frozen=True)
+class SkinOval:
+    """Around the bridge of the nose. Beyond it hair is likely, which must not decide who someone is."""
+
+    centre_y_mm: float = 10.0
+    half_width_mm: float = 62.0
+    height_mm: float = 76.0
+    falloff_power: int = 12
+
+
+@dataclass(frozen=True)
+class FittingSettings:
+    cold_steps: tuple[Step, ...] = (
+        Step(500, 7.0),
+        Step(750, 4.0),
+        Step(3000, 3.0),
+        Step(3000, 3.0, reuses_hessian=True),
+    )
+    """From NetN's estimate."""
+    warm_steps: tuple[Step, ...] = (Step(750, 4.0), Step(3000, 3.0, reuses_hessian=True))
+    """From the last frame's fit."""
+    catch_up_steps: tuple[Step, ...] = (Step(750, 4.0),)
+    """Ahead of the warm steps, for a tracked face that has moved."""
+    rigid_step: Step = Step(250, 3.0)
+    """On the pose alone. It is enough to tell whether a fit still lies on the surface."""
+
+    measurements: int = 3000
+    """A whole face counts as this many independent measurements, however many vertices a step uses."""
+    noise_mm: float = 2.0
+    """Of each measurement. It is more than a sensor's, because neighbouring errors are correlated."""
+    usual_residual_share: float = 0.3
+    """An RMS residual above this share of the tolerance means a noisier sensor: noise and tolerance grow."""
+    max_noise_scale: float = 3.0
+    max_gap_tolerances: float = 12
+    """Beyond this many tolerances along the line of sight, the surface is some other object."""
+    hidden_mm: float = 12.0
+    """A vertex this far behind the surface is occluded."""
+    facing_ramp: tuple[float, float] = (0.2, 0.6)
+    """Sensors are unreliable on steep skin. A vertex's weight rises between these cosines of its tilt."""
+    skin: SkinOval = SkinOval()
+
+    expression_sigma: float = 0.3
+    """Of the Gaussian prior on each expression weight."""
+    wider_expression_sigmas: tuple[tuple[str, float], ...] = (("jawOpen", 0.6),)
+    l1_penalty: float = 4.0
+    """On each expression weight. It keeps unused ones at exactly 0."""
+    pose_precision: tuple[float, ...] = (1e3, 1e3, 1e3, 0.5, 0.5, 0.5)
+    """Per square radian and square millimetre. It holds the pose where nothing is matched."""
+    hessian_vertices: int = 750
+    damping: float = 1.5
+    """A factor on the prior in the Hessian, so that steps from a sampled Hessian do not overshoot."""
+
+
+@dataclass(frozen=True)
+class TrackingSettings:
+    unmoved_share: float = 0.55
+    """NetN is skipped where this share of the last fit is still on the surface. 5 mm of motion leave half."""
+    still_mm: float = 5.0
+    """Within this mean distance of NetN's estimate, the last frame's fit is the better start."""
+    still_vertices: int = 100
+    """That distance is measured on this many vertices."""
+    prior_blend: float = 0.5
+    """Each frame's start is blended this far toward NetN's last shape. Without it, pitch and shape drift
+    together over many frames until the face may pass for someone else's."""
+    same_person_similarity: float = 0.5
+    """The cosine that a frame needs with a track's template to join it. One stranger in hundreds has it."""
+    change_similarity: float = 0.2
+    """Most strangers' signatures have a smaller cosine, and few pairs of one person's do."""
+
+
+FITTING = FittingSettings()
+
+
+@dataclass(frozen=True)
+class DeepSettings:
+    detection: DetectorSettings = DETECTION
+    fitting: FittingSettings = FITTING
+    tracking: TrackingSettings = TrackingSettings()
+
+
+DEEP = DeepSettings()
