@@ -8,8 +8,8 @@ from enum import StrEnum
 from pathlib import Path
 
 from sensors.errors import CameraError, CameraProblem, DepthFaceError, one_line
+from sensors.files.playback import Playback
 from sensors.frame import DepthFrame
-from sensors.playback import Playback
 from sensors.recorder import Recorder, RecordingStatus
 from sensors.source import DepthSource
 

@@ -9,9 +9,18 @@ from pathlib import Path
 class DepthFaceError(Exception):
     """Its text is one line that names the cause and the remedy, fit to show as it is."""
 
+    def __init__(self, message: str = "", *, option: str | None = None) -> None:
+        super().__init__(message)
+        self.option = option
+        """The parameter that the remedy refers to, such as `overwrite`, by its name in Python."""
+
 
 class SourceError(DepthFaceError):
     """A camera or file cannot give depth frames."""
+
+
+class FrameError(SourceError, ValueError):
+    """Pixels, intrinsics or a depth unit that no depth camera gives."""
 
 
 class RecordingError(DepthFaceError):

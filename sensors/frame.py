@@ -1,15 +1,22 @@
 """The one value that every source yields."""
 
+import math
 from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
 
 import numpy as np
 
+from sensors.errors import FrameError
 from sensors.lens import Intrinsics
+
+MIN_UNIT_MM, MAX_UNIT_MM = 0.005, 50.0
+"""With finer steps 16 bits do not reach a face, and with coarser ones a face is flat."""
 
 
 @dataclass(frozen=True, eq=False)
 class DepthFrame:
-    """An immutable depth image with all that is needed to measure in it."""
+    """An immutable depth image with all that is needed to measure in it. It keeps its own copy."""
 
     depth: np.ndarray
     """(height, width) uint16: z in steps of `unit_mm`; 0 and 65535 mean no measurement."""
@@ -22,12 +29,24 @@ class DepthFrame:
     """The file or device that it came from; in a folder, the image."""
 
     def __post_init__(self) -> None:
-        size = (self.intrinsics.height, self.intrinsics.width)
-        if self.depth.dtype != np.uint16 or self.depth.shape != size:
-            raise ValueError(f"depth must be uint16 {size}, not {self.depth.dtype} {self.depth.shape}")
-        view = np.ascontiguousarray(self.depth).view()
-        view.flags.writeable = False
-        object.__setattr__(self, "depth", view)
+        depth, intrinsics = self.depth, self.intrinsics
+        if not isinstance(depth, np.ndarray) or (depth.dtype.kind, depth.itemsize) != ("u", 2):
+            raise FrameError(
+                f"depth must be a uint16 array, not {getattr(depth, 'dtype', type(depth).__name__)}; "
+                "round it to whole steps of unit_mm, with 0 for no measurement"
+            )
+        if not isinstance(intrinsics, Intrinsics):
+            raise FrameError(f"intrinsics must be an Intrinsics, not {type(intrinsics).__name__}")
+        if depth.shape != (size := (intrinsics.height, intrinsics.width)):
+            raise FrameError(f"depth has the shape {depth.shape}, but its intrinsics describe {size}")
+        if not (isinstance(self.unit_mm, Real) and MIN_UNIT_MM <= self.unit_mm <= MAX_UNIT_MM):
+            raise FrameError(
+                f"unit_mm is the millimetres in one step, from {MIN_UNIT_MM:g} to {MAX_UNIT_MM:g}, not "
+                f"{self.unit_mm!r}; multiply a scale in metres, such as RealSense's 0.001, by 1000"
+            )
+        if not (isinstance(self.timestamp_s, Real) and math.isfinite(self.timestamp_s)):
+            raise FrameError(f"timestamp_s must be a finite number of seconds, not {self.timestamp_s!r}")
+        object.__setattr__(self, "depth", _immutable(depth))
 
     def millimetres(self) -> np.ndarray:
         """A fresh (height, width) float32 image of z, with 0 for no measurement."""
@@ -39,6 +58,19 @@ class DepthFrame:
         """The raw pixels in a box, clipped to the image, with the intrinsics to match."""
         right, bottom = max(left + width, 0), max(top + height, 0)
         left, top = max(left, 0), max(top, 0)
-        depth = self.depth[top:bottom, left:right].copy()
-        lens = self.intrinsics.cropped(left, top, depth.shape[1], depth.shape[0])
-        return replace(self, depth=depth, intrinsics=lens)
+        depth = self.depth[top:bottom, left:right]
+        intrinsics = self.intrinsics.cropped(left, top, depth.shape[1], depth.shape[0])
+        return replace(self, depth=depth, intrinsics=intrinsics)
+
+
+def _immutable(depth: np.ndarray) -> np.ndarray:
+    """The pixels in a `bytes` object, which nobody can change.
+
+    Those that fill one already, as another frame's do and a live camera's, are not copied again.
+    """
+    owner: Any = depth.base if isinstance(depth.base, np.ndarray) else depth
+    # An unpickled array is writeable although it lies in `bytes`.
+    frozen = isinstance(owner.base, bytes) and not owner.flags.writeable
+    if frozen and depth.flags.c_contiguous and depth.dtype.isnative and depth.nbytes == len(owner.base):
+        return depth.view()
+    return np.frombuffer(depth.astype(np.uint16, copy=False).tobytes(), np.uint16).reshape(depth.shape)

@@ -1,11 +1,18 @@
 """Camera geometry: millimetres in OpenCV's axes (x right, y down, z forward), pixel centres at integers."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
 import cv2
 import numpy as np
+
+from sensors.errors import FrameError
+
+MAX_FIELD_OF_VIEW_DEG = 150
+"""The widest depth cameras see 120. A search for faces takes memory by the square of the view's width."""
+_MAX_SIDE_IN_FOCAL_LENGTHS = 2 * math.tan(math.radians(MAX_FIELD_OF_VIEW_DEG / 2))
 
 # OpenCV's default of five iterations leaves whole pixels of error at the rim of a Kinect lens.
 _UNDISTORT_CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-4)
@@ -24,9 +31,27 @@ class Intrinsics:
     distortion: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
-        given = tuple(float(k) for k in self.distortion)
+        try:
+            given = tuple(float(k) for k in self.distortion)
+            finite = all(map(math.isfinite, (self.width, self.height, self.fx, self.fy, self.cx, self.cy)))
+        except (TypeError, ValueError, OverflowError) as error:
+            raise FrameError("intrinsics must be numbers, and distortion a sequence of them") from error
+        if not (finite and all(map(math.isfinite, given))):
+            raise FrameError("intrinsics must be finite numbers")
         if len(given) > 8:
-            raise ValueError(f"distortion has at most 8 coefficients, not {len(given)}")
+            raise FrameError(f"distortion has at most 8 coefficients, not {len(given)}")
+        for name, focal_px in (("width", self.fx), ("height", self.fy)):
+            side = getattr(self, name)
+            if side < 0 or side != int(side):
+                raise FrameError(f"{name} must be a whole number of pixels, not {side:g}")
+            if focal_px <= 0:
+                raise FrameError(f"focal lengths must be positive, not {focal_px:g}")
+            if side > _MAX_SIDE_IN_FOCAL_LENGTHS * focal_px:
+                raise FrameError(
+                    f"a focal length of {focal_px:g} over {side:g} pixels is a field of view above the limit "
+                    f"of {MAX_FIELD_OF_VIEW_DEG} degrees; focal lengths are in pixels, not millimetres"
+                )
+            object.__setattr__(self, name, int(side))
         object.__setattr__(self, "distortion", (*given, *[0.0] * (8 - len(given))) if any(given) else ())
 
     @classmethod
@@ -54,16 +79,17 @@ class Intrinsics:
         return np.concatenate([plane, np.ones_like(plane[..., :1])], axis=-1).astype(np.float32)
 
 
-def _undistort(centred_px: np.ndarray, lens: Intrinsics) -> np.ndarray:
-    matrix, coefficients = np.diag([lens.fx, lens.fx, 1.0]), np.array(lens.distortion)
+def _undistort(centred_px: np.ndarray, intrinsics: Intrinsics) -> np.ndarray:
+    matrix, coefficients = np.diag([intrinsics.fx, intrinsics.fx, 1.0]), np.array(intrinsics.distortion)
     # OpenCV 5 folded undistortPointsIter into undistortPoints.
     solve = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
     return solve(centred_px, matrix, coefficients, R=None, P=None, criteria=_UNDISTORT_CRITERIA)
 
 
 @lru_cache(maxsize=4)
-def ray_map(lens: Intrinsics) -> np.ndarray:
+def ray_map(intrinsics: Intrinsics) -> np.ndarray:
     """The read-only rays (height, width, 3) of every pixel."""
-    rays = lens.rays(np.stack(np.meshgrid(np.arange(lens.width), np.arange(lens.height)), axis=-1))
+    pixels = np.meshgrid(np.arange(intrinsics.width), np.arange(intrinsics.height))
+    rays = intrinsics.rays(np.stack(pixels, axis=-1))
     rays.flags.writeable = False
     return rays

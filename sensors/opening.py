@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable
+from numbers import Real
 from pathlib import Path
 
 from sensors.cameras.camera import CAMERA_SPEC, Camera
@@ -31,8 +32,11 @@ def open_source(
     Opening and iterating raise SourceError. A folder reads on past a bad file, which goes to `on_bad_file`
     or, without one, is raised after the last good frame.
     """
-    if options.depth_unit_mm is not None and not 0 < options.depth_unit_mm < math.inf:
-        raise SourceError(f"--depth-unit {options.depth_unit_mm:g}: give a positive number of millimetres")
+    unit_mm = options.depth_unit_mm
+    if unit_mm is not None and not (isinstance(unit_mm, Real) and 0 < unit_mm < math.inf):
+        raise SourceError(
+            f"{unit_mm!r} is no depth unit; give a positive number of millimetres", option="depth_unit_mm"
+        )
     if isinstance(spec, str) and CAMERA_SPEC.fullmatch(spec):
         return Camera(spec)
     path = Path(spec)

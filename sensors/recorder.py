@@ -10,7 +10,7 @@ from queue import Full, Queue
 from av import FFmpegError
 
 from sensors.errors import RecordingError, one_line
-from sensors.files.writer import open_writer
+from sensors.files.writers.formats import open_writer
 from sensors.frame import DepthFrame
 from sensors.source import DEFAULT_FRAME_PERIOD_S
 
@@ -38,7 +38,7 @@ class Recorder:
     def __init__(self, path: Path, overwrite: bool = False) -> None:
         self._writer = open_writer(path, overwrite)
         self._written = RecordingStatus(path)
-        self._turned_away = 0
+        self._lost = 0
         self._closed = False
         self._lock = threading.Lock()
         self._backlog: Queue[DepthFrame | None] = Queue(_BACKLOG_FRAMES)
@@ -48,7 +48,7 @@ class Recorder:
     @property
     def status(self) -> RecordingStatus:
         written = self._written
-        return replace(written, dropped=written.dropped + self._turned_away)
+        return replace(written, dropped=written.dropped + self._lost)
 
     def add(self, frame: DepthFrame, wait: bool = False) -> None:
         """A camera cannot wait for a slow disk, so unless `wait` is set the frame is dropped and counted."""
@@ -58,12 +58,12 @@ class Recorder:
             try:
                 self._backlog.put(frame, block=wait)
             except Full:
-                self._turned_away += 1
+                self._lost += 1
 
     def count_dropped(self, frames: int) -> None:
         """Count frames that were lost before they got here."""
         with self._lock:
-            self._turned_away += frames
+            self._lost += frames
 
     def close(self) -> RecordingStatus:
         """Write what is waiting and finish the file."""

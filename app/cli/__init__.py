@@ -15,7 +15,7 @@ from app.cli.commands.people import people
 from app.cli.commands.reconstruct import reconstruct
 from app.cli.commands.record import record
 from app.cli.commands.simulate import simulate
-from app.cli.terminal import WarningHandler, say
+from app.cli.terminal import WarningHandler, say_error
 from sensors.errors import DepthFaceError
 
 
@@ -32,7 +32,7 @@ class _Program(click.Group):
         try:
             return super().invoke(ctx)
         except DepthFaceError as error:
-            say(f"Error: {error}", err=True)
+            say_error(error)
             ctx.exit(1)
         finally:
             log.removeHandler(handler)

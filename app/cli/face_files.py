@@ -1,14 +1,13 @@
 """One reconstructed face as a folder of files."""
 
-import json
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-from app.cli.output_folder import make_folder
+from app.cli.output_folder import check_free, make_folder
 from app.cli.reports import face_record
 from recognition.face import Face
+from sensors.files.provenance import marked_json, marked_ply, marked_png
 from sensors.private_file import private_file
 
 FILE_NAMES = (
@@ -25,21 +24,20 @@ FILE_NAMES = (
 NORMALIZED_UNIT_MM = 0.005
 
 
-def write_face_files(folder: Path, face: Face, origin: str, frame_index: int) -> list[str]:
+def write_face_files(folder: Path, face: Face, origin: str, frame_index: int, force: bool) -> list[str]:
     """Returns the names written."""
     import trimesh
 
-    make_folder(folder)
     fit, images = face.reconstruction, _images(face)
     meshes = {"mesh.ply": fit.vertices_mm} | (
         {"neutral.ply": fit.neutral_vertices_mm} if fit.shape.size else {}
     )
-    for name, vertices_mm in meshes.items():
-        with private_file(folder / name) as draft:
-            trimesh.Trimesh(vertices_mm, fit.triangles, process=False).export(draft, file_type="ply")
-    for name, pixels in images.items():
-        with private_file(folder / name) as draft:
-            Image.fromarray(pixels).save(draft, format="PNG")
+    contents = {
+        name: marked_ply(
+            trimesh.exchange.ply.export_ply(trimesh.Trimesh(vertices_mm, fit.triangles, process=False))
+        )
+        for name, vertices_mm in meshes.items()
+    } | {name: marked_png(pixels) for name, pixels in images.items()}
     parameters = {
         "source": origin,
         "frame": frame_index,
@@ -52,14 +50,16 @@ def write_face_files(folder: Path, face: Face, origin: str, frame_index: int) ->
         "translation_mm": fit.translation_mm.tolist(),
         "normalized_unit_mm": NORMALIZED_UNIT_MM,
     }
-    with private_file(folder / "parameters.json") as draft:
-        draft.write_text(json.dumps(parameters, indent=1), encoding="utf-8")
-    written = [*meshes, *images, "parameters.json"]
+    contents["parameters.json"] = marked_json(parameters, indent=1)
+    check_free(folder, FILE_NAMES, force)
+    make_folder(folder)
+    for name, content in contents.items():
+        with private_file(folder / name) as draft:
+            draft.write_bytes(content)
     # What the other method has left here may be of someone else's face.
-    for name in set(FILE_NAMES) - set(written):
-        if (folder / name).is_file():
-            (folder / name).unlink()
-    return written
+    for name in FILE_NAMES - contents.keys():
+        (folder / name).unlink(missing_ok=True)
+    return list(contents)
 
 
 def _images(face: Face) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from app.cli.terminal import progress, say
+from app.cli.terminal import progress, say_error
 from app.sources import DEMO, open_source
 from recognition.gallery.gallery import Gallery
 from recognition.methods import load_recognizer
@@ -95,4 +95,4 @@ class Job:
 
     def report(self, error: DepthFaceError) -> None:
         self.errors.append(str(error))
-        say(f"Error: {error}", err=True)
+        say_error(error)

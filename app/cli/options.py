@@ -54,7 +54,7 @@ output_folder_option = click.option(
     metavar="DIR",
     help="The folder to write to.",
 )
-force_option = click.option("--force", is_flag=True, help="Overwrite what is already there.")
+force_option = click.option("--force", is_flag=True, help="Replace what DepthFace wrote there before.")
 method_options = _together(
     click.option("--method", type=click.Choice(list(METHODS)), default=DEFAULT_METHOD, show_default=True),
     click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True),

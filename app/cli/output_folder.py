@@ -1,15 +1,15 @@
 """The folder that a command writes its files to."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 from sensors.errors import DepthFaceError
+from sensors.files.provenance import check_replaceable
 
 
 def check_free(folder: Path, names: Iterable[str], force: bool) -> None:
-    if not force and (taken := [name for name in names if os.path.lexists(folder / name)]):
-        raise DepthFaceError(f"{folder / taken[0]} exists; choose another folder, or overwrite with --force.")
+    """Call it before the work, and again before writing, since another run may have got there meanwhile."""
+    check_replaceable([folder / name for name in names], force)
 
 
 def make_folder(folder: Path) -> None:

@@ -9,6 +9,8 @@ from recognition.gallery.names import spelled_out
 from sensors.errors import DepthFaceError
 
 Item = TypeVar("Item")
+_FLAGS = {"depth_unit_mm": "--depth-unit", "overwrite": "--force"}
+"""The options whose flag is not their name in Python."""
 
 
 def say(line: str, err: bool = False) -> None:
@@ -24,6 +26,15 @@ def say(line: str, err: bool = False) -> None:
         raise  # click ends quietly, as `| head` expects
     except OSError as error:
         raise DepthFaceError(f"Cannot write the output: {error.strerror}; send it elsewhere.") from error
+
+
+def say_error(error: DepthFaceError) -> None:
+    """With the flag for the option that its remedy refers to."""
+    line = f"Error: {error}"
+    if error.option:
+        flag = _FLAGS.get(error.option, "--" + error.option.replace("_", "-"))
+        line = f"{line.removesuffix('.')} (use {flag})"
+    say(line, err=True)
 
 
 def progress(items: Iterable[Item], **style: Any) -> Iterable[Item]:

@@ -1,7 +1,6 @@
 """An evaluation as JSON, and as one HTML file that needs no other."""
 
 import base64
-import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
@@ -15,6 +14,7 @@ from recognition.evaluation.figures import LABELS, Figures
 from recognition.evaluation.plots import plots
 from recognition.evaluation.trials import LONE_OTHERS, Trial
 from recognition.gallery.names import spelled_out
+from sensors.files.provenance import MARK, marked_json
 from sensors.private_file import private_file
 
 RESULTS_NAME, REPORT_NAME = "results.json", "report.html"
@@ -38,7 +38,7 @@ def write_report(
         "probes": [_trial_record(trial) for trial in evaluation.trials],
     }
     with private_file(folder / RESULTS_NAME) as draft:
-        draft.write_text(json.dumps(results, indent=1), encoding="utf-8")
+        draft.write_bytes(marked_json(results, indent=1))
     with private_file(folder / REPORT_NAME) as draft:
         draft.write_text(_page(evaluation, settings, errors), encoding="utf-8")
 
@@ -80,6 +80,7 @@ def _page(evaluation: Evaluation, settings: Mapping[str, Any], errors: Sequence[
     # Wrong names are the worst, and next come the names that a stranger would get.
     mistakes.sort(key=lambda trial: (trial.name in (None, trial.person), not trial.named_when_left_out))
     return environment.get_template("report.html").render(
+        mark=MARK,
         evaluation=evaluation,
         columns=[("All probes", evaluation.overall)]
         + (list(evaluation.conditions.items()) if len(evaluation.conditions) > 1 else []),

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sensors.cameras.sdk_process import SdkProcess
+from sensors.cameras.sdk_process.parent import SdkProcess
 from sensors.errors import CameraError
 from sensors.frame import DepthFrame
 from sensors.source import DepthSource

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sensors.cameras import usb
 from sensors.cameras.camera import REPLUG
-from sensors.cameras.sdk_process import SdkProcess
+from sensors.cameras.sdk_process.parent import SdkProcess
 from sensors.errors import SourceError
 
 KINDS = ("realsense", "kinect")

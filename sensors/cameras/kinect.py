@@ -8,11 +8,9 @@ from importlib import metadata
 from types import ModuleType
 from typing import Any
 
-import numpy as np
-
 from sensors.cameras import usb
 from sensors.cameras.camera import REPLUG
-from sensors.cameras.wire import Message
+from sensors.cameras.sdk_process.wire import Message
 from sensors.errors import CameraError, CameraProblem, SourceError, one_line
 from sensors.files.calibration import Calibration
 from sensors.files.kinect_calibration import KINECT_MODEL, KINECT_MODES, kinect_intrinsics
@@ -59,7 +57,7 @@ def stream(index: str, mode_name: str) -> Iterator[Message]:
             # Captures carry no counter, so a dropped one shows only as a gap in time.
             number += 1 if last_s is None else round((time_s - last_s) * mode.fps)
             last_s = time_s
-            yield Message({"number": number, **about}, calibration.frame(np.array(capture.depth), time_s, ""))
+            yield Message({"number": number, **about}, calibration.frame(capture.depth, time_s, ""))
     except k4a.K4AException as error:
         if k4a.connected_device_count() < count:
             raise CameraError(

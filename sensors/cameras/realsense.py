@@ -11,8 +11,8 @@ from typing import Any
 
 from sensors.cameras import usb
 from sensors.cameras.camera import REPLUG
-from sensors.cameras.realsense_sdk import ask_calibration, copy_depth, depth_profiles, device_info, import_sdk
-from sensors.cameras.wire import Message
+from sensors.cameras.realsense_sdk import ask_calibration, depth_profiles, depth_view, device_info, import_sdk
+from sensors.cameras.sdk_process.wire import Message
 from sensors.errors import CameraError, CameraProblem, one_line
 
 _BEST_PIXELS = 848 * 480
@@ -79,7 +79,7 @@ def _stream_device(context: Any, device: Any, size: str) -> Iterator[Message]:
             frame, timeout_ms = arrival[1], _NEXT_FRAME_MS
             yield Message(
                 {"number": frame.get_frame_number(), "mode": mode, "link": link},
-                calibration.frame(copy_depth(frame), frame.get_timestamp() / 1000, ""),
+                calibration.frame(depth_view(frame), frame.get_timestamp() / 1000, ""),
             )
     finally:
         with suppress(RuntimeError):  # an unplugged camera cannot be stopped

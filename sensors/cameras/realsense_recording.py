@@ -8,9 +8,9 @@ from pathlib import Path
 from queue import Empty, Queue
 from tempfile import TemporaryDirectory
 
-from sensors.cameras.realsense_sdk import ask_calibration, copy_depth, depth_profiles, import_sdk
-from sensors.cameras.sdk_process import SdkProcess
-from sensors.cameras.wire import Message
+from sensors.cameras.realsense_sdk import ask_calibration, depth_profiles, depth_view, import_sdk
+from sensors.cameras.sdk_process.parent import SdkProcess
+from sensors.cameras.sdk_process.wire import Message
 from sensors.errors import SourceError, one_line
 from sensors.frame import DepthFrame
 from sensors.source import DepthSource
@@ -104,7 +104,7 @@ def play(path: str, name: str, position_s: str) -> Iterator[Message]:
         lambda frame: arrived.put(
             (
                 frame.get_frame_number(),
-                calibration.frame(copy_depth(frame), frame.get_timestamp() / 1000, name),
+                calibration.frame(depth_view(frame), frame.get_timestamp() / 1000, name),
             )
         )
     )

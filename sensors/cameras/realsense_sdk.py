@@ -52,25 +52,38 @@ def ask_calibration(device: Any, sensor: Any, profile: Any) -> Calibration:
     return Calibration(to_intrinsics(profile.get_intrinsics()), unit_mm, device_info(device, "name"))
 
 
-def copy_depth(frame: Any) -> np.ndarray:
-    """A view would keep the SDK's buffer, and the stream stalls when it runs out of them."""
-    return np.array(frame.get_data(), np.uint16)
+def depth_view(frame: Any) -> np.ndarray:
+    """The SDK's own buffer. Keep only a DepthFrame's copy: the stream stalls when it runs out of buffers."""
+    return np.asarray(frame.get_data(), np.uint16)
 
 
-def to_intrinsics(lens: Any) -> Intrinsics:
-    distortion = _fit_distortion(lens) if any(lens.coeffs) else ()
-    return Intrinsics(lens.width, lens.height, lens.fx, lens.fy, lens.ppx, lens.ppy, distortion)
+def to_intrinsics(intrinsics: Any) -> Intrinsics:
+    distortion = _fit_distortion(intrinsics) if any(intrinsics.coeffs) else ()
+    return Intrinsics(
+        intrinsics.width,
+        intrinsics.height,
+        intrinsics.fx,
+        intrinsics.fy,
+        intrinsics.ppx,
+        intrinsics.ppy,
+        distortion,
+    )
 
 
-def _fit_distortion(lens: Any) -> tuple[float, ...]:
+def _fit_distortion(intrinsics: Any) -> tuple[float, ...]:
     """The SDK has several lens models, so fit OpenCV's k1, k2, p1, p2, k3 to the rays that it gives."""
     deproject = import_sdk().rs2_deproject_pixel_to_point
     pixels = np.array(
-        [(u, v) for u in np.linspace(0, lens.width, 16) for v in np.linspace(0, lens.height, 16)]
+        [(u, v) for u in np.linspace(0, intrinsics.width, 16) for v in np.linspace(0, intrinsics.height, 16)]
     )
-    x, y, _ = np.array([deproject(lens, list(pixel), 1.0) for pixel in pixels]).T
+    x, y, _ = np.array([deproject(intrinsics, list(pixel), 1.0) for pixel in pixels]).T
     r2 = x * x + y * y
     along_x = np.stack([x * r2, x * r2**2, 2 * x * y, r2 + 2 * x * x, x * r2**3], axis=1)
     along_y = np.stack([y * r2, y * r2**2, r2 + 2 * y * y, 2 * x * y, y * r2**3], axis=1)
-    shift = np.concatenate([(pixels[:, 0] - lens.ppx) / lens.fx - x, (pixels[:, 1] - lens.ppy) / lens.fy - y])
+    shift = np.concatenate(
+        [
+            (pixels[:, 0] - intrinsics.ppx) / intrinsics.fx - x,
+            (pixels[:, 1] - intrinsics.ppy) / intrinsics.fy - y,
+        ]
+    )
     return tuple(np.linalg.lstsq(np.concatenate([along_x, along_y]), shift)[0])

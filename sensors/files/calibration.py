@@ -36,13 +36,14 @@ class Calibration:
         return DepthFrame(depth, self.intrinsics, self.unit_mm or 1.0, timestamp_s, self.camera, origin)
 
     def to_json(self) -> dict[str, Any]:
-        lens = self.intrinsics
+        intrinsics = self.intrinsics
+        matrix = intrinsics.fx, 0, 0, 0, intrinsics.fy, 0, intrinsics.cx, intrinsics.cy, 1
         return {
             "format_version": FORMAT_VERSION,
-            "width": int(lens.width),
-            "height": int(lens.height),
-            "intrinsic_matrix": [float(x) for x in (lens.fx, 0, 0, 0, lens.fy, 0, lens.cx, lens.cy, 1)],
-            "distortion": list(lens.distortion),
+            "width": int(intrinsics.width),
+            "height": int(intrinsics.height),
+            "intrinsic_matrix": [float(x) for x in matrix],
+            "distortion": list(intrinsics.distortion),
             "depth_unit_mm": float(self.unit_mm or 1),
             "camera": self.camera,
         }
@@ -61,8 +62,8 @@ class Calibration:
         check_focal_lengths(fx, fy)
         width, height = int(_number(fields, "width")), int(_number(fields, "height"))
         unit_mm = None if fields.get("depth_unit_mm") is None else _number(fields, "depth_unit_mm")
-        lens = Intrinsics(width, height, fx, fy, cx, cy, _numbers(fields, "distortion"))
-        return cls(lens, unit_mm, str(fields.get("camera") or ""))
+        intrinsics = Intrinsics(width, height, fx, fy, cx, cy, _numbers(fields, "distortion"))
+        return cls(intrinsics, unit_mm, str(fields.get("camera") or ""))
 
 
 @dataclass(frozen=True)

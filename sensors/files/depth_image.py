@@ -9,6 +9,7 @@ from PIL import Image
 
 from sensors.errors import SourceError, reading
 from sensors.files.limits import check_frame_size
+from sensors.frame import MAX_UNIT_MM, MIN_UNIT_MM
 
 IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
 _DEPTH_MODES = ("I;16", "I;16L", "I;16B", "I", "F")
@@ -29,7 +30,11 @@ def measured(values: np.ndarray) -> np.ndarray:
 
 def to_steps(values: np.ndarray, unit_mm: float) -> tuple[np.ndarray, float]:
     """Values as uint16 and the length of one step. Integers that fit are kept as they are."""
-    if values.dtype.kind in "iu" and values.max() <= _LARGEST_STEP_COUNT:
+    if (
+        values.dtype.kind in "iu"
+        and values.max() <= _LARGEST_STEP_COUNT
+        and MIN_UNIT_MM <= unit_mm <= MAX_UNIT_MM
+    ):
         return np.maximum(values, 0).astype(np.uint16), unit_mm
     with np.errstate(over="ignore"):
         z_mm = values.astype(np.float64) * unit_mm
@@ -54,7 +59,7 @@ def _read_picture(path: Path) -> np.ndarray:
         with image:
             check_frame_size(path, *image.size)
             if image.mode not in _DEPTH_MODES:
-                raise not_measurements(path)
+                raise _not_measurements(path)
             if getattr(image, "n_frames", 1) > 1:
                 raise SourceError(f"{path}: holds several images; save them one a file, in a folder")
             return np.asarray(image)
@@ -65,7 +70,7 @@ def _read_array(path: Path) -> np.ndarray:
         mapped = np.lib.format.open_memmap(path, mode="r")
     values = mapped.squeeze() if mapped.ndim > 2 else mapped
     if values.dtype.itemsize == 1:
-        raise not_measurements(path)
+        raise _not_measurements(path)
     if values.ndim != 2 or values.dtype.kind not in "iuf":
         raise SourceError(
             f"{path}: holds {mapped.dtype} {mapped.shape}; save one (height, width) array of numbers a file"
@@ -74,7 +79,7 @@ def _read_array(path: Path) -> np.ndarray:
     return np.array(values)
 
 
-def not_measurements(path: Path) -> SourceError:
+def _not_measurements(path: Path) -> SourceError:
     return SourceError(
         f"{path}: an 8-bit or colour picture holds no distances; save the raw depth as a 16-bit PNG or .npy"
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from natsort import natsorted, ns
 
-from sensors.errors import SourceError, reading
+from sensors.errors import FrameError, SourceError, reading
 from sensors.files.calibration import SIDECAR_NAME, Calibration, Sidecar, check_focal_lengths, read_sidecar
 from sensors.files.depth_image import IMAGE_SUFFIXES, measured, read_depth_values, to_steps
 from sensors.frame import DepthFrame
@@ -26,13 +26,15 @@ _CAMERA_RANGE_MM = (30, 30_000)
 """All that a depth camera can measure. A file that states its unit may be a recording of an empty hall."""
 _LEAST_SHARE = 0.001
 """Of the measured pixels. Fewer are strays: the smallest face that can be found covers more."""
+_SAMPLED_IMAGES = 16
+"""Options are checked on this many, so that a large folder opens quickly."""
 
 
 def list_images(folder: Path) -> list[Path]:
     """In natural order, without hidden files such as the `._name.png` that macOS leaves on other disks."""
-    with reading(folder, "a folder"):
-        paths = [path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES]
-        paths = [path for path in sorted(paths) if not path.name.startswith(".") and path.is_file()]
+    with reading(folder, "a folder"), os.scandir(folder) as entries:
+        names = [entry.name for entry in entries if not entry.name.startswith(".") and entry.is_file()]
+    paths = [path for name in sorted(names) if (path := folder / name).suffix.lower() in IMAGE_SUFFIXES]
     return natsorted(paths, key=lambda path: path.stem, alg=ns.IGNORECASE)
 
 
@@ -53,15 +55,17 @@ class ImageSequence(DepthSource):
         self.frame_count = len(self._paths)
         self._on_bad_file = on_bad_file if self._is_folder else None
         self._unit_mm = options.depth_unit_mm
-        # Nobody should go looking for the intrinsics of a file that holds no depth.
+        # Read first, so that a file without depth is reported as such, not as lacking intrinsics.
         self._only_values = None if self._is_folder else read_depth_values(path)
-        lens_option = None if options.intrinsics is None else str(options.intrinsics)
-        self._pinhole, self._sidecar, self._lens_file = _find_calibration(self._paths[0], lens_option)
+        intrinsics_option = None if options.intrinsics is None else str(options.intrinsics)
+        self._pinhole, self._sidecar, self._intrinsics_file = _find_calibration(
+            self._paths[0], intrinsics_option
+        )
         self._timestamps_s = self._find_timestamps()
-        if self._sidecar and self._sidecar.calibration.unit_mm and not self._unit_mm:
-            self._check_unit(_CAMERA_RANGE_MM, f'as "depth_unit_mm" in {self._sidecar.path}')
-        else:
-            self._check_unit(_FACE_RANGE_MM, "with --depth-unit")
+        stated = self._sidecar and self._sidecar.calibration.unit_mm and not self._unit_mm
+        self._unit_file = self._sidecar.path if self._sidecar and stated else None
+        self._range_mm = _CAMERA_RANGE_MM if self._unit_file else _FACE_RANGE_MM
+        self._unit_doubt = self._check_options()
 
     def __iter__(self) -> Iterator[DepthFrame]:
         return self.frames_from(-math.inf)
@@ -71,16 +75,23 @@ class ImageSequence(DepthSource):
 
     def frames_from(self, timestamp_s: float) -> Iterator[DepthFrame]:
         unreported: list[SourceError] = []
-        for index in range(bisect_left(self._timestamps_s, timestamp_s), len(self._paths)):
+        first = bisect_left(self._timestamps_s, timestamp_s)
+        for index in range(first, len(self._paths)):
             try:
                 frame = self._read(index)
             except SourceError as error:
                 (self._on_bad_file or unreported.append)(error)
             else:
+                if self._unit_doubt and _in_range(
+                    frame.depth[measured(frame.depth)] * frame.unit_mm, self._range_mm
+                ):
+                    self._unit_doubt = None
                 yield frame
+        if self._unit_doubt and first == 0:
+            raise self._unit_doubt
         if unreported:
             more = f" ({len(unreported) - 1} more files could not be read)" if unreported[1:] else ""
-            raise SourceError(f"{unreported[0]}{more}")
+            raise SourceError(f"{unreported[0]}{more}", option=unreported[0].option)
 
     def readable_frames(self) -> Iterator[DepthFrame]:
         """A look ahead that reports nothing."""
@@ -93,9 +104,9 @@ class ImageSequence(DepthSource):
         values = self._values(path)
         stated = _entry(self._sidecar, path) if self._sidecar else None
         depth, unit_mm = to_steps(values, self._unit_of(path))
-        lens = self._intrinsics(path, values.shape[1], values.shape[0])
+        intrinsics = self._intrinsics(path, values.shape[1], values.shape[0])
         camera = stated.camera if stated else ""
-        return DepthFrame(depth, lens, unit_mm, self._timestamps_s[index], camera, str(path))
+        return DepthFrame(depth, intrinsics, unit_mm, self._timestamps_s[index], camera, str(path))
 
     def _values(self, path: Path) -> np.ndarray:
         return read_depth_values(path) if self._only_values is None else self._only_values
@@ -104,18 +115,22 @@ class ImageSequence(DepthSource):
         return self._unit_mm or (self._sidecar and _entry(self._sidecar, path).unit_mm) or 1.0
 
     def _intrinsics(self, path: Path, width: int, height: int) -> Intrinsics:
-        if self._lens_file:
-            lens = _entry(self._lens_file, path).intrinsics
-            if (lens.width, lens.height) != (width, height):
+        if self._intrinsics_file:
+            stated = _entry(self._intrinsics_file, path).intrinsics
+            if (stated.width, stated.height) != (width, height):
                 raise SourceError(
-                    f"{path}: {width}x{height} pixels, but {self._lens_file.path} describes "
-                    f"{lens.width}x{lens.height}; give this image's own with --intrinsics"
+                    f"{path}: {width}x{height} pixels, but {self._intrinsics_file.path} describes "
+                    f"{stated.width}x{stated.height}; give this image's own intrinsics",
+                    option="intrinsics",
                 )
-            return lens
-        if len(self._pinhole) == 1:
-            return Intrinsics.centred(width, height, self._pinhole[0])
-        fx, fy, cx, cy = self._pinhole
-        return Intrinsics(width, height, fx, fy, cx, cy)
+            return stated
+        try:
+            if len(self._pinhole) == 1:
+                return Intrinsics.centred(width, height, self._pinhole[0])
+            fx, fy, cx, cy = self._pinhole
+            return Intrinsics(width, height, fx, fy, cx, cy)
+        except FrameError as error:
+            raise SourceError(f"{path}: {error}", option="intrinsics") from error
 
     def _find_timestamps(self) -> list[float]:
         """Images beyond the stated times, which a killed recorder leaves, follow at the default rate."""
@@ -124,24 +139,42 @@ class ImageSequence(DepthSource):
         missing = range(1, len(self._paths) - len(known) + 1)
         return known + [known[-1] + step * DEFAULT_FRAME_PERIOD_S for step in missing]
 
-    def _check_unit(self, range_mm: tuple[float, float], remedy: str) -> None:
-        """One image with anything in range shows that the unit can be right.
+    def _check_options(self) -> SourceError | None:
+        """Refuses intrinsics or a unit that a sample of the images shows to be wrong.
 
-        It goes by the stored values, since a frame has lost those that are absurdly near or far.
+        One image with anything in range shows that the unit can be right. A sample with none may be of an
+        empty hall, so the error is then returned, to be raised if the other images have none either.
         """
-        typical_mm = None
-        for path in self._paths:
-            with suppress(SourceError), np.errstate(over="ignore"):
+        stride, typical_mm, measurable = math.ceil(len(self._paths) / _SAMPLED_IMAGES), None, False
+        for path in self._paths[::stride]:
+            try:
                 values = self._values(path)
+            except SourceError:
+                continue
+            if self._pinhole:
+                self._intrinsics(path, values.shape[1], values.shape[0])
+            # From the stored values, since a frame has lost those that are absurdly near or far.
+            with np.errstate(over="ignore"):
                 z_mm = values[measured(values)].astype(np.float64) * self._unit_of(path)
-                if z_mm.size and np.mean((z_mm >= range_mm[0]) & (z_mm <= range_mm[1])) >= _LEAST_SHARE:
-                    return
                 typical_mm = float(np.median(z_mm)) if z_mm.size else typical_mm
-        if typical_mm is not None:
-            raise SourceError(
-                f"{self.name}: at this depth unit the scene is {typical_mm:g} mm away, where nothing can be "
-                f"a face; give the millimetres in one step {remedy} (1000 for metres)"
-            )
+            if _in_range(z_mm, self._range_mm):
+                return None
+            measurable = measurable or _in_range(z_mm, _CAMERA_RANGE_MM)
+        if typical_mm is None:
+            return None
+        place = f' as "depth_unit_mm" in {self._unit_file}' if self._unit_file else ""
+        error = SourceError(
+            f"{self.name}: at this depth unit the scene is {typical_mm:g} mm away, where nothing can be "
+            f"a face; give the millimetres in one step{place}, such as 1000 for metres",
+            option=None if self._unit_file else "depth_unit_mm",
+        )
+        if stride > 1 and measurable:
+            return error
+        raise error
+
+
+def _in_range(z_mm: np.ndarray, range_mm: tuple[float, float]) -> bool:
+    return bool(z_mm.size and np.mean((z_mm >= range_mm[0]) & (z_mm <= range_mm[1])) >= _LEAST_SHARE)
 
 
 def _entry(sidecar: Sidecar, image: Path) -> Calibration:
@@ -151,7 +184,7 @@ def _entry(sidecar: Sidecar, image: Path) -> Calibration:
 def _find_calibration(
     image: Path, option: str | None
 ) -> tuple[tuple[float, ...], Sidecar | None, Sidecar | None]:
-    """The option's numbers, the file that gives unit, camera and times, and the file that gives the lens."""
+    """The option's numbers, the file that gives unit, camera and times, and that of the intrinsics."""
     spellings = [image.with_name(name) for name in _SIDECAR_SPELLINGS]
     beside = next(filter(Path.is_file, spellings), spellings[0])
     named = read_sidecar(Path(option)) if option and os.path.isfile(option) else None  # noqa: PTH113
@@ -164,8 +197,9 @@ def _find_calibration(
         return _parse_pinhole(option), sidecar, None
     if sidecar is None:
         raise SourceError(
-            f"{image}: the camera's intrinsics are unknown; give --intrinsics FX[,FY,CX,CY] "
-            f"or put an {SIDECAR_NAME} beside it"
+            f"{image}: the camera's intrinsics are unknown; put an {SIDECAR_NAME} beside it, "
+            "or give them as FX[,FY,CX,CY]",
+            option="intrinsics",
         )
     return (), sidecar, sidecar
 
@@ -176,9 +210,11 @@ def _parse_pinhole(text: str) -> tuple[float, ...]:
     except ValueError:
         numbers = ()
     if len(numbers) not in (1, 4) or not all(map(math.isfinite, numbers)):
-        raise SourceError(f"--intrinsics {text}: give FX, or FX,FY,CX,CY, or the path of a JSON file")
+        raise SourceError(
+            f"intrinsics {text}: give FX, or FX,FY,CX,CY, or the path of a JSON file", option="intrinsics"
+        )
     try:
         check_focal_lengths(numbers[0], numbers[:2][-1])
     except ValueError as error:
-        raise SourceError(f"--intrinsics {text}: {error}") from error
+        raise SourceError(f"intrinsics {text}: {error}", option="intrinsics") from error
     return numbers

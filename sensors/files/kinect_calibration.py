@@ -1,4 +1,4 @@
-"""The Azure Kinect's depth modes, and each one's lens from the factory calibration."""
+"""The Azure Kinect's depth modes, and each one's intrinsics from the factory calibration."""
 
 import json
 from dataclasses import dataclass
@@ -33,10 +33,9 @@ def kinect_intrinsics(calibration_json: bytes, mode: KinectMode) -> Intrinsics:
     """Raises ValueError if the text is not a Kinect's calibration."""
     try:
         cameras = json.loads(calibration_json.rstrip(b"\0"))["CalibrationInformation"]["Cameras"]
-        lens = {camera["Purpose"]: camera for camera in cameras}["CALIBRATION_CameraPurposeDepth"][
-            "Intrinsics"
-        ]
-        model, parameters = lens["ModelType"], [float(value) for value in lens["ModelParameters"]]
+        by_purpose = {camera["Purpose"]: camera for camera in cameras}
+        stated = by_purpose["CALIBRATION_CameraPurposeDepth"]["Intrinsics"]
+        model, parameters = stated["ModelType"], [float(value) for value in stated["ModelParameters"]]
     except (KeyError, TypeError) as error:
         raise ValueError(f"the calibration lacks {error}") from error
     if model not in _LENS_MODELS:

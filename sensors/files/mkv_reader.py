@@ -13,7 +13,7 @@ from sensors.errors import SourceError, one_line, reading
 from sensors.files.calibration import Calibration
 from sensors.files.kinect_calibration import KINECT_MODEL, KINECT_MODES, kinect_intrinsics
 from sensors.files.limits import check_frame_size
-from sensors.files.mkv_writer import CALIBRATION_TAG, FRAME_NOTE, ffmpeg_url, pixel_checksum
+from sensors.files.writers.mkv import CALIBRATION_TAG, FRAME_NOTE, ffmpeg_url, pixel_checksum
 from sensors.frame import DepthFrame
 from sensors.source import DepthSource
 
@@ -31,8 +31,8 @@ class MkvRecording(DepthSource):
                 raise SourceError(f"{path}: {one_line(error)}") from error
             # A recording that was cut off while it was made has no duration, and ends where it ends.
             self._stated_duration_s = (container.duration or 0) / av.time_base
-        lens = self._calibration.intrinsics
-        check_frame_size(path, lens.width, lens.height)
+        intrinsics = self._calibration.intrinsics
+        check_frame_size(path, intrinsics.width, intrinsics.height)
 
     def __iter__(self) -> Iterator[DepthFrame]:
         return self.frames_from(-math.inf)
@@ -86,12 +86,12 @@ class MkvRecording(DepthSource):
     def _decode(self, packet: av.Packet) -> DepthFrame | None:
         try:
             (picture,) = packet.decode()
-            depth = picture.to_ndarray().astype("u2")
+            depth = picture.to_ndarray()
             frame = self._calibration.frame(depth, _timestamp_s(packet), self.name)
         except (av.FFmpegError, ValueError):
             return None
         note = _note(packet)
-        return frame if note is None or note[1] == pixel_checksum(depth) else None
+        return frame if note is None or note[1] == pixel_checksum(frame.depth) else None
 
 
 def _describe(container: InputContainer) -> tuple[int, Calibration]:

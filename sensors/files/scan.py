@@ -96,7 +96,8 @@ def _choose_unit_mm(path: Path, vertices: np.ndarray, stated_mm: float | None) -
     units = f"in units of {stated_mm:g} mm" if stated_mm else "in metres or millimetres"
     raise SourceError(
         f"{path}: {size:g} across, which is no head {units}; "
-        "give the millimetres in one unit with --depth-unit (10 for centimetres)"
+        "give the millimetres in one unit, such as 10 for centimetres",
+        option="depth_unit_mm",
     )
 
 

@@ -1,13 +1,11 @@
 """A test person's sitting as a folder of depth images."""
 
-import json
 import re
 from contextlib import suppress
 from pathlib import Path
 
-import cv2
-
 from sensors.files.calibration import SIDECAR_NAME, Calibration
+from sensors.files.provenance import check_replaceable, is_marked, marked_json, marked_png
 from sensors.simulated.noise import Sensor
 from sensors.simulated.subjects import TAKES, Subject
 
@@ -24,16 +22,24 @@ def write_sitting(root: Path, subject: Subject, sensor: Sensor, distance_mm: flo
     folder.mkdir(parents=True, exist_ok=True)
     for index, (name, (condition, take)) in enumerate(_FILES.items()):
         frame = subject.sit(sensor, distance_mm, condition, take, whole_image=True).frame
+        (folder / name).write_bytes(marked_png(frame.depth))
         if index == 0:
-            (folder / SIDECAR_NAME).write_text(json.dumps(Calibration.of(frame).to_json()), encoding="utf-8")
-        (folder / name).write_bytes(cv2.imencode(".png", frame.depth)[1].tobytes())
+            (folder / SIDECAR_NAME).write_bytes(marked_json(Calibration.of(frame).to_json()))
+
+
+def check_sitting(root: Path, subject: Subject) -> None:
+    """Raises if `write_sitting` would replace a file that is not its own."""
+    check_replaceable([root / subject.name / name for name in (*_FILES, SIDECAR_NAME)], overwrite=True)
 
 
 def remove_sittings(root: Path) -> None:
     """Remove what `write_sitting` has written, and nothing else."""
     for folder in root.iterdir():
-        if _OUR_FOLDER.fullmatch(folder.name) and folder.is_dir() and not folder.is_symlink():
-            for name in (*_FILES, SIDECAR_NAME):
-                (folder / name).unlink(missing_ok=True)
+        if not _OUR_FOLDER.fullmatch(folder.name) or folder.is_symlink():
+            continue
+        # Beside no image of ours, a marked sidecar is that of a recording.
+        if images := [folder / name for name in _FILES if is_marked(folder / name)]:
+            for path in filter(is_marked, [folder / SIDECAR_NAME, *images]):
+                path.unlink()
             with suppress(OSError):
                 folder.rmdir()

@@ -227,7 +227,13 @@ def test_reconstruct_writes_the_best_usable_frame():
     assert np.asarray(Image.open("a/b/hha.png"))[0, 0].tolist() == [1, 2, 3]
     assert [trimesh.load(f"a/b/{name}.ply").vertices.max() for name in ("mesh", "neutral")] == [2, 1]
     assert "--force" in depthface(*command, status=1).stderr
-    Path("a/b/patch.png").write_text("the other method's")
+    for name in ("mesh.ply", "parameters.json", "patch.png"):
+        Path("a/b", name).write_text("mine")
+        assert f"{name} exists and is not marked" in depthface(*command, "--force", status=1).stderr
+        assert Path("a/b", name).read_text() == "mine"
+        Path("a/b", name).unlink()
+    depthface(*command, "--force")
+    Path("a/b/hha.png").rename("a/b/patch.png")  # as if the other method had left it
     depthface(*command, "--force")
     assert not Path("a/b/patch.png").exists()
 

@@ -162,7 +162,7 @@ def test_one_person_is_enough(people):
         (("people", "--enroll", "", "-o", "out"), "matches ''"),
         (("people", "--enroll", "*", "-o", "out"), "No file is left"),
         (("people", "--enroll", "day 3/*", "-o", "out"), "Nobody could be enrolled"),
-        (("people", "--enroll", "first.png", "-o", "."), "--force"),
+        (("people", "--enroll", "first.png", "-o", ".", "--force"), "never overwritten"),
     ],
 )
 def test_refusals_are_one_line_and_lose_nothing(people, tmp_path, arguments, cause):
@@ -170,6 +170,13 @@ def test_refusals_are_one_line_and_lose_nothing(people, tmp_path, arguments, cau
     (line,) = depthface("evaluate", *arguments, status=1).stderr.splitlines()
     assert cause in line
     assert (tmp_path / "report.html").read_text() == "mine"
+
+
+def test_an_earlier_report_is_replaced_only_when_forced(people):
+    first, _ = evaluated("people", "--enroll", "first.png")
+    assert "--force" in depthface("evaluate", "people", "--enroll", "first.png", "-o", "out", status=1).stderr
+    second, _ = evaluated("people", "--enroll", "first.png", "--stranger-rate", 0.1)
+    assert first["settings"] != second["settings"]
 
 
 def test_scans_enroll_and_probe(tmp_path, monkeypatch):

@@ -66,6 +66,15 @@ def test_force_replaces_earlier_people_and_nothing_else(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["notes.txt", "sim-2-0001"]
 
 
+def test_force_keeps_other_programs_images_that_are_named_like_ours(tmp_path):
+    theirs = tmp_path / "sim-1-0001" / "neutral-1.png"
+    theirs.parent.mkdir()
+    theirs.write_text("mine")
+    assert "never overwritten" in simulate(tmp_path, "--force", status=1).stderr
+    simulate(tmp_path, "--force", seed=2)
+    assert contents(theirs.parent) == {theirs.name: b"mine"}
+
+
 def test_icts_model_serves_too(tmp_path, shared_data):
     simulate(tmp_path, "--face-model", shared_data / "ict-face-model" / "model.npz", "--distance", 500)
     (frame,) = identified(tmp_path / "sim-1-0001" / "enroll-1.png")

@@ -7,6 +7,7 @@ import ctypes
 import json
 import os
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -84,6 +85,15 @@ class Rig:
             ctypes.PyDLL(None).sleep(15)
         elif how == "crash":
             os.kill(os.getpid(), signal.SIGKILL)
+        elif how == "abort":
+            import resource
+
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            os.abort()
+        elif how == "raise":
+            print("Ada's depth: 701", file=sys.stderr)
+            pixels = np.full((48, 64), 4321)
+            raise TypeError(f"incompatible arguments. Invoked with: {pixels!r}")
         elif how == "hang":
             time.sleep(3600)
 

@@ -1,9 +1,13 @@
+import pickle
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sensors.errors import DepthFaceError
 from sensors.frame import DepthFrame
 from sensors.geometry.pose import head_angles_deg, head_rotation
 from sensors.lens import Intrinsics
@@ -60,6 +64,66 @@ def test_a_frame_is_read_only_and_both_extremes_mean_no_measurement():
     assert frame.millimetres()[0] == pytest.approx([0, 700, 0])
     with pytest.raises(ValueError, match="read-only"):
         frame.depth[0, 0] = 1
+
+
+def read_only(array):
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+@pytest.mark.parametrize(
+    "given", [np.asarray, read_only, lambda array: np.frombuffer(read_only(array), "u2")]
+)
+@pytest.mark.parametrize("unpickled", [False, True])
+def test_a_frame_outlives_changes_to_the_callers_buffer(given, unpickled):
+    buffer = np.full((576, 640), 700, np.uint16)
+    buffer = pickle.loads(pickle.dumps(buffer, 4)) if unpickled else buffer
+    frame = DepthFrame(given(buffer).reshape(576, 640), WARPED)
+    buffer[:] = 0
+    assert (frame.depth == 700).all()
+    with pytest.raises(ValueError, match="WRITEABLE"):
+        frame.depth.flags.writeable = True
+
+
+def test_pixels_that_nobody_can_change_are_not_copied_but_a_crop_frees_the_rest():
+    received = np.frombuffer(bytes(2 * 576 * 640), np.uint16).reshape(576, 640)
+    frame = replace(DepthFrame(received, WARPED), timestamp_s=3.0)
+    assert np.shares_memory(frame.depth, received)
+    assert not np.shares_memory(frame.cropped(0, 0, 640, 10).depth, received)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"depth": np.ones((576, 640), np.float32)}, "uint16 array, not float32"),
+        ({"depth": [[700]]}, "not list"),
+        ({"depth": np.ones((640, 576), np.uint16)}, "shape"),
+        ({"intrinsics": np.eye(3)}, "must be an Intrinsics"),
+        *(({"unit_mm": unit}, "millimetres in one step") for unit in (0.001, 0.00025, 0, 1000, np.nan, None)),
+        ({"timestamp_s": np.nan}, "finite"),
+    ],
+)
+def test_a_frame_that_no_camera_gives_is_refused(fields, cause):
+    with pytest.raises(DepthFaceError, match=cause):
+        DepthFrame(**{"depth": np.ones((576, 640), np.uint16), "intrinsics": WARPED} | fields)
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        ({"fx": 0}, "positive"),
+        ({"fy": 1.93}, "field of view"),
+        ({"cx": np.nan}, "finite"),
+        ({"fx": "505"}, "numbers"),
+        ({"width": 640.5}, "whole number"),
+        ({"distortion": None}, "sequence"),
+        ({"distortion": [np.inf]}, "finite"),
+    ],
+)
+def test_intrinsics_that_no_camera_has_are_refused(fields, cause):
+    with pytest.raises(DepthFaceError, match=cause):
+        replace(WARPED, **fields)
 
 
 def test_a_crop_is_clipped_to_the_image_and_keeps_its_rays():

@@ -1,5 +1,7 @@
 import errno
+import json
 import os
+import shutil
 import stat
 import subprocess
 import sys
@@ -16,7 +18,7 @@ from hypothesis import strategies as st
 
 from sensors.errors import RecordingError
 from sensors.files.calibration import Calibration
-from sensors.files.mkv_writer import MkvWriter
+from sensors.files.writers.mkv import MkvWriter
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.opening import open_source
@@ -95,7 +97,7 @@ def test_time_only_goes_forward(tmp_path, name):
 def test_nothing_is_overwritten_unasked_or_for_nothing(tmp_path, name):
     old, path = noise_frames(5), tmp_path / name
     record(old, path)
-    with pytest.raises(RecordingError, match="--force"):
+    with pytest.raises(RecordingError, match="exists; choose"):
         Recorder(path)
     record([], path, overwrite=True)
     assert "source itself" in record(list(open_source(path)), path, overwrite=True).error
@@ -105,12 +107,92 @@ def test_nothing_is_overwritten_unasked_or_for_nothing(tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("", "other images"), ("a.mp4", ".mkv"), ("me.png/a.mkv", "not a folder")]
+    ("name", "cause"),
+    [
+        ("", "never overwritten"),
+        *((f"a.{end}", ".mkv") for end in ("mp4", "webm", "H264", "3gp")),
+        ("me.png/a.mkv", "not a folder"),
+    ],
 )
 def test_unfit_path_is_refused_at_once_even_when_forced(tmp_path, name, cause):
-    (tmp_path / "me.png").touch()
+    (tmp_path / "me.png").write_text("mine")
     with pytest.raises(RecordingError, match=cause):
         Recorder(tmp_path / name, overwrite=True)
+
+
+@pytest.mark.parametrize("name", ["take.2", "take.v2", "at-0.7m", "2027.01.02"])
+def test_a_folder_may_have_a_dot_in_its_name(tmp_path, name):
+    assert record(noise_frames(1), tmp_path / name).path.is_dir()
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def assert_refused_even_when_forced(path):
+    before = files_in(path.parent)
+    with pytest.raises(RecordingError, match="never overwritten"):
+        Recorder(path, overwrite=True)
+    assert files_in(path.parent) == before
+
+
+@pytest.mark.parametrize("name", ["1700000000123.png", "000000.png", "000002.png", "intrinsic.json"])
+@pytest.mark.parametrize("recorded", [0, 2])
+def test_another_programs_file_is_never_replaced(tmp_path, name, recorded):
+    frames, folder = noise_frames(2), tmp_path / "take"
+    folder.mkdir()
+    record(frames[:recorded], folder)
+    sidecar = json.dumps(Calibration.of(frames[0]).to_json()).encode()
+    (folder / name).write_bytes(sidecar if "json" in name else cv2.imencode(".png", frames[0].depth)[1])
+    assert_refused_even_when_forced(folder)
+
+
+def test_another_programs_video_is_never_replaced(tmp_path):
+    with av.open(tmp_path / "a.mkv", "w") as container:
+        stream = container.add_stream("ffv1", width=64, height=48, pix_fmt="gray16le")
+        container.mux(stream.encode(av.VideoFrame.from_ndarray(noise_frames(1)[0].depth, "gray16le")))
+    (tmp_path / "b.mkv").write_text("notes")
+    for name in ("a.mkv", "b.mkv"):
+        assert_refused_even_when_forced(tmp_path / name)
+
+
+def test_recordings_of_format_1_are_known_as_ours_but_not_what_was_added(tmp_path):
+    fixtures, frames = PROJECT / "tests" / "fixtures", noise_frames(2)
+    shutil.copy(fixtures / "recording-v1.mkv", tmp_path / "a.mkv")
+    shutil.copytree(fixtures / "recording-v1", tmp_path / "a")
+    added = shutil.copy(tmp_path / "a" / "000000.png", tmp_path / "a" / "000003.png")
+    assert_refused_even_when_forced(tmp_path / "a")
+    added.unlink()
+    for name in ("a", "a.mkv"):
+        assert_same_frames(open_source(record(frames, tmp_path / name, overwrite=True).path), frames)
+
+
+@both_formats
+@pytest.mark.parametrize("overwrite", [False, True])
+@pytest.mark.parametrize("first_has_ended", [False, True])
+def test_of_two_recorders_started_into_one_place_the_later_fails(tmp_path, name, overwrite, first_has_ended):
+    frames, path = noise_frames(4), tmp_path / name
+    first, second = Recorder(path, overwrite), Recorder(path, overwrite)
+    for frame in frames[:3]:
+        first.add(frame)
+    wait_until(lambda: first.status.kept == 3)
+    if first_has_ended:
+        first.close()
+    second.add(frames[3])
+    assert "another recorder" in second.close().error
+    assert (first.close().error, second.status.kept) == ("", 0)
+    assert_same_frames(open_source(path), frames[:3])
+    assert not list(tmp_path.rglob(".*"))
+
+
+@both_formats
+def test_a_running_recording_is_not_replaced_even_when_forced(tmp_path, name):
+    frames, running = noise_frames(3), Recorder(tmp_path / name)
+    for frame in frames:
+        running.add(frame)
+    wait_until(lambda: running.status.kept == 3)
+    assert "another recorder" in record(frames[:1], tmp_path / name, overwrite=True).error
+    assert_same_frames(open_source(running.close().path), frames)
 
 
 def test_a_drive_that_is_not_there_is_refused(tmp_path, monkeypatch):
@@ -177,6 +259,7 @@ def test_recording_survives_kill_9(tmp_path, name):
     )
     assert record_in_another_process(tmp_path / name, script).returncode == -9
     assert_plays_all_but_half_a_second(tmp_path / name, 50)
+    assert record(noise_frames(1), tmp_path / name, overwrite=True).kept == 1
 
 
 @posix_only

@@ -11,7 +11,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from sensors.driver import SourceState
-from sensors.files.mkv_writer import MkvWriter
+from sensors.files.writers.mkv import MkvWriter
 from sensors.opening import open_source
 from tests.scripted import ANN, BOB, Seen, blend, enroll, frame_of
 from tests.sensors.samples import noise_frames

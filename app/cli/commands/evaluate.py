@@ -55,6 +55,7 @@ def evaluate(
         "stranger_rate": job.rate,
         "version": job.recognizer.version,
     }
+    check_free(output, (RESULTS_NAME, REPORT_NAME), force)
     write_report(output, outcome, settings, job.errors)
     _summarize(outcome)
     say(f"Wrote {RESULTS_NAME} and {REPORT_NAME} to {output}")

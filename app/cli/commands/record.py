@@ -55,8 +55,8 @@ def _refuse_mixed_sizes(source: "DepthSource", output: Path, limit: int | None) 
 
     from sensors.files.calibration import Calibration
     from sensors.files.images import ImageSequence
-    from sensors.files.mkv_writer import mixed_frames
-    from sensors.files.writer import is_mkv
+    from sensors.files.writers.formats import is_mkv
+    from sensors.files.writers.mkv import mixed_frames
 
     if is_mkv(output) and isinstance(source, ImageSequence):
         frames = progress(islice(source.readable_frames(), limit), total=source.frame_count, desc="Checking")

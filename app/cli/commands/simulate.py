@@ -51,17 +51,22 @@ def simulate(
     """Render a folder of made-up people, one subfolder each, to enroll, identify or evaluate."""
     from sensors.simulated.bodies.heads import HeadModel
     from sensors.simulated.noise import SENSORS
-    from sensors.simulated.sitting_files import remove_sittings, write_sitting
+    from sensors.simulated.sitting_files import check_sitting, remove_sittings, write_sitting
     from sensors.simulated.subjects import TAKES, Subject
 
     heads = HeadModel.load(face_model)
     try:
         output.mkdir(parents=True, exist_ok=True)
         if not force and any(output.iterdir()):
-            raise DepthFaceError(f"{output} is not empty; choose another folder, or overwrite with --force.")
+            raise DepthFaceError(
+                f"{output} is not empty; choose another folder, or write into it", option="overwrite"
+            )
+        subjects = [Subject(heads, seed, index) for index in range(people)]
+        for subject in subjects:
+            check_sitting(output, subject)
         remove_sittings(output)
-        for index in progress(range(people), unit="person"):
-            write_sitting(output, Subject(heads, seed, index), SENSORS[camera], distance_mm)
+        for subject in progress(subjects, unit="person"):
+            write_sitting(output, subject, SENSORS[camera], distance_mm)
     except OSError as error:
         raise DepthFaceError(f"Cannot write {output}: {error.strerror}; choose another place.") from error
     say(f"Wrote {count(people, 'person', 'people')} to {output}, with {sum(TAKES.values())} images each")

@@ -90,7 +90,7 @@ def test_real_rooms_hold_no_face(recognizer, shared_data):
 
 
 @pytest.mark.parametrize("size", [(1, 1), (3, 700), (480, 640)])
-@pytest.mark.parametrize("focal_px", [1, 500, 1e6])
+@pytest.mark.parametrize("focal_px", [100, 500, 1e6])
 def test_blank_and_random_frames_of_any_size_and_lens_hold_no_face(recognizer, size, focal_px):
     lens, noise = (
         Intrinsics.centred(size[1], size[0], focal_px),

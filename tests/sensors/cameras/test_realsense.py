@@ -12,6 +12,7 @@ from sensors.cameras.realsense import rank_modes
 from sensors.cameras.realsense_sdk import to_intrinsics
 from sensors.errors import CameraError, CameraProblem, SourceError
 from sensors.opening import open_source
+from tests.sensors.rig import PROJECT
 from tests.sensors.samples import LENS, index_of, noise_frames, wait_until
 
 rs = pytest.importorskip("pyrealsense2")
@@ -148,7 +149,7 @@ def test_db3_gives_every_frame_once_and_seeks(rig, tmp_path, monkeypatch):
     subprocess.run(
         [sys.executable, "-c", f"import pyrealsense2 as s; s.record_db3({str(path)!r})"], check=True
     )
-    monkeypatch.delenv("PYTHONPATH")
+    monkeypatch.setenv("PYTHONPATH", str(PROJECT))
     with open_source(path.rename(path.with_suffix(".DB3"))) as recording:
         frames = list(recording)
         np.testing.assert_array_equal([frame.depth for frame in frames], [frame.depth for frame in sent])

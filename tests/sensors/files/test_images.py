@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from sensors.errors import SourceError
+from sensors.files import images
 from sensors.lens import Intrinsics
 from sensors.opening import SourceOptions, open_source
 
@@ -37,7 +38,8 @@ def refusal(path, options=FOCAL):
     with pytest.raises(SourceError) as caught:
         read(path, options)
     assert "\n" not in str(caught.value)
-    return str(caught.value)
+    assert " --" not in str(caught.value), "flags are for the command line to name"
+    return f"{caught.value} option={caught.value.option}"
 
 
 @pytest.mark.parametrize(
@@ -66,11 +68,11 @@ def test_float_metres_keep_their_fractions_and_lose_what_is_no_distance(tmp_path
     path = save(tmp_path / "metres.npy", metres)
     z_mm = read(path, SourceOptions("60", 1000))[0].millimetres()
     np.testing.assert_allclose(z_mm[0, :5], [0, 0, 0, 0, 700.3], atol=1e-3)
-    assert "--depth-unit" in refusal(path)
+    assert "option=depth_unit_mm" in refusal(path)
 
 
 def test_unit_under_which_nothing_can_be_a_face(tmp_path):
-    assert "--depth-unit" in refusal(save(tmp_path / "b.png"), SourceOptions("60", 10))
+    assert "option=depth_unit_mm" in refusal(save(tmp_path / "b.png"), SourceOptions("60", 10))
     save(tmp_path / "a.png", DEPTH * 10)
     assert len(read(tmp_path)) == 2, "a sequence may begin with an empty hall"
 
@@ -90,7 +92,7 @@ def test_unit_under_which_nothing_can_be_a_face(tmp_path):
 def test_a_unit_so_wrong_that_no_measurement_is_left_is_not_taken_for_an_empty_room(
     tmp_path, values, unit_mm
 ):
-    assert "--depth-unit" in refusal(save(tmp_path / "a.npy", values), SourceOptions("60", unit_mm))
+    assert "option=depth_unit_mm" in refusal(save(tmp_path / "a.npy", values), SourceOptions("60", unit_mm))
 
 
 def test_a_stated_unit_is_refused_only_if_no_camera_could_have_measured_that(tmp_path):
@@ -100,6 +102,44 @@ def test_a_stated_unit_is_refused_only_if_no_camera_could_have_measured_that(tmp
         assert '"depth_unit_mm" in' in refusal(tmp_path, SourceOptions())
     sidecar(tmp_path, depth_unit_mm=10)
     assert len(read(tmp_path, SourceOptions())) == 1, "an empty hall"
+
+
+def test_a_field_of_view_that_no_camera_has_is_refused_on_opening(tmp_path):
+    path = save(tmp_path / "a.png", np.full((720, 1280), 700, np.uint16))
+    sidecar(tmp_path, width=1280, height=720)
+    for spec in (path, tmp_path):
+        for options in (SourceOptions(20), SourceOptions("900,20,640,360"), SourceOptions()):
+            with pytest.raises(SourceError, match="field of view"):
+                open_source(spec, options)
+
+
+@pytest.fixture
+def many(tmp_path):
+    content = save(tmp_path / "0.png").read_bytes()
+    for index in range(200):
+        (tmp_path / f"{index}.png").write_bytes(content)
+    return tmp_path
+
+
+def test_a_wrong_unit_is_refused_without_reading_a_large_folder(many, monkeypatch):
+    paths, read_values = [], images.read_depth_values
+    monkeypatch.setattr(images, "read_depth_values", lambda path: paths.append(path) or read_values(path))
+    with pytest.raises(SourceError, match="depth unit"):
+        open_source(many, SourceOptions(60, 1000))
+    assert len(paths) <= 16
+
+
+def test_one_near_image_among_many_of_an_empty_hall_proves_the_unit(many):
+    assert "option=depth_unit_mm" in refusal(many, SourceOptions(60, 10))
+    save(many / "101.png", DEPTH // 10)
+    assert len(read(many, SourceOptions(60, 10))) == 200
+
+
+def test_an_empty_image_of_micrometres_is_still_a_frame(tmp_path):
+    save(tmp_path / "a.npy", DEPTH.astype(np.uint32) * 1000)
+    save(tmp_path / "b.npy", DEPTH.astype(np.uint32) * 0)
+    frames = read(tmp_path, SourceOptions(60, 0.001))
+    assert [frame.millimetres()[0, 0] for frame in frames] == pytest.approx([700, 0])
 
 
 def test_a_typing_mistake_in_the_sidecar_is_located(tmp_path):
@@ -165,7 +205,7 @@ def test_named_json_replaces_the_lens_but_not_a_unit_that_it_leaves_out(tmp_path
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"width": 640}, "describes 640x48"),
+        ({"width": 128}, "describes 128x48"),
         ({"intrinsic_matrix": [60, 0, 31, 0, 61, 23, 0, 0, 1]}, "by columns"),
         ({"intrinsic_matrix": "wide"}, "must hold numbers"),
         ({"intrinsic_matrix": [0.9, 0, 0, 0, 0.9, 0, 0.5, 0.5, 1]}, "in pixels"),
@@ -183,7 +223,7 @@ def test_wrong_sidecar_names_the_cause(tmp_path, fields, cause):
 
 @pytest.mark.parametrize("intrinsics", [None, "60,60", "nan", "-60", "absent.json"])
 def test_intrinsics_are_never_guessed(tmp_path, intrinsics):
-    assert "--intrinsics" in refusal(save(tmp_path / "a.png"), SourceOptions(intrinsics))
+    assert "option=intrinsics" in refusal(save(tmp_path / "a.png"), SourceOptions(intrinsics))
 
 
 @pytest.mark.parametrize(

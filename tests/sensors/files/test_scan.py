@@ -64,7 +64,7 @@ def test_point_cloud_gives_its_front_surface(tmp_path):
 
 def test_centimetres_must_be_stated(tmp_path):
     ball_with_a_knob(10).export(tmp_path / "cm.ply")
-    with pytest.raises(SourceError, match="--depth-unit"):
+    with pytest.raises(SourceError, match="centimetres"):
         open_source(tmp_path / "cm.ply")
     assert np.median(radii_mm(tmp_path / "cm.ply", SourceOptions(None, 10))[0]) == pytest.approx(100, abs=0.1)
 

@@ -14,7 +14,7 @@ from av.packet import PacketSideData, packet_sidedata_type_from_literal
 
 from sensors.errors import RecordingError
 from sensors.files.calibration import Calibration
-from sensors.files.safeguards import check_not_source, create_private
+from sensors.files.writers.destination import Destination
 from sensors.frame import DepthFrame
 
 CALIBRATION_TAG = "DEPTHFACE"
@@ -22,9 +22,9 @@ FRAME_NOTE = struct.Struct(">QdI")
 """Each frame's BlockAdditional: an ID, the exact time (Matroska's is in ms) and a CRC of the pixels."""
 _NOTE_ID = 1
 _BLOCK_ADDITIONAL = packet_sidedata_type_from_literal("matroska_block_additional")
-_SURVIVE_A_KILL = {"cluster_time_limit": "0", "flush_packets": "1"}
+_FLUSH_EVERY_FRAME = {"cluster_time_limit": "0", "flush_packets": "1"}
 """Every frame is a cluster of its own, which goes to the disk when the next frame comes."""
-_EVERY_FRAME_ON_ITS_OWN = {"level": "3", "g": "1", "threads": "1"}
+_INTRA_ONLY = {"level": "3", "g": "1", "threads": "1"}
 _MIN_SIDE_PX = 16
 """FFV1 cuts a frame into slices, and fails on slivers."""
 
@@ -40,18 +40,27 @@ def ffmpeg_url(path: Path) -> str:
 
 def mixed_frames(path: Path) -> RecordingError:
     return RecordingError(
-        f"{path}: the frames differ in size, lens or depth unit, and an .mkv holds only one kind; "
+        f"{path}: the frames differ in size, intrinsics or depth unit, and an .mkv holds only one kind; "
         "record to a folder instead"
     )
+
+
+def _is_our_recording(path: Path) -> bool:
+    """A copy to which another program has added tracks keeps our tag, but is no longer ours."""
+    try:
+        with av.open(ffmpeg_url(path), "r", "matroska", metadata_errors="replace") as container:
+            codecs = [stream.codec_context and stream.codec_context.name for stream in container.streams]
+            return CALIBRATION_TAG in container.metadata and codecs == ["ffv1"]
+    except av.FFmpegError:
+        return False
 
 
 class MkvWriter:
     frames_held = 1
 
     def __init__(self, path: Path, overwrite: bool) -> None:
-        if path.exists() and not overwrite:
-            raise RecordingError(f"{path}: already exists; choose another name, or use --force")
-        self._path, self._overwrite = path, overwrite
+        self._path = path
+        self._destination = Destination(path, overwrite, lambda: [path], _is_our_recording)
         self._container: OutputContainer | None = None
         self._stream: av.VideoStream
         self._pts = -1
@@ -69,23 +78,24 @@ class MkvWriter:
         container.mux(packet)
 
     def close(self) -> None:
-        if self._container:
-            self._container.close()
+        try:
+            if self._container:
+                self._container.close()
+        finally:
+            self._destination.release()
 
     def _begin(self, frame: DepthFrame) -> OutputContainer:
         if min(frame.depth.shape) < _MIN_SIDE_PX:
             raise RecordingError(
                 f"{self._path}: an .mkv needs {_MIN_SIDE_PX} pixels a side; record to a folder instead"
             )
-        check_not_source(frame, [self._path])
         self._calibration, self._start_s = Calibration.of(frame), frame.timestamp_s
-        self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if self._overwrite:
-            self._path.unlink(missing_ok=True)
-        create_private(self._path).close()
-        container = av.open(ffmpeg_url(self._path), "w", "matroska", container_options=_SURVIVE_A_KILL)
+        self._destination.claim(self._path.parent, frame)
+        # A face's depth is biometric data, and FFmpeg would make the file readable by everyone.
+        self._path.touch(mode=0o600, exist_ok=False)
+        container = av.open(ffmpeg_url(self._path), "w", "matroska", container_options=_FLUSH_EVERY_FRAME)
         container.metadata[CALIBRATION_TAG] = json.dumps(self._calibration.to_json())
-        self._stream = container.add_stream("ffv1", rate=30, options=_EVERY_FRAME_ON_ITS_OWN)
+        self._stream = container.add_stream("ffv1", rate=30, options=_INTRA_ONLY)
         self._stream.height, self._stream.width = frame.depth.shape
         self._stream.pix_fmt = "gray16le"
         self._stream.codec_context.time_base = Fraction(1, 1000)

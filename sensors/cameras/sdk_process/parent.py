@@ -2,12 +2,14 @@
 
 import subprocess
 import sys
+import tempfile
 import threading
 from collections import deque
 from contextlib import suppress
 from typing import Self
 
-from sensors.cameras.wire import Message, receive
+from sensors.cameras.sdk_process import failure_log
+from sensors.cameras.sdk_process.wire import Message, receive
 from sensors.errors import CameraError, CameraProblem, SourceError
 
 _BACKLOG_MESSAGES = 15
@@ -18,7 +20,7 @@ _PIPE_BYTES = 2**20
 
 
 class SdkProcess:
-    """One generator function of a module in this package, running in a child.
+    """One generator function of a module in `sensors.cameras`, running in a child.
 
     If the reader falls behind, a `live` job's oldest messages are dropped and any other job waits.
     """
@@ -28,11 +30,14 @@ class SdkProcess:
         self._backlog: deque[Message] = deque(maxlen=_BACKLOG_MESSAGES)
         self._changed = threading.Condition()
         self._interrupted = False
+        self._job_name = ".".join(job[:2])
+        # Unlike a pipe, a file needs no thread to drain it.
+        self._tracebacks = tempfile.TemporaryFile()  # noqa: SIM115 - closed in `close`
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "sensors.cameras.child", *job],
+            [sys.executable, "-P", "-m", "sensors.cameras.sdk_process.child", *job],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=self._tracebacks,
             pipesize=_PIPE_BYTES,
             start_new_session=True,  # Ctrl-C is for the parent, which then stops us in order
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
@@ -51,9 +56,9 @@ class SdkProcess:
             self._changed.notify_all()
         match message.fields:
             case {"error": text, "problem": problem}:
-                raise CameraError(CameraProblem(problem), text)
+                raise CameraError(CameraProblem(problem), text + self._log())
             case {"error": text}:
-                raise SourceError(text)
+                raise SourceError(text + self._log())
             case {"fault": what}:
                 raise self._fault(CameraProblem.SDK_FAILED, what)
             case {"end": _}:
@@ -78,6 +83,7 @@ class SdkProcess:
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(_STOP_GRACE_S)
         self._reader.join(_STOP_GRACE_S)
+        self._tracebacks.close()
 
     def __enter__(self) -> Self:
         return self
@@ -86,7 +92,17 @@ class SdkProcess:
         self.close()
 
     def _fault(self, problem: CameraProblem, what: str) -> CameraError:
-        return CameraError(problem, f"{self._subject}: the SDK {what}; {self._remedy}")
+        return CameraError(problem, f"{self._subject}: the SDK {what}; {self._remedy}{self._log()}")
+
+    def _log(self) -> str:
+        """Keeps the child's traceback, if it left one. Returns the words that say where."""
+        try:
+            self._tracebacks.seek(0)
+            details = self._tracebacks.read().decode(errors="replace")
+        except ValueError:  # closed from another thread
+            return ""
+        path = details and failure_log.append(self._job_name, details)
+        return f" (details for a bug report are in {path})" if path else ""
 
     def _read(self) -> None:
         assert self._process.stdout

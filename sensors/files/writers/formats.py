@@ -1,16 +1,17 @@
 """Chooses the format of a recording from its path."""
 
 import os
+import re
 from pathlib import Path
 from typing import Protocol
 
 from sensors.errors import RecordingError
-from sensors.files.folder_writer import FolderWriter
-from sensors.files.mkv_writer import MkvWriter
+from sensors.files.writers.folder import FolderWriter
+from sensors.files.writers.mkv import MkvWriter
 from sensors.frame import DepthFrame
 
-_OTHER_FORMATS = (".avi", ".bag", ".db3", ".mov", ".mp4", ".npy", ".obj", ".ply", ".png", ".tif", ".tiff")
-"""Endings that ask for a file, and so should not quietly become a folder's name."""
+_FILE_EXTENSION = re.compile(r"\.(?!v\d+$)3?[a-z][a-z\d]{1,3}", re.IGNORECASE)
+"""Such as .webm or .mp4, which ask for a file; not the endings of take.2, take.v2 or at-0.7m."""
 
 
 class FrameWriter(Protocol):
@@ -40,8 +41,11 @@ def open_writer(path: Path, overwrite: bool) -> FrameWriter:
             raise RecordingError(f"{path}: no permission to write in {nearest}; choose another folder")
         if is_mkv(path):
             return MkvWriter(path, overwrite)
-        if not path.is_dir() and (path.exists() or path.suffix.lower() in _OTHER_FORMATS):
-            raise RecordingError(f"{path}: a recording is an .mkv file or a folder; name one of those")
+        if not path.is_dir() and (path.exists() or _FILE_EXTENSION.fullmatch(path.suffix)):
+            raise RecordingError(
+                f"{path}: a recording is an .mkv file or a folder; name one of those, "
+                "and make the folder first if its name looks like a file's"
+            )
         return FolderWriter(path, overwrite)
     except OSError as error:
         raise RecordingError(f"{path}: cannot be written ({error.strerror}); choose another path") from error

@@ -1,0 +1,1 @@
+"""The two formats of a recording, and the rules for replacing one."""
