@@ -2,6 +2,7 @@
 
 import json
 import os
+import stat
 import struct
 import zlib
 from collections.abc import Callable, Iterable
@@ -54,8 +55,11 @@ def check_replaceable(
     taken = [path for path in paths if os.path.lexists(path)]
     for path in taken:
         try:
-            replaceable = not path.is_symlink() and path.is_file()
-            replaceable = replaceable and (not path.stat().st_size or is_ours(path))
+            if not stat.S_ISREG((status := path.lstat()).st_mode):
+                raise kind(
+                    f"{path} is not an ordinary file, so it is never overwritten; choose another place"
+                )
+            replaceable = not status.st_size or is_ours(path)
         except OSError:
             replaceable = False
         if not replaceable:

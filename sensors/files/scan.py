@@ -1,5 +1,9 @@
-"""A 3D scan as one depth frame, seen from the front. The head is upright (y up) and faces +z."""
+"""A 3D scan as one depth frame, seen from the front. The head is upright (y up) and faces +z.
 
+The frame's pixels are no finer than the scan's sampling, since recognition trusts a face by their size.
+"""
+
+import math
 from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
@@ -7,24 +11,25 @@ from typing import Any
 
 import numpy as np
 import trimesh
-from scipy.spatial import Delaunay, KDTree, QhullError
+from scipy.spatial import QhullError
 
 from sensors.errors import SourceError, reading
 from sensors.files.depth_image import to_steps
 from sensors.files.limits import MAX_SCAN_MB, check_file_size
 from sensors.frame import DepthFrame
+from sensors.geometry.point_cloud import edge_lengths, visible_surface
 from sensors.geometry.rasterizer import Mesh, render
 from sensors.lens import Intrinsics
 from sensors.source import DepthSource
 
 _DISTANCE_MM = 600.0
 _HALF_VIEW_MM = 240.0
-_LENS = Intrinsics.centred(640, 640, 320 * _DISTANCE_MM / _HALF_VIEW_MM)
+_FINEST_PIXEL_MM, _COARSEST_PIXEL_MM = 0.75, 25.0
+"""At `_DISTANCE_MM`. The coarsest shows no face, but still makes a frame that can be recorded."""
 _PLAUSIBLE_SIZE_MM = (100.0, 5000.0)
 """From a mask of the face to a person with some of the room."""
-_NEIGHBOURS = 12
-_MAX_EDGE_SPACINGS = 6.0
-"""Points of a cloud that lie further apart than this have a hole or an outline between them."""
+_MESH_QUANTILE = 0.1
+"""A mesh has its small triangles where the surface bends, so they tell its resolution, not the flat parts."""
 
 
 class Scan(DepthSource):
@@ -33,13 +38,18 @@ class Scan(DepthSource):
     def __init__(self, path: Path, unit_mm: float | None) -> None:
         self.name = str(path)
         vertices, triangles = _load(path)
-        vertices_mm = vertices * _choose_unit_mm(path, vertices, unit_mm)
-        if not len(triangles):
+        vertices_mm = _in_camera_axes(vertices * _choose_unit_mm(path, vertices, unit_mm))
+        if len(triangles):
+            mesh = Mesh(vertices_mm, triangles)
+            spacing_mm = _mesh_spacing_mm(mesh)
+        else:
             with reading(path, "a surface", QhullError):
-                vertices_mm, triangles = _join_points(vertices_mm)
-        depth_mm = render([Mesh(_before_camera(vertices_mm), triangles)], _LENS).depth_mm
-        depth, step_mm = to_steps(depth_mm, 1.0)
-        self._frame = DepthFrame(depth, _LENS, step_mm, camera="3D scan", origin=self.name)
+                mesh, spacing_mm = visible_surface(
+                    vertices_mm[_in_view(vertices_mm)], _DISTANCE_MM, _FINEST_PIXEL_MM
+                )
+        intrinsics = _camera(spacing_mm)
+        depth, step_mm = to_steps(render([mesh], intrinsics).depth_mm, 1.0)
+        self._frame = DepthFrame(depth, intrinsics, step_mm, camera="3D scan", origin=self.name)
 
     def __iter__(self) -> Iterator[DepthFrame]:
         yield self._frame
@@ -101,8 +111,8 @@ def _choose_unit_mm(path: Path, vertices: np.ndarray, stated_mm: float | None) -
     )
 
 
-def _before_camera(vertices_mm: np.ndarray) -> np.ndarray:
-    """In camera axes. Of a scan too tall for the view, the top is shown."""
+def _in_camera_axes(vertices_mm: np.ndarray) -> np.ndarray:
+    """Of a scan too tall for the view, the top is shown."""
     low, high = np.nanmin(vertices_mm, axis=0), np.nanmax(vertices_mm, axis=0)
     aim = np.array([(low[0] + high[0]) / 2, max((low[1] + high[1]) / 2, high[1] - 0.8 * _HALF_VIEW_MM)])
     in_view = (np.abs(vertices_mm[:, :2] - aim) < _HALF_VIEW_MM).all(axis=1)
@@ -110,17 +120,26 @@ def _before_camera(vertices_mm: np.ndarray) -> np.ndarray:
     return (vertices_mm - (*aim, front_mm + _DISTANCE_MM)) * (1, -1, -1)
 
 
-def _join_points(points_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The front surface of a point cloud, as a mesh."""
-    front_first = points_mm[np.argsort(-points_mm[:, 2])]
-    points_mm = front_first[np.unique(np.rint(front_first[:, :2]), axis=0, return_index=True)[1]]
-    if len(points_mm) <= _NEIGHBOURS:
-        raise ValueError("it has too few points")
-    spacing_mm = np.median(KDTree(points_mm).query(points_mm, k=[4])[0])
-    # The back of the head shows between the points of the face.
-    neighbours = KDTree(points_mm[:, :2]).query(points_mm[:, :2], k=_NEIGHBOURS)[1]
-    behind_mm = points_mm[neighbours, 2].max(axis=1) - points_mm[:, 2]
-    points_mm = points_mm[behind_mm < 2 * _MAX_EDGE_SPACINGS * spacing_mm]
-    triangles = Delaunay(points_mm[:, :2]).simplices
-    edges_mm = np.linalg.norm(points_mm[triangles] - points_mm[np.roll(triangles, 1, axis=1)], axis=2)
-    return points_mm, triangles[edges_mm.max(axis=1) < _MAX_EDGE_SPACINGS * spacing_mm]
+def _in_view(points_mm: np.ndarray) -> np.ndarray:
+    return np.abs(points_mm[:, :2]).max(axis=1) < points_mm[:, 2] * (_HALF_VIEW_MM / _DISTANCE_MM)
+
+
+def _camera(pixel_mm: float) -> Intrinsics:
+    pixel_mm = min(max(pixel_mm, _FINEST_PIXEL_MM), _COARSEST_PIXEL_MM)
+    side = math.ceil(2 * _HALF_VIEW_MM / pixel_mm)
+    return Intrinsics.centred(side, side, _DISTANCE_MM / pixel_mm)
+
+
+def _mesh_spacing_mm(mesh: Mesh) -> float:
+    """By the visible triangles alone, since teeth and eyeballs are often meshed more finely than skin."""
+    intrinsics = _camera(_FINEST_PIXEL_MM)
+    centres_mm = sum(mesh.vertices_mm[corner] for corner in mesh.triangles.T) / 3
+    in_view = np.flatnonzero(_in_view(centres_mm))
+    columns, rows = np.rint(intrinsics.project(centres_mm[in_view])).astype(int).clip(0, intrinsics.width - 1)
+    front_mm = render([mesh], intrinsics).depth_mm[rows, columns]
+    visible = in_view[np.abs(centres_mm[in_view, 2] - front_mm) < _FINEST_PIXEL_MM]
+    if not len(visible):
+        return _COARSEST_PIXEL_MM
+    # On a grid, the longest edge is the diagonal and the middle one the wider of the two spacings.
+    middle_mm = np.median(edge_lengths(mesh.vertices_mm[mesh.triangles[visible]]), axis=1)
+    return float(np.quantile(middle_mm, _MESH_QUANTILE))

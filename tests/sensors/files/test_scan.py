@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import trimesh
+from scipy.spatial import Delaunay
 
 from sensors.errors import SourceError
 from sensors.files import scan
@@ -20,6 +21,16 @@ def ball_with_a_knob(unit_mm=1.0):
     return shape.apply_translation((300, 1500, -70)).apply_scale(1 / unit_mm)
 
 
+def pixel_mm(path):
+    (frame,) = open_source(path)
+    return 600 / frame.intrinsics.fx
+
+
+def seen_area_mm2(path):
+    (frame,) = open_source(path)
+    return np.count_nonzero(frame.depth) * pixel_mm(path) ** 2
+
+
 def radii_mm(path, options=None):
     """Each measured pixel's distance from the ball's centre."""
     (frame,) = open_source(path, options or SourceOptions())
@@ -35,9 +46,9 @@ def radii_mm(path, options=None):
 def test_mesh_is_seen_from_the_front_unmirrored(tmp_path, name, unit_mm):
     ball_with_a_knob(unit_mm).export(tmp_path / name)
     radii, points = radii_mm(tmp_path / name)
-    assert len(radii) > 40_000
+    assert seen_area_mm2(tmp_path / name) > 22_500
     assert np.median(np.abs(radii - RADIUS_MM)) < 0.1
-    assert points[radii > RADIUS_MM + 5, :2].mean(axis=0) == pytest.approx((42, -42), abs=4)
+    assert points[radii > RADIUS_MM + 5, :2].mean(axis=0) == pytest.approx((42, -42), abs=5)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
@@ -51,15 +62,64 @@ def test_mesh_is_seen_from_the_front_unmirrored(tmp_path, name, unit_mm):
 )
 def test_text_as_windows_saves_it(tmp_path, name, text, encoding):
     (tmp_path / name).write_text(text, encoding, newline="\r\n")
-    assert np.ptp(radii_mm(tmp_path / name)[1], axis=0) == pytest.approx((200, 200, 0), abs=2)
+    size_mm = np.ptp(radii_mm(tmp_path / name)[1], axis=0)
+    assert size_mm == pytest.approx((200, 200, 0), abs=2 * pixel_mm(tmp_path / name))
 
 
 def test_point_cloud_gives_its_front_surface(tmp_path):
     trimesh.PointCloud(ball_with_a_knob().vertices).export(tmp_path / "cloud.ply")
     radii, points = radii_mm(tmp_path / "cloud.ply")
-    assert len(radii) > 35_000
+    assert seen_area_mm2(tmp_path / "cloud.ply") > 20_000
     assert np.percentile(np.abs(radii - RADIUS_MM), 90) < 0.5
     assert points[:, 2].max() < 600 + 1.3 * RADIUS_MM
+
+
+@pytest.mark.parametrize("count", [8_000, 20_000, 100_000])
+def test_surfaces_under_the_skin_do_not_show_between_its_points(tmp_path, count):
+    directions = trimesh.unitize(np.random.default_rng(0).normal(size=(count, 3)))
+    shells_mm = np.resize([RADIUS_MM, RADIUS_MM, RADIUS_MM - 12], count)
+    trimesh.PointCloud(directions * shells_mm[:, None]).export(tmp_path / "cloud.ply")
+    radii, _ = radii_mm(tmp_path / "cloud.ply")
+    assert seen_area_mm2(tmp_path / "cloud.ply") > 20_000
+    assert np.mean(np.abs(radii - RADIUS_MM) > 2) < 0.01
+
+
+def dome(across_mm, down_mm):
+    x, y = (axis.ravel() for axis in np.meshgrid(np.arange(-80, 81, across_mm), np.arange(-80, 81, down_mm)))
+    return np.column_stack([x, y, -(x * x + y * y) / 400])
+
+
+@pytest.mark.parametrize("meshed", [False, True])
+@pytest.mark.parametrize(("across_mm", "down_mm"), [(1, 1), (2, 2), (5, 5), (0.5, 8)])
+def test_pixels_are_as_coarse_as_the_sampling(tmp_path, across_mm, down_mm, meshed):
+    points = dome(across_mm, down_mm)
+    triangles = Delaunay(points[:, :2]).simplices if meshed else None
+    (trimesh.Trimesh(points, triangles) if meshed else trimesh.PointCloud(points)).export(tmp_path / "a.ply")
+    diagonal_mm = np.hypot(across_mm, down_mm)
+    assert 0.95 * diagonal_mm / np.sqrt(2) < pixel_mm(tmp_path / "a.ply") < 1.1 * down_mm
+
+
+def test_repeating_points_does_not_make_a_cloud_finer(tmp_path):
+    points = np.repeat(dome(5, 5), 10, axis=0)
+    trimesh.PointCloud(np.random.default_rng(0).normal(points, 0.2)).export(tmp_path / "a.ply")
+    assert pixel_mm(tmp_path / "a.ply") > 4
+
+
+def test_a_noisy_cloud_with_strays_stays_whole_and_in_place(tmp_path):
+    rng, points = np.random.default_rng(0), dome(2, 2)
+    points[:, 2] = rng.normal(0, 1, len(points))
+    points[rng.choice(len(points), 10), 2] = 60
+    trimesh.PointCloud(points).export(tmp_path / "a.ply")
+    z_mm = radii_mm(tmp_path / "a.ply")[1][:, 2]
+    assert len(z_mm) > 0.85 * len(points)
+    assert z_mm.mean() == pytest.approx(660, abs=0.5)
+    assert 0.5 < z_mm.std() < 1
+
+
+def test_a_hole_in_a_cloud_is_not_filled(tmp_path):
+    points = dome(2, 2)
+    trimesh.PointCloud(points[np.hypot(*points[:, :2].T) > 15]).export(tmp_path / "a.ply")
+    assert np.hypot(*radii_mm(tmp_path / "a.ply")[1][:, :2].T).min() > 12
 
 
 def test_centimetres_must_be_stated(tmp_path):
