@@ -1,20 +1,59 @@
 """All that a Python program needs to enroll and identify, in one import."""
 
 from app.sources import open_source
-from recognition.enrollment.guided import GuidedEnrollment
-from recognition.enrollment.views import enroll_from_frames
-from recognition.gallery.gallery import Gallery
+from recognition.enrollment.guided import Guidance, GuidedEnrollment, Hint, Stage, Step
+from recognition.enrollment.views import Enrollment, enroll_from_frames
+from recognition.errors import EnrollmentError, GalleryError, NameConflictError
+from recognition.face import CurvatureMap, Face, HeadPose, Reconstruction, Status
+from recognition.gallery.gallery import Gallery, ImportReport, OnConflict
+from recognition.gallery.rows import Person
+from recognition.gallery.view import View
 from recognition.methods import load_recognizer
-from recognition.tracking.identifier import Identifier
-from sensors.errors import DepthFaceError
+from recognition.models.bundle import BundleError
+from recognition.recognizer import Recognizer
+from recognition.scoring.gallery_index import Candidate
+from recognition.tracking.identifier import FaceResult, FrameResult, Identifier
+from sensors.errors import CameraError, CameraProblem, DepthFaceError, FrameError, SourceError
+from sensors.frame import DepthFrame
+from sensors.lens import Intrinsics
 from sensors.options import SourceOptions
+from sensors.source import DepthSource
 
 __all__ = [
+    "BundleError",
+    "CameraError",
+    "CameraProblem",
+    "Candidate",
+    "CurvatureMap",
     "DepthFaceError",
+    "DepthFrame",
+    "DepthSource",
+    "Enrollment",
+    "EnrollmentError",
+    "Face",
+    "FaceResult",
+    "FrameError",
+    "FrameResult",
     "Gallery",
+    "GalleryError",
+    "Guidance",
     "GuidedEnrollment",
+    "HeadPose",
+    "Hint",
     "Identifier",
+    "ImportReport",
+    "Intrinsics",
+    "NameConflictError",
+    "OnConflict",
+    "Person",
+    "Recognizer",
+    "Reconstruction",
+    "SourceError",
     "SourceOptions",
+    "Stage",
+    "Status",
+    "Step",
+    "View",
     "enroll_from_frames",
     "load_recognizer",
     "open_source",

@@ -11,7 +11,7 @@ def pick_device(name: str = "auto") -> torch.device:
         if name in ("auto", kind) and backend.is_available():
             return torch.device(kind)
     raise DepthFaceError(
-        f"torch has no {name} device here: use --device cpu, or run depthface devices to see why"
+        f"torch has no {name} device here: choose the device cpu, or run depthface devices to see why"
     )
 
 

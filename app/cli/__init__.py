@@ -15,6 +15,7 @@ from app.cli.commands.people import people
 from app.cli.commands.reconstruct import reconstruct
 from app.cli.commands.record import record
 from app.cli.commands.simulate import simulate
+from app.cli.options import models_option
 from app.cli.terminal import WarningHandler, say_error
 from sensors.errors import DepthFaceError
 
@@ -46,8 +47,9 @@ class _Program(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(package_name="depthface")
+@models_option
 @click.pass_context
-def main(ctx: click.Context) -> None:
+def main(ctx: click.Context, models: str | None) -> None:
     """Identify people from depth alone.
 
     Without a command it opens the window or, where there is no display, runs the demo in the terminal.
@@ -56,10 +58,14 @@ def main(ctx: click.Context) -> None:
     (16-bit PNG or TIFF, .npy), a folder of depth images, or a scan (.ply, .obj).
     """
     if ctx.invoked_subcommand is not None:
+        if models is not None:
+            raise click.UsageError(
+                f"--models goes after the command: depthface {ctx.invoked_subcommand} --models DIR"
+            )
         return
     if has_display():
-        ctx.invoke(gui)
+        ctx.invoke(gui, models=models)
     else:
         from app.cli.terminal_demo import run_terminal_demo
 
-        run_terminal_demo()
+        run_terminal_demo(models)

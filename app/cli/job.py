@@ -10,9 +10,9 @@ from pathlib import Path
 import click
 
 from app.cli.terminal import progress, say_error
+from app.recognizers import load_for_own_process
 from app.sources import DEMO, open_source
 from recognition.gallery.gallery import Gallery
-from recognition.methods import load_recognizer
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
 from sensors.errors import DepthFaceError, SourceError
 from sensors.frame import DepthFrame
@@ -26,6 +26,7 @@ class Job:
 
     method: str
     device: str
+    models: str | None = None
     intrinsics: str | None = None
     depth_unit_mm: float | None = None
     frames: int | None = None
@@ -41,7 +42,7 @@ class Job:
     @cached_property
     def recognizer(self) -> Recognizer:
         """Loaded on first use, so that a wrong path is reported without the wait."""
-        return load_recognizer(self.method, self.device)
+        return load_for_own_process(self.method, self.device, self.models)
 
     def gallery(self, spec: str = "") -> Gallery:
         if spec == DEMO and self.gallery_path is None:

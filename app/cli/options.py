@@ -55,9 +55,13 @@ output_folder_option = click.option(
     help="The folder to write to.",
 )
 force_option = click.option("--force", is_flag=True, help="Replace what DepthFace wrote there before.")
+models_option = click.option(
+    "--models", metavar="DIR", help="A model bundle that training wrote.  [default: the shipped one]"
+)
 method_options = _together(
     click.option("--method", type=click.Choice(list(METHODS)), default=DEFAULT_METHOD, show_default=True),
     click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True),
+    models_option,
 )
 source_options = _together(
     click.option(

@@ -8,18 +8,19 @@ import numpy as np
 from app.cli.reports import describe_faces
 from app.cli.terminal import say
 from app.demo.cast import CAST, demo_source, enroll_cast
+from app.recognizers import load_for_own_process
 from recognition.gallery.gallery import Gallery
-from recognition.methods import load_recognizer
+from recognition.methods import DEFAULT_METHOD
 from recognition.tracking.identifier import Identifier
 
 # Everyone has been on by then. A few frames a second are enough to tell it, and keep the wait short.
 LENGTH_S, STEP_S = 44, 0.25
 
 
-def run_terminal_demo() -> None:
+def run_terminal_demo(models: str | None) -> None:
     """It starts from an empty gallery each time, and leaves nothing behind."""
     say("There is no display, so the demo runs in the terminal.")
-    recognizer = load_recognizer()
+    recognizer = load_for_own_process(DEFAULT_METHOD, "auto", models)
     with tempfile.TemporaryDirectory() as folder, demo_source() as camera:
         gallery = Gallery(Path(folder) / "cast.sqlite")
         enroll_cast(recognizer, gallery)

@@ -61,7 +61,9 @@ def demo_gallery(recognizer: Recognizer) -> Gallery:
         try:
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
-            raise DepthFaceError(f"Cannot make {path.parent}: {error.strerror}; give --gallery.") from error
+            raise DepthFaceError(
+                f"Cannot make {path.parent}: {error.strerror}; name a gallery file elsewhere."
+            ) from error
         with private_file(path) as draft:
             enroll_cast(recognizer, Gallery(draft))
     return Gallery(path)

@@ -17,11 +17,12 @@ from typing import TypeVar
 
 from app.live.heap import return_free_memory
 from app.live.torch_libraries import link_torch_libraries
+from app.recognizers import load_for_own_process
 from app.sources import DEMO, open_source
 from recognition.enrollment.guided import GuidedEnrollment
 from recognition.errors import EnrollmentError
 from recognition.gallery.gallery import Gallery
-from recognition.methods import DEFAULT_METHOD, load_recognizer
+from recognition.methods import DEFAULT_METHOD
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
 from recognition.tracking.identifier import FrameResult, Identifier
 from recognition.tracking.sightings import SightingLog
@@ -98,6 +99,7 @@ class Session:
         device: str = "auto",
         stranger_rate: float = DEFAULT_STRANGER_RATE,
         options: SourceOptions | None = None,
+        models: str | None = None,
     ) -> None:
         self.gallery = Gallery(gallery)
         """The user's own, as opposed to the demo's."""
@@ -111,7 +113,7 @@ class Session:
         """What recognition has carried on after, such as a GPU that failed."""
         self._warning_handler = QueueHandler(self.warnings)
         logging.getLogger("recognition").addHandler(self._warning_handler)
-        self._device, self._demo_shares_gallery = device, gallery is not None
+        self._device, self._models, self._demo_shares_gallery = device, models, gallery is not None
         self._worker = ThreadPoolExecutor(1, "recognition")
         # Opening, closing and recording happen in the order asked, since they share a camera.
         self._sources = ThreadPoolExecutor(1, "sources")
@@ -198,7 +200,7 @@ class Session:
     def _load(self, method: str) -> None:
         self.recognizer, self.problem, self.feed.identifier = None, "", None
         try:
-            self.recognizer = load_recognizer(method, self._device)
+            self.recognizer = load_for_own_process(method, self._device, self._models)
         except Exception as error:
             self.problem = explain(error)
         self._recognize(self.feed, self.feed.arrivals, time.monotonic())

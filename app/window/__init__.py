@@ -23,13 +23,14 @@ def run_window(
     gallery: Path | None = None,
     method: str = DEFAULT_METHOD,
     device: str = "auto",
+    models: str | None = None,
     stranger_rate: float | None = None,
     options: SourceOptions | None = None,
 ) -> int:
     """Show the window until it is closed. Without a source it takes the first camera, else the demo."""
     share_one_heap()
     application = QApplication.instance() or QApplication(["depthface"])
-    session = Session(gallery, method, device, options=options)
+    session = Session(gallery, method, device, options=options, models=models)
     controller = Controller(session, has_graphics_card(), stranger_rate)
     # A full garbage collection over all that torch and numba import stops every thread for 150 ms. Those
     # objects live for ever, so they are put out of its reach as they come.

@@ -20,6 +20,7 @@ from recognition.models.parts import Part
 from recognition.recognizer import MAX_FACES
 from recognition.scoring import reach
 from recognition.scoring.pooling import cosine_similarity, pooled
+from recognition.threads import one_thread
 from sensors.frame import DepthFrame
 from sensors.geometry.pose import FACING_CAMERA, head_angles_deg
 
@@ -49,6 +50,7 @@ class ClassicalRecognizer:
         # Every change to a gallery asks for a new matcher, which should not train everyone again.
         self._trained: dict[bytes, FaceHmm] = {}
 
+    @one_thread()
     def analyze(self, frame: DepthFrame, previous: Sequence[Face] = (), search: bool = True) -> list[Face]:
         return sorted(self.find(frame, previous, search), key=lambda face: face.nose_mm[2])
 
@@ -76,6 +78,7 @@ class ClassicalRecognizer:
                     look(place_mm, None)
         return faces
 
+    @one_thread()
     def matcher(self, people: Sequence[np.ndarray]) -> HmmMatcher:
         return HmmMatcher(self.model.background, [self._hmm_of(views) for views in people])
 

@@ -24,6 +24,7 @@ from recognition.scoring import reach
 from recognition.scoring.face_space import FaceSpace
 from recognition.scoring.face_statistics import RealFaces, RenderedFaces
 from recognition.scoring.pooling import cosine_similarity, pooled
+from recognition.threads import one_thread
 from sensors.errors import one_line
 from sensors.frame import DepthFrame
 from sensors.geometry.pose import FACING_CAMERA, head_angles_deg
@@ -36,6 +37,7 @@ _log = logging.getLogger(__name__)
 
 
 class DeepRecognizer:
+    @one_thread()
     def __init__(
         self,
         device: str = "auto",
@@ -50,9 +52,11 @@ class DeepRecognizer:
         self.spaces = _spaces(bundle, real, self.stages.embedding_size)
         self.version = f"deep-{CODE_REVISION}-{bundle.fingerprint(*EMBEDDING_PARTS)}"
 
+    @one_thread()
     def analyze(self, frame: DepthFrame, previous: Sequence[Face] = (), search: bool = True) -> list[Face]:
         return self._falling_back(lambda: self._analyze(frame, previous, search))
 
+    @one_thread()
     def matcher(self, people: Sequence[np.ndarray]) -> DeepMatcher:
         return DeepMatcher(self.spaces, people)
 
@@ -62,6 +66,7 @@ class DeepRecognizer:
             >= self.settings.tracking.same_person_similarity
         )
 
+    @one_thread()
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
         shape = pooled(faces, [face.reconstruction.shape for face in faces]).astype(np.float32)
         vertices, normalized = self._falling_back(

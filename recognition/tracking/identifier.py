@@ -7,6 +7,7 @@ from recognition.face import STATUS_TEXT, Face, Status
 from recognition.gallery.gallery import Gallery
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
 from recognition.scoring.gallery_index import Candidate, GalleryIndex
+from recognition.threads import one_thread
 from recognition.tracking.template import TrackTemplate
 from recognition.tracking.tracker import MAX_LAPSE_FRAMES, Track, Tracker
 from sensors.frame import DepthFrame
@@ -67,6 +68,7 @@ class Identifier:
         """Forget all tracks, before a frame that does not follow on from the last."""
         self._tracker.reset()
 
+    @one_thread()
     def identify(self, frame: DepthFrame) -> FrameResult:
         started_s = time.perf_counter()
         if self.gallery.revision() != self._revision:

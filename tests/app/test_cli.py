@@ -27,7 +27,7 @@ LENS = ("--intrinsics", 100)
 
 @pytest.fixture(autouse=True)
 def scripted(monkeypatch, tmp_path):
-    monkeypatch.setitem(METHODS, "deep", lambda device: ScriptedRecognizer())
+    monkeypatch.setitem(METHODS, "deep", lambda *_: ScriptedRecognizer())
     monkeypatch.chdir(tmp_path)
 
 

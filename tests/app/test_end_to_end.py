@@ -33,7 +33,7 @@ def recognizer():
 @pytest.fixture(autouse=True)
 def workplace(recognizer, monkeypatch, tmp_path):
     """The models are loaded once for all the commands."""
-    monkeypatch.setitem(METHODS, "deep", lambda device: recognizer)
+    monkeypatch.setitem(METHODS, "deep", lambda *_: recognizer)
     monkeypatch.chdir(tmp_path)
 
 

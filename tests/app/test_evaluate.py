@@ -28,7 +28,7 @@ def save(path, *faces):
 
 @pytest.fixture
 def people(tmp_path, monkeypatch):
-    monkeypatch.setitem(methods.METHODS, "deep", lambda device: ScriptedRecognizer())
+    monkeypatch.setitem(methods.METHODS, "deep", lambda *_: ScriptedRecognizer())
     monkeypatch.chdir(tmp_path)
     root = tmp_path / "people"
     for name, look in (("ann", ANN), ("bob", BOB), ("cat", CAT)):

@@ -47,7 +47,7 @@ class GatedRecognizer(ScriptedRecognizer):
 def session(monkeypatch):
     cameras = {"first": HandFedCamera(), "second": HandFedCamera()}
     monkeypatch.setattr(session_module, "open_source", lambda spec, options: cameras[spec])
-    monkeypatch.setitem(METHODS, "deep", lambda device: GatedRecognizer())
+    monkeypatch.setitem(METHODS, "deep", lambda *_: GatedRecognizer())
     enroll(Gallery(), Ann=ANN, Bob=BOB)
     session = Session()
     session.load("deep")

@@ -5,6 +5,7 @@
 With `cpu` it rehearses all but the CUDA graphs, on the fixed shapes that a GPU gets.
 """
 
+import os
 import sys
 import unittest
 
@@ -12,6 +13,7 @@ from tests.gpu import benchmark, test_cuda
 
 
 def main(device="cuda"):
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # so that threadpoolctl is not needed
     benchmark.on_device(device)  # fails at once where there is no such device
     test_cuda.Agreement.device = device
     outcome = unittest.TextTestRunner(verbosity=2).run(

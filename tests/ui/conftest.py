@@ -30,7 +30,7 @@ def gallery():
 @pytest.fixture
 def scripted(monkeypatch):
     """For tests of the controls, which need faces that do exactly as they are told."""
-    monkeypatch.setitem(METHODS, "deep", lambda device: ScriptedRecognizer())
+    monkeypatch.setitem(METHODS, "deep", lambda *_: ScriptedRecognizer())
 
 
 @pytest.fixture

@@ -31,7 +31,7 @@ def recognizer():
 
 @pytest.fixture(autouse=True)
 def loaded_once(recognizer, monkeypatch):
-    monkeypatch.setitem(METHODS, "deep", lambda device: recognizer)
+    monkeypatch.setitem(METHODS, "deep", lambda *_: recognizer)
 
 
 @cache

@@ -89,7 +89,7 @@ def test_the_readout_gives_rate_latency_device_and_range(launch):
 
 
 def test_the_picker_lists_the_methods_and_switching_keeps_everyone(launch, gallery, monkeypatch):
-    monkeypatch.setitem(METHODS, "other", lambda device: ScriptedRecognizer(version=1))
+    monkeypatch.setitem(METHODS, "other", lambda *_: ScriptedRecognizer(version=1))
     enroll(gallery, Ann=ANN)
     desk = launch(frame_of(Seen(ANN)))
     picker = desk.window.bar.method
@@ -103,7 +103,7 @@ def test_the_picker_lists_the_methods_and_switching_keeps_everyone(launch, galle
 
 
 def test_models_that_do_not_load_leave_the_picture_and_say_why(launch, monkeypatch):
-    def refuse(device):
+    def refuse(*_):
         raise DepthFaceError("No GPU here; use --device cpu.")
 
     monkeypatch.setitem(METHODS, "deep", refuse)

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from app.cli.options import gallery_option, method_options, source_options, stranger_rate_option
+from recognition.methods import open_bundle
 from sensors.errors import DepthFaceError
 
 
@@ -28,12 +29,14 @@ def gui(
     stranger_rate: float | None,
     method: str,
     device: str,
+    models: str | None,
     intrinsics: str | None,
     depth_unit_mm: float | None,
 ) -> None:
     """Open the window."""
     if not has_display():
         raise DepthFaceError("There is no display for a window; in a terminal use `depthface identify`.")
+    open_bundle(models)
     from app.window import run_window
     from sensors.options import SourceOptions
 
@@ -43,6 +46,7 @@ def gui(
         gallery=gallery_path,
         method=method,
         device=device,
+        models=models,
         stranger_rate=stranger_rate,
         options=options,
     )

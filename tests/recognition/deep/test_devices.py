@@ -122,13 +122,3 @@ people, video = benchmark.enrolled(recognizer), benchmark.frames.video(2, 6)
 print([name for _, name in benchmark.watch(recognizer, people, video)])
 """
     assert python(code, OMP_NUM_THREADS="1").strip() == str(["2"] * 6)
-
-
-def test_a_loaded_method_keeps_to_one_thread():
-    code = """
-from recognition.methods import load_recognizer
-load_recognizer("deep", "cpu")
-import threadpoolctl, torch
-print({torch.get_num_threads(), *(pool["num_threads"] for pool in threadpoolctl.threadpool_info())})
-"""
-    assert python(code).strip() == "{1}"

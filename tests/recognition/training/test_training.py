@@ -28,6 +28,11 @@ def test_one_command_rebuilds_networks_that_the_product_loads(tmp_path):
     )
     assert result.exit_code == 0, result.output
     rebuilt = DeepRecognizer("cpu", ModelBundle(tmp_path))
+    made_by = rebuilt.bundle.manifest()[Part.NET_F].made_by
+    assert (made_by["budget"], made_by["settings"]["features"]) == (
+        0.0002,
+        rebuilt.stages.net_f.feature_count,
+    )
     assert rebuilt.version != DeepRecognizer("cpu").version
     assert all(weight.isfinite().all() for weight in rebuilt.stages.net_f.parameters())
 
