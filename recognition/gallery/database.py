@@ -145,3 +145,10 @@ class GalleryFile:
 def _create_schema(database: sqlite3.Connection) -> None:
     for statement in _SCHEMA:
         database.execute(statement)
+
+
+def is_gallery_file(path: Path) -> bool:
+    """By SQLite's header alone, which has the application ID at byte 68, so a damaged export counts too."""
+    with path.open("rb") as file:
+        header = file.read(72)
+    return header.startswith(b"SQLite format 3\0") and int.from_bytes(header[68:]) == APPLICATION_ID

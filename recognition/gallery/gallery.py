@@ -15,11 +15,12 @@ from platformdirs import user_data_path
 
 from recognition.errors import GalleryError, NameConflictError
 from recognition.gallery import rows
-from recognition.gallery.database import GalleryFile
+from recognition.gallery.database import GalleryFile, is_gallery_file
 from recognition.gallery.names import clean_name
 from recognition.gallery.rows import Person, ViewRow
 from recognition.gallery.view import View
 from recognition.recognizer import Recognizer
+from sensors.files.provenance import check_replaceable
 from sensors.private_file import private_file
 
 MAX_IMPORT_BYTES = 2 << 30
@@ -136,8 +137,7 @@ class Gallery:
         path = Path(path)
         if self._is_at(path):
             raise GalleryError(f"{path} is the gallery itself; export to another file.")
-        if os.path.lexists(path) and not overwrite:
-            raise GalleryError(f"{path} exists; choose another file, or overwrite it with --force.")
+        check_replaceable([path], overwrite, is_gallery_file, GalleryError)
         chosen = [self._require(name) for name in names] or self.people()
         if not chosen:
             raise GalleryError(f"Nobody is enrolled in {self.path}; enroll someone before exporting.")

@@ -153,11 +153,16 @@ def test_gallery_and_export_are_for_their_owner_only(gallery, tmp_path):
 def test_export_overwrites_only_when_told_and_never_the_gallery(gallery, tmp_path):
     target = tmp_path / "export"
     target.write_text("precious")
+    with pytest.raises(GalleryError, match="never overwritten"):
+        gallery.export_to(target, overwrite=True)
+    assert target.read_text() == "precious"
+    target.unlink()
+    gallery.export_to(target, ["Ann"])
     with pytest.raises(GalleryError, match="exists"):
         gallery.export_to(target)
     with pytest.raises(GalleryError, match="'Nobody' is not in"):
-        gallery.export_to(target, ["Ann", "Nobody"], overwrite=True)
-    assert target.read_text() == "precious"
+        gallery.export_to(target, ["Bob", "Nobody"], overwrite=True)
+    assert list(contents(Gallery(target))) == ["Ann"]
     with pytest.raises(GalleryError, match="itself"):
         gallery.export_to(gallery.path, ["Ann"], overwrite=True)
     for unfit in (tmp_path / "no such folder" / "export", tmp_path / ("x" * 300)):
