@@ -133,7 +133,7 @@ def _camera(pixel_mm: float) -> Intrinsics:
 def _mesh_spacing_mm(mesh: Mesh) -> float:
     """By the visible triangles alone, since teeth and eyeballs are often meshed more finely than skin."""
     intrinsics = _camera(_FINEST_PIXEL_MM)
-    centres_mm = sum(mesh.vertices_mm[corner] for corner in mesh.triangles.T) / 3
+    centres_mm = mesh.vertices_mm[mesh.triangles].mean(axis=1)
     in_view = np.flatnonzero(_in_view(centres_mm))
     columns, rows = np.rint(intrinsics.project(centres_mm[in_view])).astype(int).clip(0, intrinsics.width - 1)
     front_mm = render([mesh], intrinsics).depth_mm[rows, columns]
