@@ -1,6 +1,10 @@
-"""What can go wrong with people and their gallery that is the user's to mend."""
+"""Errors of recognition that the user can correct."""
 
 from sensors.errors import DepthFaceError
+
+
+class ArgumentError(DepthFaceError, ValueError):
+    """A caller passed a value of the wrong type or out of range."""
 
 
 class GalleryError(DepthFaceError):

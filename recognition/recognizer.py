@@ -1,10 +1,12 @@
 """The interface that every recognition method offers."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Protocol
 
 import numpy as np
 
+from recognition.errors import ArgumentError
 from recognition.face import Face, Reconstruction
 from sensors.frame import DepthFrame
 
@@ -12,6 +14,21 @@ DEFAULT_STRANGER_RATE = 0.01
 VISIT_LOOKS = 900
 """The frames of the visit that a stranger rate refers to: 30 s at 30 fps."""
 MAX_FACES = 4
+
+
+def checked_stranger_rate(rate: float) -> float:
+    if not isinstance(rate, Real) or not 0 < float(rate) < 1:
+        raise ArgumentError(f"stranger_rate must be a number above 0 and below 1, not {rate!r}.")
+    return float(rate)
+
+
+def checked_frame(frame: DepthFrame) -> DepthFrame:
+    if not isinstance(frame, DepthFrame):
+        raise ArgumentError(
+            f"A frame must be a DepthFrame, not {type(frame).__name__}; "
+            "wrap an array as DepthFrame(depth, intrinsics)."
+        )
+    return frame
 
 
 class Matcher(Protocol):

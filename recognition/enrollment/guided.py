@@ -13,7 +13,7 @@ from recognition.face import Face, HeadPose, Status
 from recognition.gallery.gallery import Gallery
 from recognition.gallery.names import clean_name
 from recognition.gallery.view import View
-from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
+from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer, checked_stranger_rate
 from recognition.scoring.gallery_index import GalleryIndex
 from recognition.tracking.identifier import FaceResult, FrameResult
 from recognition.tracking.template import STEADY_FRAMES
@@ -112,7 +112,8 @@ class GuidedEnrollment:
         stranger_rate: float = DEFAULT_STRANGER_RATE,
     ) -> None:
         self.name = clean_name(name)
-        self._recognizer, self._gallery, self._stranger_rate = recognizer, gallery, stranger_rate
+        self._recognizer, self._gallery = recognizer, gallery
+        self._stranger_rate = checked_stranger_rate(stranger_rate)
         self._best: dict[Step, list[tuple[View, Face]]] = {step: [] for step in Step}
         self._counts: Counter[Step] = Counter()
         self._last: tuple[float, FaceResult] | None = None
@@ -123,7 +124,7 @@ class GuidedEnrollment:
         self.guidance = self._guide(None)
 
     def update(self, result: FrameResult) -> Guidance:
-        if not self.guidance.finished:
+        if not self.guidance.finished and not result.repeated:
             self.guidance = self._take(result)
         return self.guidance
 

@@ -11,7 +11,7 @@ from recognition.face import STATUS_TEXT, Face, Reconstruction
 from recognition.gallery.gallery import Gallery
 from recognition.gallery.names import clean_name
 from recognition.gallery.view import View
-from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
+from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer, checked_frame, checked_stranger_rate
 from recognition.scoring.gallery_index import GalleryIndex
 from recognition.scoring.pooling import cosine_similarity
 from sensors.frame import DepthFrame
@@ -73,10 +73,10 @@ def enroll_from_frames(
     stranger_rate: float = DEFAULT_STRANGER_RATE,
 ) -> Enrollment:
     """Take all the frames for one person, and keep the best of them over the widest range of poses."""
-    name = clean_name(name)
+    name, stranger_rate = clean_name(name), checked_stranger_rate(stranger_rate)
     kept: list[tuple[View, Face]] = []
     skipped: Counter[str] = Counter()
-    for frame in frames:
+    for frame in map(checked_frame, frames):
         faces = recognizer.analyze(frame)
         if len(faces) != 1:
             skipped[SEVERAL_FACES if faces else NO_FACE] += 1

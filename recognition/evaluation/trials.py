@@ -58,7 +58,7 @@ class Examiner:
         self.names = list(self._people)
         self._rows = {name: row for row, name in enumerate(self.names)}
         self.left_out_together = math.ceil(len(self.names) / MAX_REDUCED_GALLERIES)
-        self._identifier = Identifier(recognizer, gallery, stranger_rate, top=len(self.names))
+        self._identifier = Identifier(recognizer, gallery, stranger_rate, top=len(self.names) or 1)
         self._index = lru_cache(LONE_OTHERS + 2)(self._make_index)
 
     def trial(self, person: str, condition: str, frame: DepthFrame) -> Trial:

@@ -3,19 +3,23 @@
 import time
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from recognition.errors import ArgumentError
 from recognition.face import STATUS_TEXT, Face, Status
 from recognition.gallery.gallery import Gallery
-from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
-from recognition.scoring.gallery_index import Candidate, GalleryIndex
+from recognition.gallery.live_index import LiveIndex
+from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer, checked_frame, checked_stranger_rate
+from recognition.scoring.gallery_index import Candidate
 from recognition.threads import one_thread
 from recognition.tracking.template import TrackTemplate
 from recognition.tracking.tracker import MAX_LAPSE_FRAMES, Track, Tracker
 from sensors.frame import DepthFrame
 
 DEFAULT_TOP = 3
-# A name that steady evidence has won stays down to the threshold of a stranger rate this many times higher.
+# Hysteresis: a held name is kept down to the threshold of a stranger rate this many times higher.
 KEEP_RATE_FACTOR = 10
-# A frame that would miss a held name even at this stranger rate speaks against it.
+# A frame that would miss a held name even at this stranger rate contradicts it.
 DOUBT_RATE = 0.2
 
 
@@ -46,6 +50,8 @@ class FrameResult:
     """Nearest first."""
     ms: float
     """Wall time from the frame in memory to this result."""
+    repeated: bool = False
+    """Whether this is the previous frame, judged again."""
 
 
 class Identifier:
@@ -60,9 +66,32 @@ class Identifier:
     ) -> None:
         self.recognizer, self.gallery, self.stranger_rate, self.top = recognizer, gallery, stranger_rate, top
         self._tracker = Tracker(recognizer)
+        self._tracks: list[Track] = []
+        # The names won before the last frame, and in it. They are kept apart so that it can be judged again.
         self._held: dict[TrackTemplate, str] = {}
-        self._held_at_rate = stranger_rate
-        self._load()
+        self._won: dict[TrackTemplate, str] = {}
+        self._held_at_rate = self.stranger_rate
+        self._live_index = LiveIndex(recognizer, gallery)
+
+    @property
+    def stranger_rate(self) -> float:
+        """The false positive identification rate (FPIR) to keep to, over a whole visit."""
+        return self._stranger_rate
+
+    @stranger_rate.setter
+    def stranger_rate(self, rate: float) -> None:
+        self._stranger_rate = checked_stranger_rate(rate)
+
+    @property
+    def top(self) -> int:
+        """How many candidates a result lists."""
+        return self._top
+
+    @top.setter
+    def top(self, count: int) -> None:
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise ArgumentError(f"top must be a whole number of at least 1, not {count!r}.")
+        self._top = int(count)
 
     def reset(self) -> None:
         """Forget all tracks, before a frame that does not follow on from the last."""
@@ -70,26 +99,30 @@ class Identifier:
 
     @one_thread()
     def identify(self, frame: DepthFrame) -> FrameResult:
+        """Given the last frame again, it judges that anew without counting it as further evidence."""
         started_s = time.perf_counter()
-        if self.gallery.revision() != self._revision:
-            self._load()
+        repeated = self._tracker.is_repeat(checked_frame(frame))
+        if not repeated:
+            self._advance(frame)
+        self._index = self._live_index.current()
         if self.stranger_rate != self._held_at_rate:
             self._held, self._held_at_rate = {}, self.stranger_rate
-        tracks = self._tracker.update(frame)
-        for track in filter(self._is_contradicted, tracks):
+        for track in filter(self._is_contradicted, self._tracks):
             track.evidence, track.streak = TrackTemplate(self.recognizer, track.face), 1
-        results = _one_face_per_name([self._judge(track) for track in tracks])
-        self._held = {}
-        for track, result in zip(tracks, results, strict=True):
-            if result.name and track.evidence and track.evidence.steady:
-                self._held[track.evidence], track.looks = result.name, 0
-        return FrameResult(frame, results, 1000 * (time.perf_counter() - started_s))
+        results = _one_face_per_name([self._judge(track) for track in self._tracks])
+        self._won = {
+            track.evidence: result.name
+            for track, result in zip(self._tracks, results, strict=True)
+            if result.name and track.evidence and track.evidence.steady
+        }
+        return FrameResult(frame, results, 1000 * (time.perf_counter() - started_s), repeated)
 
-    def _load(self) -> None:
-        # Read first: a change made during the load then shows as another revision.
-        revision = self.gallery.revision()
-        self._index = GalleryIndex(self.recognizer, self.gallery.embeddings(self.recognizer))
-        self._revision = revision
+    def _advance(self, frame: DepthFrame) -> None:
+        self._held, self._won = self._won, {}
+        for track in self._tracks:
+            if track.evidence in self._held:
+                track.looks = 0
+        self._tracks = self._tracker.update(frame)
 
     def _is_contradicted(self, track: Track) -> bool:
         """On a noisy camera a swap can pass for noise, but the new face does not score like the old one."""
@@ -126,7 +159,7 @@ class Identifier:
 
     def _is_named(self, best: Candidate, evidence: TrackTemplate, threshold: float) -> bool:
         if not evidence.steady:
-            # Unrelated stills can pass for a young track, so its pool may withhold a name but not give one.
+            # A young track may consist of unrelated stills, so the newest frame must also match by itself.
             (alone,) = self._index.rank([evidence.faces[-1]])
             if alone.name != best.name or alone.score < threshold:
                 return False

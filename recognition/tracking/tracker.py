@@ -1,4 +1,4 @@
-"""Which face in this frame is which face of the last."""
+"""Associates the faces of each frame with the tracks of the frames before."""
 
 import itertools
 import math
@@ -16,9 +16,9 @@ from sensors.frame import DepthFrame
 SEARCH_EVERY_FRAMES = 5
 # Less than a head's width, and more than a nose moves between two frames.
 MAX_STEP_MM = 120
-# A blink of the sensor. After longer without a usable frame, someone else may have taken the place.
+# Bridges a short dropout. After longer without a usable frame, someone else may have taken the place.
 MAX_LAPSE_FRAMES = 3
-# A longer silence, or a step back in time, is a seek or another take.
+# A longer gap between timestamps, or a step back in time, means a seek or another recording.
 MAX_PAUSE_S = 2.0
 # After dropped frames, a face is taken to have repeated its last step at most this many times.
 MAX_STEPS_AHEAD = 2.0
@@ -42,7 +42,7 @@ class Track:
     """How the nose moved between the last two frames."""
 
     def expected(self, steps: float) -> Face:
-        """The face, had it kept its pace. A fit that starts there has less to catch up."""
+        """The constant-velocity prediction, from which the next fit converges sooner."""
         mesh, shift_mm = self.face.reconstruction, steps * self.step_mm
         moved = replace(mesh, translation_mm=mesh.translation_mm + shift_mm)
         return replace(self.face, nose_mm=tuple(self.face.nose_mm + shift_mm), reconstruction=moved)
@@ -60,11 +60,21 @@ class Tracker:
         self._period_s = 0.0
 
     def reset(self) -> None:
-        self._tracks = []
+        self._tracks, self._last = [], None
+
+    def is_repeat(self, frame: DepthFrame) -> bool:
+        """Whether this is the last frame again, or a copy of it, and so no new observation."""
+        last = self._last
+        return (
+            last is not None
+            and (frame.timestamp_s, frame.intrinsics) == (last.timestamp_s, last.intrinsics)
+            and frame.unit_mm == last.unit_mm
+            and np.array_equal(frame.depth, last.depth)
+        )
 
     def update(self, frame: DepthFrame) -> list[Track]:
         """The tracks that are seen in this frame, nearest first."""
-        last, self._last = self._last, frame
+        last, self._last = self._last, None
         period_s = math.inf if last is None else frame.timestamp_s - last.timestamp_s
         if not 0 <= period_s <= MAX_PAUSE_S:
             self.reset()
@@ -81,18 +91,19 @@ class Tracker:
         for track in missed:
             track.streak, track.lapse, track.absence = 0, track.lapse + 1, track.absence + 1
         self._tracks = seen + [track for track in missed if track.absence <= MAX_LAPSE_FRAMES]
+        self._last = frame
         return seen
 
-    def _analyze(self, frame: DepthFrame, same_lens: bool, steps: float) -> tuple[list[Face], list[Track]]:
+    def _analyze(self, frame: DepthFrame, same_camera: bool, steps: float) -> tuple[list[Face], list[Track]]:
         # Young tracks are found afresh, so that unrelated stills are measured just as they would be alone.
-        followed = [track for track in self._tracks if same_lens and track.streak >= STEADY_FRAMES]
+        followed = [track for track in self._tracks if same_camera and track.streak >= STEADY_FRAMES]
         self._since_search += 1
         all_followed = bool(followed) and len(followed) == len(self._tracks)
         search = not all_followed or self._since_search >= SEARCH_EVERY_FRAMES
         faces = self._recognizer.analyze(frame, [track.expected(steps) for track in followed], search)
         pairs = ((followed[face.continues], face) for face in faces if face.continues is not None)
         if doubted := [track for track, face in pairs if self._breaks(track, face)]:
-            # A fit that started from someone else's face, or from a pose long left, is not to be trusted.
+            # A fit that started from someone else's face or an outdated pose may be wrong, so detect afresh.
             followed, search = [track for track in followed if track not in doubted], True
             faces = self._recognizer.analyze(frame, [track.expected(steps) for track in followed], search)
         if search:

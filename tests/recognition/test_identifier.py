@@ -1,9 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from recognition.enrollment.guided import GuidedEnrollment
+from recognition.enrollment.views import enroll_from_frames
 from recognition.face import Status
 from recognition.gallery.gallery import Gallery
 from recognition.tracking.identifier import Identifier
+from sensors.errors import DepthFaceError
 from tests.scripted import (
     ANN,
     BOB,
@@ -101,6 +106,71 @@ def test_a_face_that_stays_unknown_meets_a_rising_threshold_and_a_named_one_does
     assert set(names(identifier, *nearing)) == {None}
     identifier.reset()
     assert set(names(identifier, *[nearing[-1]] * 100)) == {"Ann"}
+
+
+@pytest.mark.parametrize("frames", [1, 4, 9])
+def test_judging_a_frame_again_is_no_new_evidence(identifier, monkeypatch, frames):
+    def threshold(self, rate, looks=1):
+        return 0.6 - 0.1 * np.log10(rate) + 0.002 * (looks - 1)
+
+    def verdict(result):
+        (face,) = result.faces
+        return face.track, face.name, face.threshold, face.pooled_frames
+
+    monkeypatch.setattr(CosineMatcher, "threshold", threshold)
+    *clip, following = video(*[Seen(blend(ANN, 0.81))] * (frames + 1))
+    undisturbed = Identifier(identifier.recognizer, identifier.gallery)
+    *_, last, expected = [verdict(undisturbed.identify(frame)) for frame in (*clip, following)]
+    assert not any(identifier.identify(frame).repeated for frame in clip)
+    for index in range(8):
+        enroll(identifier.gallery, **{f"Cat {index}": CAT})
+        again = identifier.identify(replace(clip[-1], depth=clip[-1].depth.copy()))
+        assert (again.repeated, verdict(again)) == (True, last)
+    assert last[1] == "Ann"
+    assert verdict(identifier.identify(following)) == expected
+
+
+def test_a_still_is_judged_again_by_the_present_gallery_and_rate(identifier):
+    still = frame_of(Seen(blend(ANN, 0.83)))
+    for rate, name in ((0.01, "Ann"), (0.001, None), (0.01, "Ann")):
+        identifier.stranger_rate = rate
+        assert identifier.identify(still).faces[0].name == name
+    identifier.gallery.remove("Ann")
+    assert identifier.identify(still).faces[0].name is None
+    identifier.reset()
+    assert not identifier.identify(still).repeated
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [("top", bad) for bad in (0, -1, 1.5, None)]
+    + [("stranger_rate", bad) for bad in (0, 1, -0.1, np.nan, "0.1", None)],
+)
+def test_a_setting_out_of_range_is_refused_and_changes_nothing(identifier, setting, value):
+    with pytest.raises(DepthFaceError, match=setting):
+        Identifier(identifier.recognizer, identifier.gallery, **{setting: value})
+    with pytest.raises(DepthFaceError, match=setting):
+        setattr(identifier, setting, value)
+    assert names(identifier, Seen(ANN)) == ["Ann"]
+
+
+def test_enrollment_refuses_a_bad_rate_and_bare_arrays(identifier):
+    who, frame = (identifier.recognizer, identifier.gallery, "Cat"), frame_of(Seen(CAT))
+    with pytest.raises(DepthFaceError, match="stranger_rate"):
+        GuidedEnrollment(*who, stranger_rate=0)
+    with pytest.raises(DepthFaceError, match="stranger_rate"):
+        enroll_from_frames(*who, [frame], stranger_rate=0)
+    with pytest.raises(DepthFaceError, match="not ndarray"):
+        enroll_from_frames(*who, [frame.depth])
+
+
+def test_a_bare_array_is_refused_and_the_track_goes_on(identifier):
+    first, second = video(Seen(ANN), Seen(ANN))
+    identifier.identify(first)
+    with pytest.raises(DepthFaceError, match="DepthFrame, not ndarray"):
+        identifier.identify(second.depth)
+    (face,) = identifier.identify(second).faces
+    assert (face.name, face.pooled_frames) == ("Ann", 2)
 
 
 def test_a_name_outlasts_a_blink_but_not_a_cover(identifier):
