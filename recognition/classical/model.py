@@ -6,10 +6,10 @@ from typing import BinaryIO
 
 import numpy as np
 
-from recognition.classical.codebook import Codebook
-from recognition.classical.eigenspace import Eigenspace
-from recognition.classical.p2dhmm import Hmm
-from recognition.classical.scoring import Background
+from recognition.classical.detection.eigenspace import Eigenspace
+from recognition.classical.features.codebook import Codebook
+from recognition.classical.matching.p2dhmm import Hmm
+from recognition.classical.matching.ubm import Ubm
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,9 +17,11 @@ class ClassicalModel:
     reference_mm: np.ndarray
     """Heights on FRONT."""
     regressions: np.ndarray
+    """The cascade of the coarse alignment."""
     eigenspace: Eigenspace
-    bends_mm: np.ndarray
-    background: Background
+    shape_modes_mm: np.ndarray
+    """(modes, points): how the reference may deform in trimmed ICP. The file calls them `bends_mm`."""
+    ubm: Ubm
 
     @classmethod
     def load(cls, path: Path) -> "ClassicalModel":
@@ -29,7 +31,7 @@ class ClassicalModel:
                 file["regressions"],
                 Eigenspace(file["mean_mm"], file["modes"], file["sigmas_mm"]),
                 file["bends_mm"],
-                Background(
+                Ubm(
                     Codebook(file["feature_weights"], file["words"]),
                     Hmm(file["transitions"], file["emissions"]),
                 ),
@@ -39,9 +41,9 @@ class ClassicalModel:
         arrays = {
             "reference_mm": self.reference_mm,
             "regressions": self.regressions,
-            "bends_mm": self.bends_mm,
+            "bends_mm": self.shape_modes_mm,
         }
-        arrays |= vars(self.eigenspace) | vars(self.background.codebook) | vars(self.background.hmm)
+        arrays |= vars(self.eigenspace) | vars(self.ubm.codebook) | vars(self.ubm.hmm)
         np.savez(
             path, allow_pickle=False, **{name: array.astype(np.float32) for name, array in arrays.items()}
         )

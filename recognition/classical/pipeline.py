@@ -6,17 +6,21 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from recognition.classical import patch
-from recognition.classical.judgement import Observation
+from recognition.classical.detection.nose_search import nose_candidates_mm
+from recognition.classical.features import patch
+from recognition.classical.features.surface import Surface, mesh_of
+from recognition.classical.geometry.range_image import RangeImage, despeckled_mm
 from recognition.classical.locator import Located, Locator
+from recognition.classical.matching.matcher import HmmMatcher
+from recognition.classical.matching.thresholds import Calibration
+from recognition.classical.matching.ubm import AdaptedHmm
 from recognition.classical.model import ClassicalModel
-from recognition.classical.range_image import RangeImage, despeckled_mm
-from recognition.classical.scoring import FaceHmm, HmmMatcher
-from recognition.classical.search import nose_candidates_mm
-from recognition.classical.surface import FLOOR_MM, Surface, mesh_of
+from recognition.classical.quality import QualityMeasures
+from recognition.classical.settings import DEFAULTS, ClassicalSettings
 from recognition.face import CurvatureMap, Face, HeadPose, Reconstruction, box_around
 from recognition.models.bundle import SHIPPED, ModelBundle
 from recognition.models.parts import Part
+from recognition.morphable.pen import PEN
 from recognition.recognizer import MAX_FACES
 from recognition.scoring import reach
 from recognition.scoring.pooling import cosine_similarity, pooled
@@ -26,29 +30,32 @@ from sensors.geometry.pose import FACING_CAMERA, head_angles_deg
 
 # Raise this when a change to the code makes new embeddings unlike stored ones.
 CODE_REVISION = 1
-# Peaks this near a nose tip belong to the same head.
-SAME_HEAD_MM = 120.0
-# Most noses have this much merit. Lesser peaks cost as much to try, for which only an empty frame has time.
-GOOD_MERIT = 0.45
-# Faces are sought this much further than they can be named, so that people are asked to come closer.
-SEARCH_BEYOND = 1.4
-# Most frames of one person are this like the mean of their last ones, and few of anyone else.
-SAME_PERSON_LIKENESS = 0.72
 
 
 class ClassicalRecognizer:
     device_name = "CPU"
-    # Two frames of one person hardly ever fall below this, whatever their pose and expression.
-    change_score = 0.35
 
-    def __init__(self, bundle: ModelBundle = SHIPPED) -> None:
+    def __init__(
+        self,
+        bundle: ModelBundle = SHIPPED,
+        settings: ClassicalSettings = DEFAULTS,
+        calibration: Calibration | None = None,
+    ) -> None:
+        """A `calibration` that is given replaces the bundle's."""
         with bundle.reading(Part.CLASSICAL) as path:
             self.model = model = ClassicalModel.load(path)
-        self.locator = Locator(model.reference_mm, model.regressions, model.eigenspace, model.bends_mm)
+        if calibration is None:
+            with bundle.reading(Part.CLASSICAL_THRESHOLDS) as path:
+                calibration = Calibration.load(path)
+        self.settings, self.calibration = settings, calibration
+        self.change_score = calibration.change_similarity
+        self.locator = Locator(
+            model.reference_mm, model.regressions, model.eigenspace, model.shape_modes_mm, settings
+        )
         self.version = f"hmm-{CODE_REVISION}-{bundle.fingerprint(Part.CLASSICAL)}"
-        self._usual_embedding = patch.embedding_of(model.reference_mm)
-        # Every change to a gallery asks for a new matcher, which should not train everyone again.
-        self._trained: dict[bytes, FaceHmm] = {}
+        self._reference_embedding = patch.embedding_of(model.reference_mm, settings.patch)
+        # Every change to a gallery asks for a new matcher, which should not adapt everyone again.
+        self._adapted: dict[bytes, AdaptedHmm] = {}
 
     @one_thread()
     def analyze(self, frame: DepthFrame, previous: Sequence[Face] = (), search: bool = True) -> list[Face]:
@@ -58,35 +65,37 @@ class ClassicalRecognizer:
         self, frame: DepthFrame, previous: Sequence[Face] = (), search: bool = True
     ) -> dict[Face, Located]:
         """The faces, each with the steps of its alignment."""
-        z_mm = despeckled_mm(frame)
+        settings, z_mm = self.settings, despeckled_mm(frame, self.settings.range_image)
         faces: dict[Face, Located] = {}
 
-        def look(place_mm: np.ndarray, continues: int | None) -> None:
-            if len(faces) == MAX_FACES or not _is_free(place_mm, faces):
+        def try_at(place_mm: np.ndarray, continues: int | None) -> None:
+            if len(faces) == MAX_FACES or not self._is_free(place_mm, faces):
                 return
-            if found := self.locator(RangeImage.around(z_mm, frame.intrinsics, place_mm)):
+            if found := self.locator(
+                RangeImage.around(z_mm, frame.intrinsics, place_mm, settings.range_image)
+            ):
                 face = self._face(frame, found, continues)
-                if face and _is_free(np.array(face.nose_mm), faces):
+                if face and self._is_free(np.array(face.nose_mm), faces):
                     faces[face] = found
 
         for index, face in enumerate(previous):
-            look(np.array(face.nose_mm), index)
+            try_at(np.array(face.nose_mm), index)
         if search or len(faces) < len(previous):
-            furthest_mm = SEARCH_BEYOND * reach.useful_distance_mm(frame)
-            for place_mm, merit in zip(*nose_candidates_mm(z_mm, frame.intrinsics, furthest_mm), strict=True):
-                if merit >= GOOD_MERIT or not faces:
-                    look(place_mm, None)
+            furthest_mm = settings.search.beyond_reach * reach.useful_distance_mm(frame)
+            candidates = nose_candidates_mm(z_mm, frame.intrinsics, furthest_mm, settings.search)
+            for place_mm, score in zip(*candidates, strict=True):
+                if score >= settings.search.good_score or not faces:
+                    try_at(place_mm, None)
         return faces
 
     @one_thread()
     def matcher(self, people: Sequence[np.ndarray]) -> HmmMatcher:
-        return HmmMatcher(self.model.background, [self._hmm_of(views) for views in people])
+        hmms = [self._hmm_of(views) for views in people]
+        return HmmMatcher(self.model.ubm, hmms, self.calibration, self.settings.matching)
 
     def belongs(self, face: Face, run: Sequence[Face]) -> bool:
-        return (
-            cosine_similarity(face.signature, pooled(run, [seen.signature for seen in run]))
-            >= SAME_PERSON_LIKENESS
-        )
+        template = pooled(run, [seen.signature for seen in run])
+        return cosine_similarity(face.signature, template) >= self.calibration.same_person_similarity
 
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
         normalized_mm = pooled(faces, [face.normalized_mm for face in faces])
@@ -95,41 +104,43 @@ class ClassicalRecognizer:
     def useful_distance_mm(self, frame: DepthFrame) -> float:
         return reach.useful_distance_mm(frame)
 
-    def _hmm_of(self, views: np.ndarray) -> FaceHmm:
+    def _hmm_of(self, views: np.ndarray) -> AdaptedHmm:
         digest = hashlib.sha256(views.tobytes()).digest()
-        if digest not in self._trained:
-            self._trained[digest] = self.model.background.person(views)
-        return self._trained[digest]
+        if digest not in self._adapted:
+            adaptation = self.settings.matching.adaptation
+            self._adapted[digest] = self.model.ubm.person(views, adaptation, self.settings.patch)
+        return self._adapted[digest]
 
     def _face(self, frame: DepthFrame, found: Located, continues: int | None) -> Face | None:
-        surface = Surface.of(found.image, found.fine, self.model.reference_mm)
-        embedding = patch.embedding_of(surface.height_mm)
-        observation = Observation.of(found.fine, surface, embedding)
-        if not observation.is_face:
+        settings = self.settings
+        surface = Surface.of(found.image, found.fine, self.model.reference_mm, settings.surface)
+        embedding = patch.embedding_of(surface.height_mm, settings.patch)
+        measures = QualityMeasures.of(found.fine, surface, embedding)
+        if not measures.is_face(settings.quality):
             return None
         rotation, nose_mm = found.image.in_camera(found.fine.rotation, found.fine.translation_mm)
-        normalized_mm, pose = surface.normalized_mm(), HeadPose(*head_angles_deg(nose_mm, rotation))
-        mesh, lens = mesh_of(normalized_mm, rotation, nose_mm), frame.intrinsics
-        column, row = lens.project(nose_mm)
+        normalized_mm = surface.normalized_mm(settings.surface)
+        pose = HeadPose(*head_angles_deg(nose_mm, rotation))
+        mesh, intrinsics = mesh_of(normalized_mm, rotation, nose_mm), frame.intrinsics
+        column, row = intrinsics.project(nose_mm)
         return Face(
-            box=box_around(mesh.vertices_mm @ rotation.T + nose_mm, lens),
+            box=box_around(mesh.vertices_mm @ rotation.T + nose_mm, intrinsics),
             nose_px=(float(column), float(row)),
             nose_mm=tuple(nose_mm.tolist()),
             pose=pose,
-            problem=reach.out_of_reach(frame, nose_mm[2]) or observation.problem(pose),
-            quality=observation.quality(pose),
+            problem=reach.out_of_reach(frame, nose_mm[2]) or measures.problem(pose, settings.quality),
+            quality=measures.quality(pose, settings.quality),
             embedding=embedding,
-            signature=patch.signature_of(embedding - self._usual_embedding),
+            signature=patch.signature_of(embedding - self._reference_embedding, settings.patch),
             normalized_mm=normalized_mm,
             reconstruction=mesh,
             curvature=_curvature_map(found),
-            patch_mm=patch.patch_of(embedding) + np.float32(FLOOR_MM),
+            patch_mm=patch.patch_of(embedding) + np.float32(PEN.floor_mm),
             continues=continues,
         )
 
-
-def _is_free(place_mm: np.ndarray, faces: Iterable[Face]) -> bool:
-    return all(math.dist(place_mm, face.nose_mm) > SAME_HEAD_MM for face in faces)
+    def _is_free(self, place_mm: np.ndarray, faces: Iterable[Face]) -> bool:
+        return all(math.dist(place_mm, face.nose_mm) > self.settings.search.same_head_mm for face in faces)
 
 
 def _curvature_map(found: Located) -> CurvatureMap:

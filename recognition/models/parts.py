@@ -11,6 +11,7 @@ class Part(StrEnum):
     RENDERED_FACES = "rendered_faces.npz"
     REAL_FACES = "real_faces.npz"
     CLASSICAL = "classical.npz"
+    CLASSICAL_THRESHOLDS = "classical_thresholds.json"
 
 
 EMBEDDING_PARTS = (Part.FACE_MODEL, Part.NET_N, Part.NET_F)
@@ -21,5 +22,6 @@ FITTED_TO: dict[str, tuple[Part, ...]] = {
     Part.NET_F: (Part.FACE_MODEL,),
     Part.RENDERED_FACES: EMBEDDING_PARTS,
     Part.REAL_FACES: EMBEDDING_PARTS,
+    Part.CLASSICAL_THRESHOLDS: (Part.CLASSICAL,),
 }
 """A part is valid only beside the very files that it was fitted to, even if others have the same shapes."""

@@ -4,28 +4,19 @@ python -m tests.benchmarks.classical_real_faces
 """
 
 import math
-from statistics import NormalDist
+from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
 
-from recognition.classical import scoring
 from recognition.methods import load_recognizer
 from recognition.recognizer import DEFAULT_STRANGER_RATE
 from recognition.tracking.identifier import Identifier
+from recognition.training.classical.thresholds import fitted_tail
 from sensors.opening import SourceOptions, open_source
 from tests.benchmarks.real_faces import FIVE_VIEWS, NEUTRAL, ONE_SHOT, frames_of, labels, people, share
 from tests.benchmarks.rendered.bench import LoadedGallery
 from tests.conftest import SHARED_DATA
-
-# The part of the strangers' scores, in sigmas, through which the tail's line is drawn.
-TAIL_SIGMAS = np.linspace(1.5, 3, 7)
-
-
-def fitted_tail(scores):
-    """The mean and sigma for scoring.REAL_TAIL."""
-    quantiles = np.quantile(scores, [NormalDist().cdf(sigmas) for sigmas in TAIL_SIGMAS])
-    return tuple(np.polyfit(TAIL_SIGMAS, quantiles, 1)[::-1].tolist())
 
 
 def enrolled(faces, views):
@@ -54,7 +45,7 @@ def report(title, recognizer, frames, gallery, scores, probes, tails):
     right = wrong = among_eight = beside_one = visits = 0
     for person, tail in enumerate(tails):
         others = {str(other): views for other, views in enumerate(gallery) if other != person}
-        with patch.object(scoring, "REAL_TAIL", tail):
+        with patch.object(recognizer, "calibration", replace(recognizer.calibration, real_tail=tail)):
             nine, eight, one = (
                 recognizer.matcher(gallery[:count]).threshold(DEFAULT_STRANGER_RATE, looks=1)
                 for count in (len(gallery), len(others), 1)
@@ -96,7 +87,7 @@ def main():
     scores[[[bool(face and face.problem) for face in own] for own in faces]] = -np.inf
     without = [fitted_tail(strangers_scores(scores, {*everyone} - {person})) for person in everyone]
     for title, tails in (
-        ("shipped (threshold fitted to these people)", [scoring.REAL_TAIL] * len(frames)),
+        ("shipped (threshold fitted to these people)", [recognizer.calibration.real_tail] * len(frames)),
         ("leave one person out", without),
     ):
         report(title, recognizer, frames, gallery, scores, probes, tails)

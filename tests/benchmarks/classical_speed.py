@@ -5,12 +5,13 @@ python -m tests.benchmarks.classical_speed [--cpu-time]
 
 import sys
 import time
+from functools import partial
 from itertools import count, islice
 
 import numpy as np
 
-from recognition.classical.p2dhmm import HmmBank
-from recognition.classical.patch import patch_of
+from recognition.classical.features.patch import patch_of
+from recognition.classical.matching.p2dhmm import HmmBank
 from recognition.enrollment.views import MAX_VIEWS
 from recognition.methods import load_recognizer
 from recognition.tracking.identifier import Identifier
@@ -57,13 +58,14 @@ def report_frames(title, identifier, frames, cold):
 
 def main():
     recognizer = load_recognizer("hmm")
-    background = recognizer.model.background
+    ubm, settings = recognizer.model.ubm, recognizer.settings
+    adapt = partial(ubm.person, settings=settings.matching.adaptation, patch=settings.patch)
     people = list(islice(filter(len, (views_of(recognizer, index) for index in count())), ENROLLED))
-    models = [background.person(views) for views in people]
+    models = [adapt(views) for views in people]
     for views in (people[0], np.concatenate(people)[:MAX_VIEWS]):
-        print(f"training on {len(views)} views: {np.median(times_ms(background.person, [views] * 5)):.0f} ms")
+        print(f"training on {len(views)} views: {np.median(times_ms(adapt, [views] * 5)):.0f} ms")
 
-    sequences = [background.codebook.sequence(patch_of(views[0])) for views in people[:10]]
+    sequences = [ubm.codebook.sequence(patch_of(views[0])) for views in people[:10]]
     ours_ms = np.median(times_ms(HmmBank([model.hmm for model in models]).log_likelihoods, sequences))
     print(f"scoring {len(models)} models: {ours_ms:.2f} ms")
     for implementation in ("log", "scaling"):

@@ -6,25 +6,38 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from recognition.classical import coarse_alignment, eigenspace
-from recognition.classical.coarse_alignment import CoarseAligner, corrected
-from recognition.classical.eigenspace import KEPT_VARIANCE, Eigenspace
-from recognition.classical.frontal import frontal_view, heights_from_front
-from recognition.classical.locator import ICP_GRID
-from recognition.classical.range_image import FURTHER_MM, RangeImage, blurred, despeckled_mm
-from recognition.classical.reference import FRONT, MAX_GAP_MM, Template
+from recognition.classical.alignment.coarse import CoarseAligner, CoarseSettings, corrected
+from recognition.classical.alignment.trimmed_icp import IcpSettings
+from recognition.classical.detection.eigenspace import ClassifierSettings, Eigenspace, patches_mm
+from recognition.classical.geometry.frontal import frontal_view, heights_from_front
+from recognition.classical.geometry.grid import FRONT
+from recognition.classical.geometry.range_image import (
+    FURTHER_MM,
+    RangeImage,
+    RangeImageSettings,
+    blurred,
+    despeckled_mm,
+)
+from recognition.classical.geometry.reference import MAX_RESIDUAL_MM, ReferenceFace
 from recognition.training.data.populations import Population
 from recognition.training.data.scenes import random_coefficients
 from sensors.simulated.portraits import Portrait
 
-REFERENCE_PEOPLE = 200
-STAGES = 6
-STARTS_PER_FACE = 3
-# How far the pose from three landmarks is usually off, and the range of factors on that.
-START_SIGMAS = np.array([*np.radians([9, 9, 8]), 3, 4, 3])
-START_FACTORS = (0.5, 2.0)
-RIDGE_MM2 = 0.1
-BENDS = 30
+
+@dataclass(frozen=True)
+class AlignmentTraining:
+    reference_people: int = 200
+    stages: int = 6
+    starts_per_face: int = 3
+    start_sigmas_deg: tuple[float, float, float] = (9, 9, 8)
+    """With `start_sigmas_mm`, the usual error of a pose from three landmarks."""
+    start_sigmas_mm: tuple[float, float, float] = (3, 4, 3)
+    start_factors: tuple[float, float] = (0.5, 2.0)
+    """The range of a random factor on that error."""
+    ridge_mm2: float = 0.1
+    kept_variance: float = 0.98
+    """Of the eigenspace, as in the paper."""
+    shape_modes: int = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,16 +49,20 @@ class Example:
     nose_mm: np.ndarray
 
     @classmethod
-    def of(cls, shot: Portrait, rng: np.random.Generator) -> "Example":
+    def of(cls, shot: Portrait, rng: np.random.Generator, settings: RangeImageSettings) -> "Example":
         centre_mm = shot.nose_mm + rng.normal(0, 3, 3)
-        image = RangeImage.around(despeckled_mm(shot.frame), shot.frame.intrinsics, centre_mm)
+        image = RangeImage.around(
+            despeckled_mm(shot.frame, settings), shot.frame.intrinsics, centre_mm, settings
+        )
         return cls(image, image.to_camera.T @ shot.rotation, (shot.nose_mm - centre_mm) @ image.to_camera)
 
 
-def mean_face_mm(populations: Sequence[Population], rng: np.random.Generator) -> np.ndarray:
+def mean_face_mm(
+    populations: Sequence[Population], rng: np.random.Generator, training: AlignmentTraining
+) -> np.ndarray:
     """Heights on FRONT: the mean of neutral faces, each with its nose tip at the origin."""
     fronts = []
-    for index in range(REFERENCE_PEOPLE):
+    for index in range(training.reference_people):
         population = populations[index % len(populations)]
         head = population.heads.neutral_mm(random_coefficients(population, rng))
         fronts.append(
@@ -55,52 +72,65 @@ def mean_face_mm(populations: Sequence[Population], rng: np.random.Generator) ->
 
 
 def fit_regressions(
-    reference_mm: np.ndarray, examples: Sequence[Example], rng: np.random.Generator
+    reference_mm: np.ndarray,
+    examples: Sequence[Example],
+    rng: np.random.Generator,
+    settings: CoarseSettings,
+    training: AlignmentTraining,
 ) -> np.ndarray:
-    """Each stage learns to undo what the stages before it leave of random errors."""
-    template = Template(reference_mm, coarse_alignment.GRID)
-    smooth = [example.image.smoothed_mm(coarse_alignment.SMOOTHING_MM) for example in examples]
-    true_rotations = np.repeat([example.rotation for example in examples], STARTS_PER_FACE, axis=0)
-    true_noses = np.repeat([example.nose_mm for example in examples], STARTS_PER_FACE, axis=0)
-    errors = rng.normal(0, START_SIGMAS * rng.uniform(*START_FACTORS, (len(true_noses), 1)))
+    """A cascade of ridge regressions, each fitted to the pose errors that the earlier ones leave."""
+    reference = ReferenceFace(reference_mm, settings.grid)
+    smooth = [example.image.smoothed_mm(settings.smoothing_mm) for example in examples]
+    true_rotations = np.repeat([example.rotation for example in examples], training.starts_per_face, axis=0)
+    true_noses = np.repeat([example.nose_mm for example in examples], training.starts_per_face, axis=0)
+    sigmas = np.r_[np.radians(training.start_sigmas_deg), training.start_sigmas_mm]
+    errors = rng.normal(0, sigmas * rng.uniform(*training.start_factors, (len(true_noses), 1)))
     rotations, noses = corrected(true_rotations, true_noses, errors)
     regressions = []
-    for _ in range(STAGES):
+    for _ in range(training.stages):
         poses = np.split(rotations, len(examples)), np.split(noses, len(examples))
         images = (example.image for example in examples)
-        gaps = np.concatenate(list(map(template.gaps_mm, images, smooth, *poses)))
-        inputs = np.column_stack([gaps, np.ones(len(gaps))])
+        residuals = np.concatenate(list(map(reference.residuals_mm, images, smooth, *poses)))
+        inputs = np.column_stack([residuals, np.ones(len(residuals))])
         turns = Rotation.from_matrix(rotations.mT @ true_rotations).as_rotvec()
         steps = np.hstack([turns, np.einsum("bij,bi->bj", rotations, true_noses - noses)])
-        ridge = RIDGE_MM2 * len(inputs) * np.diag([1.0] * gaps.shape[1] + [0.0])
+        ridge = training.ridge_mm2 * len(inputs) * np.diag([1.0] * residuals.shape[1] + [0.0])
         regressions.append(np.linalg.solve(inputs.T @ inputs + ridge, inputs.T @ steps))
         rotations, noses = corrected(rotations, noses, inputs @ regressions[-1])
     return np.array(regressions, np.float32)
 
 
 def fit_eigenspace(
-    reference_mm: np.ndarray, aligner: CoarseAligner, examples: Sequence[Example]
+    reference_mm: np.ndarray,
+    aligner: CoarseAligner,
+    examples: Sequence[Example],
+    settings: ClassifierSettings,
+    training: AlignmentTraining,
 ) -> Eigenspace:
-    template = Template(reference_mm, eigenspace.GRID)
+    reference = ReferenceFace(reference_mm, settings.grid)
     patches: list[np.ndarray] = []
     for example in examples:
-        poses = aligner.survivors(example.image, example.rotation[None], example.nose_mm[None])
-        patches.extend(eigenspace.patches_mm(template, example.image, *poses))
+        poses = aligner.best_poses(example.image, example.rotation[None], example.nose_mm[None])
+        patches.extend(patches_mm(reference, example.image, *poses, settings.smoothing_mm))
     mean = np.mean(patches, axis=0)
     sigmas, modes = _principal_modes(patches - mean)
-    count = int(np.searchsorted(np.cumsum(sigmas**2), KEPT_VARIANCE * np.sum(sigmas**2))) + 1
+    count = int(np.searchsorted(np.cumsum(sigmas**2), training.kept_variance * np.sum(sigmas**2))) + 1
     return Eigenspace(mean, modes[:count], sigmas[:count])
 
 
-def fit_bends_mm(reference_mm: np.ndarray, examples: Sequence[Example]) -> np.ndarray:
-    """(BENDS, points): the main ways in which faces in their true pose lie off the reference."""
-    template = Template(reference_mm, ICP_GRID)
+def fit_shape_modes_mm(
+    reference_mm: np.ndarray, examples: Sequence[Example], settings: IcpSettings, training: AlignmentTraining
+) -> np.ndarray:
+    """(modes, points): the principal components of the residuals of faces in their true pose."""
+    reference = ReferenceFace(reference_mm, settings.grid)
     fronts = (frontal_view(example.image, example.rotation, example.nose_mm) for example in examples)
-    gaps = np.array([(FRONT.resampled(front, ICP_GRID) - template.height_mm).ravel() for front in fronts])
-    sigmas, modes = _principal_modes(
-        np.nan_to_num(gaps * template.normals[:, 2]).clip(-MAX_GAP_MM, MAX_GAP_MM)
+    residuals = np.array(
+        [(FRONT.resampled(front, settings.grid) - reference.height_mm).ravel() for front in fronts]
     )
-    return (sigmas[:, None] * modes)[:BENDS]
+    sigmas, modes = _principal_modes(
+        np.nan_to_num(residuals * reference.normals[:, 2]).clip(-MAX_RESIDUAL_MM, MAX_RESIDUAL_MM)
+    )
+    return (sigmas[:, None] * modes)[: training.shape_modes]
 
 
 def _principal_modes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,11 +3,11 @@
 import numpy as np
 from hmmlearn.hmm import CategoricalHMM
 
-from recognition.classical.p2dhmm import EDGES, STATES, WORDS
+from recognition.classical.matching.p2dhmm import EDGES, STATES
 
 
 def flattened(hmm, **options):
-    peer = CategoricalHMM(STATES, n_features=WORDS + 1, init_params="", **options)
+    peer = CategoricalHMM(STATES, n_features=len(hmm.emissions), init_params="", **options)
     peer.startprob_, peer.transmat_ = np.eye(STATES)[0], np.zeros((STATES, STATES))
     peer.transmat_[tuple(EDGES.T)] = hmm.transitions
     peer.emissionprob_ = hmm.emissions.T.astype(float)

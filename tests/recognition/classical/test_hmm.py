@@ -2,29 +2,22 @@ import numpy as np
 import pytest
 from scipy.fft import dctn
 
-from recognition.classical.dctmod2 import dctmod2
-from recognition.classical.p2dhmm import (
-    EDGES,
-    IS_MARKER,
-    MARKER,
-    STATES,
-    WORDS,
-    Counts,
-    Hmm,
-    HmmBank,
-    with_markers,
-)
+from recognition.classical.features.codebook import with_markers
+from recognition.classical.features.dctmod2 import dctmod2
+from recognition.classical.matching.p2dhmm import EDGES, IS_MARKER, STATES, Counts, Hmm, HmmBank
 from tests.recognition.classical.flattened import flattened
+
+WORDS = MARKER = 1024
 
 
 def random_hmm(rng):
     emissions = rng.gamma(0.3, size=(WORDS + 1, STATES)) + 1e-6
     emissions *= (np.arange(WORDS + 1) == MARKER)[:, None] == IS_MARKER
-    return Hmm.likeliest(Counts(rng.uniform(0.1, 1, len(EDGES)), emissions))
+    return Hmm.maximum_likelihood(Counts(rng.uniform(0.1, 1, len(EDGES)), emissions))
 
 
 def random_sequence(rng, columns=29):
-    return with_markers(rng.integers(WORDS, size=(columns, 29)))
+    return with_markers(rng.integers(WORDS, size=(columns, 29)), MARKER)
 
 
 def test_dctmod2_is_the_zigzag_dct_with_differences_in_place_of_the_first_three():
@@ -42,7 +35,7 @@ def test_dctmod2_is_the_zigzag_dct_with_differences_in_place_of_the_first_three(
 
 
 def test_a_marker_opens_every_column():
-    assert with_markers(np.array([[5, 6], [7, 8]])).tolist() == [MARKER, 5, 6, MARKER, 7, 8]
+    assert with_markers(np.array([[5, 6], [7, 8]]), MARKER).tolist() == [MARKER, 5, 6, MARKER, 7, 8]
 
 
 @pytest.mark.parametrize("columns", [1, 29])
@@ -58,6 +51,6 @@ def test_a_step_of_baum_welch_is_hmmlearns():
     model, sequences = random_hmm(rng), [random_sequence(rng) for _ in range(3)]
     peer = flattened(model, n_iter=1, params="te")
     peer.fit(np.concatenate(sequences)[:, None], [*map(len, sequences)])
-    ours = Hmm.likeliest(model.expected_counts(sequences))
+    ours = Hmm.maximum_likelihood(model.expected_counts(sequences))
     np.testing.assert_allclose(ours.transitions, peer.transmat_[tuple(EDGES.T)], atol=1e-6)
     np.testing.assert_allclose(ours.emissions, peer.emissionprob_.T, atol=1e-6)

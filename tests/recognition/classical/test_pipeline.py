@@ -14,10 +14,11 @@ from recognition.enrollment.views import enroll_from_frames
 from recognition.face import Status
 from recognition.gallery.gallery import Gallery
 from recognition.methods import load_recognizer
-from recognition.models.bundle import SHIPPED, ModelBundle
+from recognition.models.bundle import SHIPPED, BundleError, ModelBundle
 from recognition.models.parts import Part
 from recognition.tracking.identifier import Identifier
 from recognition.training.__main__ import main as training
+from recognition.training.classical.thresholds import fitted_tail
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.opening import open_source
@@ -182,3 +183,25 @@ def test_the_training_command_builds_a_model_that_finds_and_ranks_faces(tmp_path
     first, second = ([rebuilt.analyze(shot(n, seed).frame)[0] for n in range(2)] for seed in range(2))
     matcher = rebuilt.matcher([face.embedding[None] for face in first])
     assert [matcher.scores([face]).argmax() for face in second] == [0, 1]
+    assert rebuilt.calibration != ClassicalRecognizer().calibration
+
+    # Thresholds that were fitted to one model are not taken for another's.
+    shutil.copy(SHIPPED.path(Part.CLASSICAL), tmp_path)
+    ModelBundle(tmp_path).register(Part.CLASSICAL, {})
+    with pytest.raises(BundleError, match="was fitted to another classical"):
+        ClassicalRecognizer(ModelBundle(tmp_path))
+
+
+def test_the_fitted_tail_is_that_of_the_highest_scores():
+    scores = np.random.default_rng(0).normal(0.1, 0.2, 200_000)
+    assert fitted_tail(np.where(scores < 0.1, -5, scores)) == pytest.approx((0.1, 0.2), abs=0.01)
+
+
+@pytest.mark.parametrize("tail", [[math.nan, 0.1], [0, -0.1], [0], "high", None])
+def test_unusable_thresholds_are_refused(tmp_path, tail):
+    bundle, values = ModelBundle(tmp_path), json.loads(SHIPPED.path(Part.CLASSICAL_THRESHOLDS).read_text())
+    shutil.copy(SHIPPED.path(Part.CLASSICAL), tmp_path)
+    (tmp_path / Part.CLASSICAL_THRESHOLDS).write_text(json.dumps(values | {"real_tail": tail}))
+    bundle.adopt_unlisted()
+    with pytest.raises(BundleError, match="unusable classical_thresholds"):
+        ClassicalRecognizer(bundle)

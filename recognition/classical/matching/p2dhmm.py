@@ -10,12 +10,10 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-WORDS = 1024
-MARKER = WORDS
 SUPERSTATES = COLUMN_STATES = 3
 STATES = SUPERSTATES * (1 + COLUMN_STATES)
 IS_MARKER = np.arange(STATES) % (1 + COLUMN_STATES) == 0
-# So many steps of the least likely words leave float64 a wide margin.
+# Even the least likely words cannot underflow float64 in this many steps.
 _RESCALE_EVERY = 15
 
 
@@ -28,11 +26,6 @@ def _edges() -> np.ndarray:
 
 EDGES = _edges()
 """(E, 2): the transitions that are allowed, from and to. A sequence starts in state 0."""
-
-
-def with_markers(words: np.ndarray) -> np.ndarray:
-    """The sequence of an image's words (columns, rows)."""
-    return np.column_stack([np.full(len(words), MARKER), words]).ravel()
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,10 +41,10 @@ class Hmm:
     transitions: np.ndarray
     """(E,) float32 probabilities of EDGES."""
     emissions: np.ndarray
-    """(WORDS + 1, STATES) float32; each column sums to 1."""
+    """(words + 1, STATES) float32; each column sums to 1. The last symbol is the marker."""
 
     @classmethod
-    def likeliest(cls, counts: Counts) -> "Hmm":
+    def maximum_likelihood(cls, counts: Counts) -> "Hmm":
         """Baum-Welch's maximization step."""
         leaving = np.bincount(EDGES[:, 0], counts.transitions)[EDGES[:, 0]]
         emissions = counts.emissions / counts.emissions.sum(axis=0)
@@ -89,9 +82,9 @@ def _forward(
             before, now = now, before
             now[:] = 0
             for edge in range(len(edges)):
-                source, target, chance = before[edges[edge, 0]], now[edges[edge, 1]], transitions[edge]
+                source, target, probability = before[edges[edge, 0]], now[edges[edge, 1]], transitions[edge]
                 for model in range(models):
-                    target[model] += source[model] * chance[model]
+                    target[model] += source[model] * probability[model]
         flat, emitted = now.ravel(), emissions[symbol].ravel()
         for index in range(len(flat)):
             flat[index] *= emitted[index]
@@ -111,7 +104,7 @@ def _count(
     transition_counts: np.ndarray,
     emission_counts: np.ndarray,
 ) -> None:
-    """Forward, then backward along the same flows, sharing each state's posterior among what fed it."""
+    """Forward-backward. The backward pass divides each state's posterior among its predecessors."""
     steps, states = len(sequence), emissions.shape[1]
     arriving, forward = np.zeros((steps, states)), np.zeros((steps, states))
     arriving[0, 0] = 1

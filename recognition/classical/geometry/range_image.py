@@ -13,23 +13,27 @@ from sensors.lens import Intrinsics
 
 SIZE, PIXEL_MM = 97, 2.0
 MIDDLE = SIZE // 2
-# What lies further than this before or behind a nose tip is no part of its face.
+# Surfaces further than this before or behind a nose tip are not part of its face.
 NEARER_MM, FURTHER_MM = 90.0, 130.0
-# A pixel this far from the median of its neighbours is a stray one.
-STRAY_MM = 10.0
-# Small holes are closed from their rims, and large ones, such as an open mouth, from further around.
-FILLING_MM = (2.5, 10.0)
 # More than any real sensor needs. It keeps a mistyped focal length from costing seconds.
 _WIDEST_BLUR_PX = 8.0
 _AXIS_MM = (np.arange(SIZE, dtype=np.float32) - MIDDLE) * PIXEL_MM
 _PLANE_MM = np.stack(np.meshgrid(_AXIS_MM, -_AXIS_MM), axis=-1)
 
 
-def despeckled_mm(frame: DepthFrame) -> np.ndarray:
-    """The frame's z, with stray pixels and holes of a pixel or two replaced by their neighbours."""
+@dataclass(frozen=True)
+class RangeImageSettings:
+    outlier_mm: float = 10.0
+    """A pixel this far from the median of its neighbours is an outlier."""
+    filling_mm: tuple[float, ...] = (2.5, 10.0)
+    """Small holes are filled from their rims, and large ones, such as an open mouth, from further around."""
+
+
+def despeckled_mm(frame: DepthFrame, settings: RangeImageSettings) -> np.ndarray:
+    """The frame's z, with outliers and holes of a pixel or two replaced by their neighbours."""
     z_mm = frame.millimetres()
     median = cv2.medianBlur(z_mm, 3)
-    np.copyto(z_mm, median, where=cv2.absdiff(z_mm, median) > STRAY_MM)
+    np.copyto(z_mm, median, where=cv2.absdiff(z_mm, median) > settings.outlier_mm)
     return z_mm
 
 
@@ -39,9 +43,9 @@ def blurred(image: np.ndarray, sigma_px: float) -> np.ndarray:
 
 
 def filled(values: np.ndarray, known: np.ndarray, sigma_px: float, beyond: np.ndarray | float) -> np.ndarray:
-    """The local mean of the known values, which gives way to `beyond` where there are none near."""
-    weights, trace = known.astype(np.float32), np.float32(1e-3)
-    return (blurred(values * weights, sigma_px) + trace * beyond) / (blurred(weights, sigma_px) + trace)
+    """The local mean of the known values, blending into `beyond` where none is near."""
+    weights, epsilon = known.astype(np.float32), np.float32(1e-3)
+    return (blurred(values * weights, sigma_px) + epsilon * beyond) / (blurred(weights, sigma_px) + epsilon)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,15 +62,17 @@ class RangeImage:
     """(3, 3): the rotation from view axes to camera axes."""
 
     @classmethod
-    def around(cls, z_mm: np.ndarray, lens: Intrinsics, centre_mm: np.ndarray) -> "RangeImage":
+    def around(
+        cls, z_mm: np.ndarray, intrinsics: Intrinsics, centre_mm: np.ndarray, settings: RangeImageSettings
+    ) -> "RangeImage":
         to_camera = line_of_sight(centre_mm) @ FACING_CAMERA
         rays = _PLANE_MM @ to_camera.T[:2].astype(np.float32) + centre_mm.astype(np.float32)
         # Rays that point behind the camera, as a very wide lens can give, fall outside the image instead.
         rays[..., 2] = rays[..., 2].clip(1)
-        z, measured = _sampled(z_mm, *lens.project(rays), float(centre_mm[2]), lens.fx)
+        z, measured = _sampled(z_mm, *intrinsics.project(rays), float(centre_mm[2]), intrinsics.fx)
         height = np.float32(np.linalg.norm(centre_mm)) * (1 - z / rays[..., 2])
         closed: np.ndarray | float = -FURTHER_MM
-        for sigma_mm in reversed(FILLING_MM):
+        for sigma_mm in reversed(settings.filling_mm):
             closed = filled(height, measured, sigma_mm / PIXEL_MM, closed)
         return cls(np.where(measured, height, closed), measured, centre_mm, to_camera)
 
@@ -83,8 +89,8 @@ class RangeImage:
 
     def points_mm(self, height_mm: np.ndarray) -> np.ndarray:
         """(SIZE, SIZE, 3) in view axes, for the heights as they are or smoothed."""
-        nearness = 1 - height_mm / self.distance_mm
-        return cv2.merge([nearness * _AXIS_MM, nearness * -_AXIS_MM[:, None], height_mm])
+        perspective = 1 - height_mm / self.distance_mm
+        return cv2.merge([perspective * _AXIS_MM, perspective * -_AXIS_MM[:, None], height_mm])
 
 
 def _sampled(

@@ -7,10 +7,14 @@ import cv2
 import numpy as np
 
 PEAK, PIT = 1, -1
-# Curvature counts as zero where a surface is flatter than a ball of 250 mm radius.
-FLAT_PER_MM = 1 / 250
-# The paper's minimum size of a region. Smaller ones are noise.
-MIN_REGION_MM2 = 12.0
+
+
+@dataclass(frozen=True)
+class CurvatureSettings:
+    flat_per_mm: float = 1 / 250
+    """Curvature counts as zero where a surface is flatter than a ball of 250 mm radius."""
+    min_region_mm2: float = 12.0
+    """The paper's minimum size of a region. Smaller ones are noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,9 +24,10 @@ class Curvature:
     gaussian_per_mm2: np.ndarray
     """K: positive on a peak and in a pit, negative on a saddle."""
     pixel_mm: float
+    settings: CurvatureSettings
 
     @classmethod
-    def of(cls, height_mm: np.ndarray, pixel_mm: float) -> "Curvature":
+    def of(cls, height_mm: np.ndarray, pixel_mm: float, settings: CurvatureSettings) -> "Curvature":
         """From float32 heights toward the viewer, which should be smooth."""
 
         def derivative(across: int, down: int) -> np.ndarray:
@@ -30,25 +35,25 @@ class Curvature:
             return cv2.Sobel(height_mm, -1, across, down, ksize=1, scale=scale)
 
         x, y, xx, xy, yy = (derivative(*order) for order in ((1, 0), (0, 1), (2, 0), (1, 1), (0, 2)))
-        stretch = 1 + x * x + y * y
-        mean = (2 * x * y * xy - (1 + x * x) * yy - (1 + y * y) * xx) / (2 * stretch * np.sqrt(stretch))
-        return cls(mean, (xx * yy - xy * xy) / (stretch * stretch), pixel_mm)
+        metric = 1 + x * x + y * y
+        mean = (2 * x * y * xy - (1 + x * x) * yy - (1 + y * y) * xx) / (2 * metric * np.sqrt(metric))
+        return cls(mean, (xx * yy - xy * xy) / (metric * metric), pixel_mm, settings)
 
     @cached_property
     def regions(self) -> np.ndarray:
         """int8: PEAK where the surface is convex in every direction, PIT where it is concave, else 0."""
-        elliptic, convex = self.gaussian_per_mm2 > FLAT_PER_MM**2, self.mean_per_mm > 0
+        elliptic, convex = self.gaussian_per_mm2 > self.settings.flat_per_mm**2, self.mean_per_mm > 0
         return (elliptic & convex).view(np.int8) - (elliptic & ~convex).view(np.int8)
 
-    def extremes(self, kind: int, apart_mm: float) -> np.ndarray:
-        """Columns and rows (N, 2) of the sharpest spots in the regions of one kind, sharpest first."""
+    def extrema(self, kind: int, apart_mm: float) -> np.ndarray:
+        """Columns and rows (N, 2) of the local maxima of K in the regions of one kind, highest first."""
         inside = self.regions == kind
         sharpness = self.gaussian_per_mm2 * inside
-        reach = np.ones((2 * round(apart_mm / self.pixel_mm) + 1,) * 2, np.uint8)
-        places = np.flatnonzero((sharpness == cv2.dilate(sharpness, reach)) & inside)
-        if self.pixel_mm**2 < MIN_REGION_MM2:
+        kernel = np.ones((2 * round(apart_mm / self.pixel_mm) + 1,) * 2, np.uint8)
+        places = np.flatnonzero((sharpness == cv2.dilate(sharpness, kernel)) & inside)
+        if self.pixel_mm**2 < self.settings.min_region_mm2:
             labels = cv2.connectedComponents(inside.view(np.uint8))[1].ravel()
             sizes = np.bincount(labels[inside.ravel()], minlength=1)[labels[places]]
-            places = places[sizes * self.pixel_mm**2 >= MIN_REGION_MM2]
+            places = places[sizes * self.pixel_mm**2 >= self.settings.min_region_mm2]
         places = places[np.argsort(-sharpness.ravel()[places])]
         return np.stack(np.divmod(places, inside.shape[1])[::-1], axis=1)

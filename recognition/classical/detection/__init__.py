@@ -1,0 +1,1 @@
+"""Finding faces by curvature: nose candidates, landmark hypotheses and the PCA classifier."""

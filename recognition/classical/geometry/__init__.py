@@ -1,0 +1,1 @@
+"""Range images, grids on the face and the reference face: what all stages work on."""
