@@ -16,8 +16,8 @@ from ui.panels.playback_bar import PlaybackBar
 from ui.panels.session_bar import SessionBar
 from ui.widgets.controls import STRETCH, Label, column, holder, row
 from ui.widgets.depth_view import DepthView
-from ui.widgets.evidence import CandidateBars, ScorePlot
 from ui.widgets.notices import Notice, SourceCard
+from ui.widgets.scores import CandidateBars, ScorePlot
 
 DEFAULT_SIZE_PX = (1240, 680)
 """Fits a 1280x720 screen with a title bar."""

@@ -13,7 +13,7 @@ from recognition.gallery.gallery import Gallery
 from recognition.methods import DEFAULT_METHOD
 from recognition.tracking.identifier import Identifier
 
-# Everyone has been on by then. A few frames a second are enough to tell it, and keep the wait short.
+# The whole cast has appeared by then. A low frame rate keeps the wait short.
 LENGTH_S, STEP_S = 44, 0.25
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from app.live.session import Session
 from app.sources import open_source
+from recognition.enrollment.person_folders import sources_in
 from recognition.enrollment.views import Enrollment, enroll_from_frames
 from recognition.errors import EnrollmentError
 from recognition.gallery.names import clean_name
@@ -34,8 +35,15 @@ class FileEnrollment:
         warning = f"{len(self._unread)} of the files could not be read. The first: {self._unread[0]}."
         return replace(enrollment, warnings=(*enrollment.warnings, warning))
 
-    def _frames(self) -> Iterator[DepthFrame]:
+    def _sources(self) -> Iterator[str]:
         for path in self._paths:
+            try:
+                yield from sources_in(path)
+            except SourceError as error:
+                self._unread.append(error)
+
+    def _frames(self) -> Iterator[DepthFrame]:
+        for path in self._sources():
             try:
                 with open_source(path, self._session.options, self._unread.append) as source:
                     for frame in source:

@@ -80,7 +80,7 @@ class Enrolling:
             return
         paths: Sequence[str]
         if folder:
-            paths = [QFileDialog.getExistingDirectory(self._window, "A folder of one person's depth images")]
+            paths = [QFileDialog.getExistingDirectory(self._window, "A folder of one person")]
         else:
             paths, _ = QFileDialog.getOpenFileNames(
                 self._window, "Files of one person", "", dialogs.DEPTH_FILES
@@ -110,7 +110,7 @@ class Enrolling:
         self._checked_live = isinstance(self._attempt, GuidedEnrollment)
         self._attempt, self._session.feed.guide = enrollment, None
         if enrollment.warnings:
-            self._panel.show_doubt(enrollment, " ".join(enrollment.warnings))
+            self._panel.show_warning(enrollment, " ".join(enrollment.warnings))
             self._window.show_tab(self._panel)
         else:
             self._save()
@@ -123,7 +123,7 @@ class Enrolling:
 
         def offer_again(message: str) -> None:
             self._attempt, self._gallery = enrollment, gallery
-            self._panel.show_doubt(enrollment, message)
+            self._panel.show_warning(enrollment, message)
 
         self._tasks.after(
             self._tasks.start(lambda: enrollment.save(gallery)),

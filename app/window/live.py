@@ -41,7 +41,7 @@ class LiveDisplay:
             self._redraw()
         picture, shown = feed.picture, self._picture
         if picture and picture.result and feed.status.state is SourceState.WAITING:
-            # Whoever was last seen by a camera that has stopped may have left long ago.
+            # Drop the names while the camera is stopped, since those people may have left.
             picture = feed.picture = Picture(picture.frame, None)
         if picture is None or picture is shown:
             return

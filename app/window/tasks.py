@@ -41,7 +41,7 @@ class Tasks:
             QTimer.singleShot(0, self._window, self._waiting.pop(future))
 
     def close(self) -> None:
-        """What has been asked for, such as saving a person, is still finished before the process exits."""
+        """Submitted work, such as saving a person, still finishes before the process exits."""
         self._pool.shutdown(wait=False)
 
     def _deliver(

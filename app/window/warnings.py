@@ -8,7 +8,7 @@ MAX_LINES = 5
 
 
 class Warnings:
-    """Each is shown once for each method, though a gallery repeats its own whenever it is read."""
+    """Each is shown once for each method, although a gallery logs its warnings whenever it is read."""
 
     def __init__(self, window: MainWindow, session: Session) -> None:
         self._notice, self._session = window.notice, session

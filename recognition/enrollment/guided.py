@@ -150,7 +150,7 @@ class GuidedEnrollment:
         return self._guide(None)
 
     def _follow_run(self, result: FrameResult) -> None:
-        """The person is trusted to be the same for as long as their track's evidence runs unbroken."""
+        """The person is trusted to be the same for as long as their track's template is not restarted."""
         if self._trusted_run is None or not result.faces or not result.faces[0].pooled_frames:
             return
         seen, (track, frames) = result.faces[0], self._trusted_run
@@ -182,8 +182,8 @@ class GuidedEnrollment:
             return Step.CENTRE if _is_central(pose) else None
         centre = self._best[Step.CENTRE][0][1].pose
         turn = (pose.yaw_deg - centre.yaw_deg) / TURN_DEG
-        # The centre may have been caught in a nod. Until both turns have shown how this person holds their
-        # head, a nod must therefore count from the line of sight too.
+        # The centre view may itself be tilted. Until both turns have given this person's usual pitch, a nod
+        # must also reach NOD_DEG from the line of sight.
         levels_deg = [median(self._level_pitches_deg)]
         if len(self._level_pitches_deg) < len(_LEVEL_STEPS) * FRAMES_PER_STEP:
             levels_deg.append(0.0)

@@ -1,5 +1,6 @@
-"""A folder with one subfolder for each person."""
+"""Folders to enroll from: that of one person, and one with a subfolder for each person."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from natsort import natsorted
 from recognition.errors import EnrollmentError, GalleryError
 from recognition.gallery.names import clean_name
 from sensors.errors import DepthFaceError, reading
+from sensors.files.images import list_images
+from sensors.opening import RECORDING_SUFFIXES, SCAN_SUFFIXES
 
 
 def person_folders(root: Path, on_error: Callable[[DepthFaceError], None]) -> dict[str, Path]:
@@ -29,6 +32,18 @@ def person_folders(root: Path, on_error: Callable[[DepthFaceError], None]) -> di
         except GalleryError as error:
             on_error(error)
     return people
+
+
+def sources_in(spec: str) -> list[str]:
+    """A file itself, or a folder's images as one sequence, its recordings and its scans."""
+    if not os.path.isdir(spec):  # noqa: PTH112 - unlike Path, it neither raises nor takes "" for "."
+        return [spec]
+    folder, suffixes = Path(spec), (*RECORDING_SUFFIXES, *SCAN_SUFFIXES)
+    with reading(folder, "a folder"):
+        files = sorted(
+            str(path) for path in folder.iterdir() if path.suffix.lower() in suffixes and is_shown(path)
+        )
+    return [spec, *files] if list_images(folder) or not files else files
 
 
 def is_shown(path: Path) -> bool:

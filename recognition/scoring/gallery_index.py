@@ -1,4 +1,4 @@
-"""Named people, ready to be compared with a face."""
+"""The gallery index: the enrolled people by name, ready to be ranked against a face."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -163,10 +163,11 @@ def test_one_bad_folder_does_not_stop_the_others():
     assert (listed("--gallery", "own.db"), listed()) == ({"Zoë": 1}, {})
 
 
-def test_a_folder_of_recordings_is_a_person_too():
+@pytest.mark.parametrize("line", ["enroll --folders people", "enroll Ann people/Ann"])
+def test_a_folder_of_recordings_is_a_person_too(line):
     Path("people/Ann").mkdir(parents=True)
     depthface("record", save("take", Seen(ANN), Seen(ANN, yaw=9)), "-o", "people/Ann/one.mkv", *LENS)
-    depthface("enroll", "--folders", "people")
+    depthface(*line.split())
     assert listed() == {"Ann": 2}
 
 

@@ -129,6 +129,18 @@ def test_enrolling_from_a_recording_and_from_a_folder(launch, gallery, tmp_path)
     desk.sees("Ann", "Bob")
 
 
+def test_the_recordings_in_a_folder_are_read_beside_its_images(launch, gallery, tmp_path):
+    folder = stored(tmp_path / "ann", ())
+    stored(folder / "take.mkv", Seen(ANN))
+    desk = launch(frame_of())
+    panel = desk.window.enroll
+    desk.press("Ctrl+E")
+    desk.type(panel.name, "Ann")
+    desk.answer(panel.from_folder.trigger, folder)
+    desk.reads(panel.prompt, "Ann is enrolled")
+    desk.reads(panel.hint, "no face: 1")
+
+
 def test_unreadable_files_are_named_and_nothing_is_stored_unasked(launch, gallery, tmp_path):
     folder = stored(tmp_path / "ann", Seen(ANN))
     (folder / "torn.png").write_bytes(b"half a file")

@@ -23,7 +23,7 @@ class EnrollPanel(QWidget):
         self.start_button = button("Start", "Follow the prompts in front of the camera", primary=True)
         menu = QMenu(self)
         self.from_files = menu.addAction("Images, recordings or scans…")
-        self.from_folder = menu.addAction("A folder of images…")
+        self.from_folder = menu.addAction("A folder of them…")
         self.files_button = MenuButton(menu)
         self.files_button.choice.setText("From files")
         self.files_button.setFixedWidth(120)
@@ -72,10 +72,10 @@ class EnrollPanel(QWidget):
         self.ring.show_steps({})
         self._show([self.cancel_button], "Reading the files…", f"Frames so far: {frames}")
 
-    def show_doubt(self, enrollment: Enrollment, doubt: str) -> None:
+    def show_warning(self, enrollment: Enrollment, warning: str) -> None:
         self._show_fused(enrollment)
         buttons = [self.save_button, self.cancel_button]
-        self._show(buttons, "Not saved yet", doubt, "warning", "warning")
+        self._show(buttons, "Not saved yet", warning, "warning", "warning")
 
     def show_saving(self, enrollment: Enrollment) -> None:
         self._show_fused(enrollment)

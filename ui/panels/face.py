@@ -124,5 +124,5 @@ class FacePanel(QStackedWidget):
             tile.show_image(images.get(tile, QImage()))
         fitted = face.reconstruction.shape.size > 0
         self._shape_caption.setText(f"{'3D reconstruction' if fitted else 'Measured surface'}, drag to turn")
-        # Only a fitted model can shed its expression.
+        # Only a 3DMM fit has a neutral form.
         self.neutral.setText("Neutral" if fitted else "Frontal")

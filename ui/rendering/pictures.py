@@ -47,7 +47,7 @@ def depth_image(frame: DepthFrame, width: int, height: int, mirrored: bool) -> Q
     focal_px = frame.intrinsics.fx * width / frame.intrinsics.width
     rise = cv2.filter2D(z, -1, np.array([[0, -1, 0], [-0.7, 0, 0.7], [0, 1, 0]], np.float32))
     slope = cv2.divide(rise, z + 1, scale=focal_px / 2)
-    # A cliff between two objects is no surface, so the light fades back to neutral on the steepest slopes.
+    # The steepest slopes are edges between objects, so the light fades back to neutral there.
     light = cv2.convertScaleAbs(slope / (1 + 0.2 * slope * slope), alpha=62, beta=_FLAT_LIGHT)
     return bgr_image(cv2.multiply(colours, cv2.cvtColor(light, cv2.COLOR_GRAY2BGR), scale=1 / _FULL_LIGHT))
 

@@ -101,7 +101,7 @@ class DepthView(QWidget):
         for pen in (round_pen(theme.STAGE, width + 2), round_pen(colour, width)):
             painter.setPen(pen)
             painter.drawRoundedRect(box, 8, 8)
-        # A name must never reach over a neighbour, whose name it would seem to be.
+        # A tag that overlapped the next face could be read as that face's name.
         gaps = [
             abs(self.box_of(other).center().x() - box.center().x())
             for other in self.faces

@@ -64,32 +64,23 @@ def enroll(name: str | None, sources: tuple[str, ...], folders: Path | None, **o
 
 def _enroll_folders(job: "Job", root: Path) -> None:
     from recognition.enrollment.person_folders import person_folders
-    from sensors.errors import reading
 
     folders, gallery = person_folders(root, job.report), job.gallery()
     for name, folder in progress(folders.items(), unit="person"):
-        with job.carrying_on(DepthFaceError), reading(folder, "a folder"):
-            _enroll_files(job, gallery, name, _sources_in(folder))
-
-
-def _sources_in(folder: Path) -> list[str]:
-    """The folder itself for its images, and each recording and scan in it."""
-    from recognition.enrollment.person_folders import is_shown
-    from sensors.files.images import list_images
-    from sensors.opening import RECORDING_SUFFIXES, SCAN_SUFFIXES
-
-    suffixes = (*RECORDING_SUFFIXES, *SCAN_SUFFIXES)
-    files = sorted(
-        str(path) for path in folder.iterdir() if path.suffix.lower() in suffixes and is_shown(path)
-    )
-    return [str(folder), *files] if list_images(folder) or not files else files
+        with job.carrying_on(DepthFaceError):
+            _enroll_files(job, gallery, name, [str(folder)])
 
 
 def _enroll_files(job: "Job", gallery: "Gallery", name: str, specs: Sequence[str]) -> None:
+    from recognition.enrollment.person_folders import sources_in
     from recognition.enrollment.views import enroll_from_frames
 
-    frames = job.frames_of(specs)
     errors_before = len(job.errors)
+    sources = []
+    for spec in specs:
+        with job.carrying_on():
+            sources += sources_in(spec)
+    frames = job.frames_of(sources)
     first = next(frames, None)
     if first is None and len(job.errors) > errors_before:
         return

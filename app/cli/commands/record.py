@@ -50,7 +50,7 @@ def record(spec: str, output: Path, force: bool, **options: Any) -> None:
 
 
 def _refuse_mixed_sizes(source: "DepthSource", output: Path, limit: int | None) -> None:
-    """Finding out half-way would leave half a recording, in place of any that --force replaced."""
+    """Checked first, since failing half-way would lose the recording that --force replaces."""
     from itertools import islice
 
     from sensors.files.calibration import Calibration
