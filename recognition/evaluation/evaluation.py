@@ -12,14 +12,14 @@ from natsort import natsorted
 
 from recognition.enrollment.views import enroll_from_frames
 from recognition.errors import EnrollmentError
-from recognition.evaluation.figures import Figures, figures_of
+from recognition.evaluation.metrics import Metrics, metrics_of
 from recognition.evaluation.protocol import PersonFiles
-from recognition.evaluation.trials import Examiner, Trial
+from recognition.evaluation.trials import Trial, TrialRunner
 from recognition.gallery.gallery import Gallery
 from recognition.recognizer import Recognizer
 from sensors.frame import DepthFrame
 
-# More than this are no conditions, but file names that happen to differ.
+# With more groups than this, the file names merely differ and do not name conditions.
 MAX_CONDITIONS = 30
 
 
@@ -32,17 +32,17 @@ class Evaluation:
     trials: list[Trial]
 
     @cached_property
-    def overall(self) -> Figures:
-        return figures_of(self.trials)
+    def overall(self) -> Metrics:
+        return metrics_of(self.trials)
 
     @cached_property
-    def conditions(self) -> dict[str, Figures]:
+    def conditions(self) -> dict[str, Metrics]:
         groups = defaultdict(list)
         for trial in self.trials:
             groups[trial.condition].append(trial)
         if len(groups) > MAX_CONDITIONS:
             return {}
-        return {condition: figures_of(groups[condition]) for condition in natsorted(groups)}
+        return {condition: metrics_of(groups[condition]) for condition in natsorted(groups)}
 
 
 def evaluate(
@@ -68,13 +68,13 @@ def evaluate(
         if len(not_enrolled) == len(people):
             raise EnrollmentError(f"Nobody could be enrolled. {next(iter(not_enrolled.values()))}")
 
-        examiner = Examiner(recognizer, gallery, stranger_rate)
+        runner = TrialRunner(recognizer, gallery, stranger_rate)
         probes = [(person.name, *probe) for person in people for probe in person.probes.items()]
         trials = [
-            examiner.trial(name, condition, frame)
+            runner.trial(name, condition, frame)
             for name, path, condition in progress(probes, desc="Probing", unit="file")
             for frame in read([str(path)])
         ]
     if not trials:
         raise EnrollmentError("No probe could be read; mend the files named above.")
-    return Evaluation(examiner.names, not_enrolled, examiner.left_out_together, trials)
+    return Evaluation(runner.names, not_enrolled, runner.left_out_together, trials)

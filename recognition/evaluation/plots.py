@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from recognition.evaluation.evaluation import Evaluation
-from recognition.evaluation.figures import LABELS, Figures
+from recognition.evaluation.metrics import LABELS, Metrics
 from recognition.evaluation.rates import Rate
 from recognition.gallery.names import spelled_out
 
@@ -75,14 +75,14 @@ def _curves(axes: Axes, curves: Sequence[tuple[str, Sequence[tuple[float, Rate]]
     axes.legend(lines, [_label(name) for name, _ in curves], loc="lower right", fontsize="small")
 
 
-def _cmc(axes: Axes, curves: Sequence[tuple[str, Figures]]) -> None:
-    _curves(axes, [(name, list(enumerate(figures.cmc, 1))) for name, figures in curves], ".")
+def _cmc(axes: Axes, curves: Sequence[tuple[str, Metrics]]) -> None:
+    _curves(axes, [(name, list(enumerate(metrics.cmc, 1))) for name, metrics in curves], ".")
     axes.set(xlabel="Rank", ylabel="Probes whose person is within that rank")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
 
-def _roc(axes: Axes, curves: Sequence[tuple[str, Figures]]) -> None:
-    _curves(axes, [(name, figures.roc) for name, figures in curves])
+def _roc(axes: Axes, curves: Sequence[tuple[str, Metrics]]) -> None:
+    _curves(axes, [(name, metrics.roc) for name, metrics in curves])
     axes.set(xscale="log", xlabel="False accept rate (FAR)", ylabel="True accept rate (TAR)")
     axes.xaxis.set_major_formatter(_PERCENT)
     axes.tick_params(which="minor", labelbottom=False)
@@ -102,10 +102,10 @@ def _scores(axes: Axes, evaluation: Evaluation) -> None:
     axes.legend(fontsize="small")
 
 
-def _bars(axes: Axes, conditions: Mapping[str, Figures]) -> None:
+def _bars(axes: Axes, conditions: Mapping[str, Metrics]) -> None:
     rows = np.arange(len(conditions))
     for shift, key in ((-0.2, "rank_1"), (0.2, "named_rightly")):
-        rates = [rate for figures in conditions.values() if (rate := figures.rates[key])]
+        rates = [rate for metrics in conditions.values() if (rate := metrics.rates[key])]
         reach = np.array([(rate.value - rate.low, rate.high - rate.value) for rate in rates]).clip(0)
         axes.barh(rows + shift, [rate.value for rate in rates], 0.38, xerr=reach.T, label=LABELS[key])
     axes.set_yticks(rows, [_label(name) for name in conditions])

@@ -10,9 +10,9 @@ from typing import Any
 import jinja2
 
 from recognition.evaluation.evaluation import Evaluation
-from recognition.evaluation.figures import LABELS, Figures
+from recognition.evaluation.metrics import LABELS, Metrics
 from recognition.evaluation.plots import plots
-from recognition.evaluation.trials import LONE_OTHERS, Trial
+from recognition.evaluation.trials import SINGLE_GALLERIES, Trial
 from recognition.gallery.names import spelled_out
 from sensors.files.provenance import MARK, marked_json
 from sensors.private_file import private_file
@@ -33,8 +33,8 @@ def write_report(
         "not_enrolled": evaluation.not_enrolled,
         "left_out_together": evaluation.left_out_together,
         "errors": errors,
-        "overall": _figures_record(evaluation.overall),
-        "conditions": {name: _figures_record(figures) for name, figures in evaluation.conditions.items()},
+        "overall": _metrics_record(evaluation.overall),
+        "conditions": {name: _metrics_record(metrics) for name, metrics in evaluation.conditions.items()},
         "probes": [_trial_record(trial) for trial in evaluation.trials],
     }
     with private_file(folder / RESULTS_NAME) as draft:
@@ -43,14 +43,14 @@ def write_report(
         draft.write_text(_page(evaluation, settings, errors), encoding="utf-8")
 
 
-def _figures_record(figures: Figures) -> dict[str, Any]:
+def _metrics_record(metrics: Metrics) -> dict[str, Any]:
     return {
-        "people": figures.people,
-        "probes": figures.probes,
-        **{key: rate and asdict(rate) for key, rate in figures.rates.items()},
-        "statuses": figures.statuses,
-        "cmc": [{"rank": rank, **asdict(rate)} for rank, rate in enumerate(figures.cmc, 1)],
-        "roc": [{"far": far, **asdict(rate)} for far, rate in figures.roc],
+        "people": metrics.people,
+        "probes": metrics.probes,
+        **{key: rate and asdict(rate) for key, rate in metrics.rates.items()},
+        "statuses": metrics.statuses,
+        "cmc": [{"rank": rank, **asdict(rate)} for rank, rate in enumerate(metrics.cmc, 1)],
+        "roc": [{"far": far, **asdict(rate)} for far, rate in metrics.roc],
     }
 
 
@@ -92,5 +92,5 @@ def _page(evaluation: Evaluation, settings: Mapping[str, Any], errors: Sequence[
         mistake_count=len(mistakes),
         settings=settings,
         errors=errors,
-        lone_others=LONE_OTHERS,
+        single_galleries=SINGLE_GALLERIES,
     )

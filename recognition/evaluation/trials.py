@@ -15,10 +15,10 @@ from recognition.tracking.identifier import Identifier
 from sensors.frame import DepthFrame
 
 NO_FACE = "no_face"
-# Making a matcher takes time for every person in it, so in a crowd several people are left out at once.
+# A matcher takes time to make for every person in it, so a large gallery leaves several out at once.
 MAX_REDUCED_GALLERIES = 50
-# Against a gallery of one, a probe meets this many other people in turn.
-LONE_OTHERS = 8
+# Each probe is also tried against this many galleries that hold a single other person.
+SINGLE_GALLERIES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,14 +30,14 @@ class Trial:
     """The nearest face's Status, or NO_FACE."""
     left_out_tries: int
     """1, or 0 if there is nobody else to enroll."""
-    lone_tries: int
+    single_gallery_tries: int
     name: str | None = None
     best: str | None = None
     genuine_score: float = -math.inf
     """Minus infinity if no face was found or the person is not enrolled."""
     impostor_scores: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
     named_when_left_out: bool = False
-    named_by_lone_others: int = 0
+    named_in_single_galleries: int = 0
 
     @property
     def rank(self) -> float:
@@ -47,7 +47,7 @@ class Trial:
         return 1 + int((self.impostor_scores >= self.genuine_score).sum())
 
 
-class Examiner:
+class TrialRunner:
     """It is fastest when probes come person by person, in the gallery's order."""
 
     def __init__(
@@ -59,14 +59,14 @@ class Examiner:
         self._rows = {name: row for row, name in enumerate(self.names)}
         self.left_out_together = math.ceil(len(self.names) / MAX_REDUCED_GALLERIES)
         self._identifier = Identifier(recognizer, gallery, stranger_rate, top=len(self.names) or 1)
-        self._index = lru_cache(LONE_OTHERS + 2)(self._make_index)
+        self._index = lru_cache(SINGLE_GALLERIES + 2)(self._make_index)
 
     def trial(self, person: str, condition: str, frame: DepthFrame) -> Trial:
         """The frame on its own. Of several faces, the nearest is taken for the person."""
         self._identifier.reset()
         faces = self._identifier.identify(frame).faces
-        rest, lone = self._rest(person), self._lone_others(person)
-        tries = int(bool(rest)), len(lone)
+        rest, singles = self._rest(person), self._single_galleries(person)
+        tries = int(bool(rest)), len(singles)
         if not faces:
             return Trial(person, condition, frame.origin, NO_FACE, *tries)
         seen = faces[0]
@@ -83,7 +83,7 @@ class Examiner:
             float(np.float32(genuine_score)),
             np.fromiter(scores.values(), np.float32),
             self._is_named(seen.face, rest),
-            sum(self._is_named(seen.face, (other,)) for other in lone),
+            sum(self._is_named(seen.face, (other,)) for other in singles),
         )
 
     def _rest(self, person: str) -> tuple[str, ...]:
@@ -93,10 +93,10 @@ class Examiner:
         first = self._rows[person] // self.left_out_together * self.left_out_together
         return (*self.names[:first], *self.names[first + self.left_out_together :])
 
-    def _lone_others(self, person: str) -> list[str]:
+    def _single_galleries(self, person: str) -> list[str]:
         row = self._rows.get(person)
         others = self.names if row is None else self.names[row + 1 :] + self.names[:row]
-        return others[:LONE_OTHERS]
+        return others[:SINGLE_GALLERIES]
 
     def _is_named(self, face: Face, names: tuple[str, ...]) -> bool:
         return face.problem is None and self._index(names).match([face], self._stranger_rate) is not None

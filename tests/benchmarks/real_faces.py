@@ -14,8 +14,8 @@ import numpy as np
 
 from recognition.deep.pipeline import DeepRecognizer
 from recognition.deep.scoring import DeepMatcher
-from recognition.evaluation.figures import LABELS, figures_of
-from recognition.evaluation.trials import Examiner
+from recognition.evaluation.metrics import LABELS, metrics_of
+from recognition.evaluation.trials import TrialRunner
 from recognition.gallery.gallery import Gallery
 from recognition.models.bundle import SHIPPED
 from recognition.models.parts import Part
@@ -80,7 +80,7 @@ def report(title, recognizer_for, one, five):
     trials, visits = defaultdict(list), []
     for person in people():
         recognizer, frames = recognizer_for(person), frames_of(person)
-        one_shot, five_view = Examiner(recognizer, one), Examiner(recognizer, five)
+        one_shot, five_view = TrialRunner(recognizer, one), TrialRunner(recognizer, five)
         for index, frame in enumerate(frames):
             trials["strangers"].append(five_view.trial(person, "", frame))
             if index % 6 != NEUTRAL:
@@ -98,7 +98,7 @@ def report(title, recognizer_for, one, five):
         ("five-view", keys),
         ("strangers", ("strangers_named", "strangers_named_one_enrolled")),
     ):
-        rates = figures_of(trials[protocol]).rates
+        rates = metrics_of(trials[protocol]).rates
         for key in its_keys:
             print(f"  {protocol}, {LABELS[key]}: {rates[key]}")
     print(f"  strangers' folders named as visits: {share(sum(visits), len(visits))}")

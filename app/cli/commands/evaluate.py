@@ -63,7 +63,7 @@ def evaluate(
 
 
 def _summarize(outcome: "Evaluation") -> None:
-    from recognition.evaluation.figures import LABELS
+    from recognition.evaluation.metrics import LABELS
 
     for reason in outcome.not_enrolled.values():
         say(f"Warning: {reason}", err=True)

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from recognition.evaluation.evaluation import Evaluation
-from recognition.evaluation.figures import LABELS
-from recognition.evaluation.trials import Examiner
+from recognition.evaluation.metrics import LABELS
+from recognition.evaluation.trials import TrialRunner
 from recognition.tracking.identifier import Identifier
 from sensors.simulated.noise import SENSORS, measure
 from sensors.simulated.portraits import before_a_wall, window
@@ -75,11 +75,11 @@ def _show(title, figures, keys):
 
 
 def _trials(options, gallery, shots):
-    examiner, trials = Examiner(options.recognizer, gallery), []
+    runner, trials = TrialRunner(options.recognizer, gallery), []
     for index, condition, take in shots:
         subject = options.subject(index)
         frame = subject.sit(KINECT.sensor, KINECT.distance_mm, condition, take).frame
-        trials.append(examiner.trial(subject.name, condition, frame))
+        trials.append(runner.trial(subject.name, condition, frame))
     return trials
 
 

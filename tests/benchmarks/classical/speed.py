@@ -1,6 +1,6 @@
 """The classical method's time for a 640x576 frame, for scoring beside hmmlearn, and for training a person.
 
-python -m tests.benchmarks.classical_speed [--cpu-time]
+python -m tests.benchmarks.classical.speed [--cpu-time]
 """
 
 import sys

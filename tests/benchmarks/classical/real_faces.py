@@ -1,6 +1,6 @@
 """The classical method on the real frames of ../shared/data.
 
-python -m tests.benchmarks.classical_real_faces
+python -m tests.benchmarks.classical.real_faces
 """
 
 import math

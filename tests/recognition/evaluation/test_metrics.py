@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from recognition.evaluation.figures import figures_of
+from recognition.evaluation.metrics import metrics_of
 from recognition.evaluation.rates import Bootstrap
 from recognition.evaluation.trials import NO_FACE, Trial
 
@@ -12,17 +12,17 @@ def trial(person, genuine, impostors, **outcome):
 
 
 def test_ties_missed_faces_and_people_who_are_not_enrolled_count_as_wrong():
-    figures = figures_of(
+    metrics = metrics_of(
         [
             trial("a", 0.75, [0.5, 0.25], name="a"),
             trial("a", 0.5, [0.5, 0.25]),
-            trial("b", 0.0, [0.5, 0.25], name="a", named_when_left_out=True, named_by_lone_others=2),
+            trial("b", 0.0, [0.5, 0.25], name="a", named_when_left_out=True, named_in_single_galleries=2),
             trial("c", -np.inf, [0.5, 0.25]),
             Trial("b", "", "", NO_FACE, 1, 2),
         ]
     )
-    assert [rate.count for rate in figures.cmc] == [1, 2, 3]
-    assert {key: (rate.count, rate.total) for key, rate in figures.rates.items() if rate} == {
+    assert [rate.count for rate in metrics.cmc] == [1, 2, 3]
+    assert {key: (rate.count, rate.total) for key, rate in metrics.rates.items() if rate} == {
         "rank_1": (1, 5),
         "named_rightly": (1, 5),
         "named_wrongly": (1, 5),
@@ -35,16 +35,16 @@ def test_ties_missed_faces_and_people_who_are_not_enrolled_count_as_wrong():
 
 def test_tar_is_that_of_two_known_normal_distributions():
     rng = np.random.default_rng(0)
-    figures = figures_of([trial(f"p{i % 100}", rng.normal(3), rng.normal(size=99)) for i in range(1000)])
+    metrics = metrics_of([trial(f"p{i % 100}", rng.normal(3), rng.normal(size=99)) for i in range(1000)])
     for key, expected in (("tar_at_far_0.01", 0.750), ("tar_at_far_0.001", 0.464)):
-        rate = figures.rates[key]
+        rate = metrics.rates[key]
         assert rate.low < expected < rate.high < rate.low + 0.12
 
 
 def test_a_far_allows_exactly_its_share_of_false_accepts():
     impostors = np.arange(1000.0).reshape(4, 250)
     genuine = (998.0, 998.5, 989.0, 989.5)
-    rates = figures_of([trial(f"p{i}", genuine[i], impostors[i]) for i in range(4)]).rates
+    rates = metrics_of([trial(f"p{i}", genuine[i], impostors[i]) for i in range(4)]).rates
     assert rates["tar_at_far_0.001"].count == 1
     assert rates["tar_at_far_0.01"].count == 3
     assert rates["tar_at_far_0.0001"] is None

@@ -1,6 +1,6 @@
 """The paper's experiment, Tables 1 and 2, on 61 rendered ICT people at scanner quality.
 
-python -m tests.benchmarks.classical_paper [SEED]
+python -m tests.benchmarks.classical.paper [SEED]
 """
 
 import math

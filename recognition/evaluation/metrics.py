@@ -1,4 +1,4 @@
-"""From trials to the usual figures of identification and verification."""
+"""From trials to the usual metrics of identification and verification."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ LABELS = {
 
 
 @dataclass(frozen=True)
-class Figures:
+class Metrics:
     people: int
     probes: int
     rates: dict[str, Rate | None]
@@ -40,7 +40,7 @@ class Figures:
     """False accept rates, and the true accept rate at each."""
 
 
-def figures_of(trials: Sequence[Trial]) -> Figures:
+def metrics_of(trials: Sequence[Trial]) -> Metrics:
     bootstrap = Bootstrap([trial.person for trial in trials])
     ranks = np.array([trial.rank for trial in trials])
     longest = min(1 + max(len(trial.impostor_scores) for trial in trials), MAX_RANK)
@@ -59,13 +59,14 @@ def figures_of(trials: Sequence[Trial]) -> Figures:
             [trial.named_when_left_out for trial in trials], [trial.left_out_tries for trial in trials]
         ),
         "strangers_named_one_enrolled": bootstrap.rate(
-            [trial.named_by_lone_others for trial in trials], [trial.lone_tries for trial in trials]
+            [trial.named_in_single_galleries for trial in trials],
+            [trial.single_gallery_tries for trial in trials],
         ),
         "not_detected": bootstrap.rate([trial.status == NO_FACE for trial in trials]),
         "not_judged": bootstrap.rate([trial.status not in judged for trial in trials]),
     }
     statuses = dict(Counter(trial.status for trial in trials).most_common())
-    return Figures(len({trial.person for trial in trials}), len(trials), rates, statuses, cmc, roc)
+    return Metrics(len({trial.person for trial in trials}), len(trials), rates, statuses, cmc, roc)
 
 
 def _roc(trials: Sequence[Trial], bootstrap: Bootstrap) -> list[tuple[float, Rate]]:
