@@ -11,6 +11,14 @@ class GalleryError(DepthFaceError):
     """The gallery cannot be read or changed as asked. It has been left as it was."""
 
 
+class GalleryLockedError(GalleryError):
+    """Another program is changing the gallery."""
+
+
+class NotEnrolledError(GalleryError):
+    """Nobody in the gallery has this name."""
+
+
 class NameConflictError(GalleryError):
     """Going on would have merged people who share a name."""
 

@@ -229,6 +229,8 @@ class Session:
             if feed.newest:
                 identifier.stranger_rate = self.stranger_rate
                 self._publish(feed, identifier.identify(feed.newest), arrived_at_s)
+                if identifier.loading:
+                    self.look_again()
             feed.problem = ""
         except Exception as error:
             feed.problem, feed.result = feed.problem or explain(error), None

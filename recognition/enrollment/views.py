@@ -52,7 +52,7 @@ def enrollment_of(
     """Fuse the kept views and compare them with everyone who is enrolled."""
     views, faces = zip(*kept, strict=True)
     others = gallery.embeddings(recognizer)
-    earlier = others.pop(name, None)
+    earlier = others.pop(gallery.stored_name(name) or name, None)
     double = GalleryIndex(recognizer, others).match(faces, stranger_rate)
     warnings = []
     if double:

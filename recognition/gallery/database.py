@@ -1,22 +1,39 @@
-"""The gallery's SQLite file: its schema, and transactions that leave it whole whatever happens."""
+"""The gallery's SQLite file: its schema, and atomic transactions that do not lock readers out.
 
+At rest it is a single file with a rollback journal. An ordinary change stays in memory until its commit, so
+readers wait only for that. A large one goes through a write-ahead log (WAL), which is removed afterwards
+because it keeps old pages.
+"""
+
+import logging
+import random
+import secrets
 import sqlite3
+import threading
 import time
-import zlib
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
-from recognition.errors import GalleryError
+from recognition.errors import GalleryError, GalleryLockedError
+from recognition.gallery.rows import DamagedRowError, decode_text
 
 SCHEMA_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"DpFc")
 LOCK_WAIT_S = 30
+# How long storing computed embeddings waits for readers. It never waits for a writer.
+CACHE_WAIT_MS = 200
 # The coarsest file times are FAT's. Two changes closer together than this may show as one.
 FILE_TIME_STEP_S = 2.0
-# A check reads every page. A larger file is checked only before it is first changed; a reader meets any
-# damage in what it reads.
+# An integrity check reads every page. A larger file is checked only before it is first changed; a reader
+# reports any damage in what it reads.
 MAX_CHECKED_BYTES = 64 << 20
+# A larger change uses the WAL.
+LARGE_CHANGE_BYTES = 32 << 20
+# Changed pages, of 4 KiB, that a writer keeps in memory. Any change that is not large fits.
+SPILL_PAGES = 16_384
+_log = logging.getLogger(__name__)
+_last_commit = threading.local()
 
 _SCHEMA = (
     """CREATE TABLE people (
@@ -33,10 +50,18 @@ _SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
     f"PRAGMA user_version = {SCHEMA_VERSION}",
 )
+_EVERY_COLUMN = """SELECT people.id, name, enrolled_at, portrait, views.id, person, digest, geometry, pixels,
+    view, version, vector, token FROM people, views, embeddings, revision LIMIT 0"""
 _NOT_WRITABLE = "cannot be opened or written; check its permissions, or choose another file"
 _DAMAGED = "is damaged or is not a DepthFace gallery; restore a backup, or choose another file"
+_LOCKED = "is locked by another program; try again when that has finished"
 _TROUBLES = {
-    sqlite3.SQLITE_BUSY: "is locked by another program; try again when that has finished",
+    sqlite3.SQLITE_CORRUPT: _DAMAGED,
+    sqlite3.SQLITE_NOTADB: _DAMAGED,
+    sqlite3.SQLITE_TOOBIG: _DAMAGED,
+    sqlite3.SQLITE_BUSY: _LOCKED,
+    sqlite3.SQLITE_PROTOCOL: _LOCKED,
+    sqlite3.SQLITE_PERM: _NOT_WRITABLE,
     sqlite3.SQLITE_FULL: "cannot grow because the disk is full; free some space and try again",
     sqlite3.SQLITE_IOERR: "met a disk error; check the disk and its free space",
     sqlite3.SQLITE_CANTOPEN: _NOT_WRITABLE,
@@ -63,53 +88,137 @@ class GalleryFile:
         if (settled := self._settled) and settled[0] == stamp:
             return settled[1]
         with self.reading() as database:
-            (token,) = database.execute("SELECT token FROM revision").fetchone()
-        self._settled = (stamp, token) if age_s > FILE_TIME_STEP_S else None
-        return token
+            token = database.execute("SELECT token FROM revision").fetchone()
+            if token is None:
+                raise self._error(_DAMAGED)
+            # A commit to the WAL does not touch the main file.
+            at_rest = age_s > FILE_TIME_STEP_S and not _uses_wal(database)
+        self._settled = (stamp, token[0]) if at_rest else None
+        return token[0]
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
         """A consistent snapshot. An absent file reads as an empty gallery and stays absent."""
+        with self._opening():
+            exists = self.path.exists()
         with self._explaining():
-            if self.path.exists():
+            if exists:
                 with closing(self._connect()) as database:
                     database.execute("BEGIN")
-                    if self._has_schema(database, check=self.path.stat().st_size <= MAX_CHECKED_BYTES):
+                    if self._has_schema(database):
                         yield database
                         return
             with closing(sqlite3.connect(":memory:")) as database:
                 _create_schema(database)
                 yield database
 
+    def writing(self, size_bytes: int = 0) -> AbstractContextManager[sqlite3.Connection]:
+        """All of the block's changes are stored, or none. `size_bytes` is about how much it will write."""
+        return self._transaction(size_bytes)
+
     @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
-        """All of the block's changes are stored, or none."""
-        with self._explaining():
+    def rebuilding(self) -> Iterator[tuple[sqlite3.Connection, sqlite3.Connection]]:
+        """A snapshot of the gallery, and a transaction in which it is empty and all its pages are zeroed.
+
+        Deleting rows would miss the stale copies that page splits leave. VACUUM would lock readers out, and
+        needs a copy of the gallery in memory or in the shared temporary folder.
+        """
+        with self._transaction(size_bytes=None) as new, self.reading() as old:
+            for table in ("embeddings", "views", "people"):
+                new.execute(f"DELETE FROM {table}")
+            yield old, new
+
+    @contextmanager
+    def caching(self, visible: bool) -> Iterator[sqlite3.Connection]:
+        """A reader's transaction for what it has computed. Only a `visible` change is a new revision."""
+        with self._explaining(), closing(self._connect(wait_s=0)) as database:
+            database.execute("BEGIN IMMEDIATE")
+            database.execute(f"PRAGMA busy_timeout = {CACHE_WAIT_MS}")
+            if not self._has_schema(database):
+                raise self._error("has been emptied")
+            yield database
+            if visible:
+                _new_revision(database)
+            database.execute("COMMIT")
+
+    @contextmanager
+    def _transaction(self, size_bytes: int | None) -> Iterator[sqlite3.Connection]:
+        """A size of None stands for the whole gallery."""
+        with self._opening():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with suppress(FileExistsError):
                 self.path.touch(mode=0o600, exist_ok=False)
-            with closing(self._connect()) as database:
+        wal = False
+        try:
+            with self._explaining(), closing(self._connect()) as database:
                 database.execute("BEGIN IMMEDIATE")
-                if not self._has_schema(database, check=True):
-                    self.path.chmod(0o600)
+                # Before the journal mode changes, so that a damaged file stays untouched.
+                if not self._has_schema(database, thorough=True):
+                    with self._opening():
+                        self.path.chmod(0o600)
+                large = (_size_bytes(database) if size_bytes is None else size_bytes) > LARGE_CHANGE_BYTES
+                wal = large or _uses_wal(database)
+                if large:
+                    self._restart_with_wal(database)
+                if not self._has_schema(database):
                     _create_schema(database)
-                yield database
-                database.execute("UPDATE revision SET token = hex(randomblob(8))")
-                database.execute("COMMIT")
+                try:
+                    yield database
+                    token = _new_revision(database)
+                    database.execute("COMMIT")
+                    _last_commit.token = token
+                finally:
+                    if wal:
+                        # Readers go on during this checkpoint, but not during one at closing. If it fails,
+                        # leaving the WAL tries again and reports.
+                        with suppress(sqlite3.OperationalError):
+                            database.rollback()
+                            database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            if wal:
+                self._leave_wal()
 
-    def compact(self) -> None:
-        """Rebuild the file. Secure delete misses the stale copies of rows that a page split leaves behind."""
-        with self._explaining(), closing(self._connect()) as database:
-            database.execute("VACUUM")
+    def _restart_with_wal(self, database: sqlite3.Connection) -> None:
+        """The mode changes only between transactions, where another writer may get in first."""
+        for _ in _attempts():
+            with suppress(GalleryLockedError), self._explaining():
+                database.rollback()
+                database.execute("PRAGMA journal_mode = WAL")
+                database.execute("BEGIN IMMEDIATE")
+                if _uses_wal(database):
+                    return
+        raise self._error(_LOCKED)
 
-    def _connect(self) -> sqlite3.Connection:
-        database = sqlite3.connect(self.path.absolute(), timeout=LOCK_WAIT_S, isolation_level=None)
-        # The default rollback journal is deleted at each commit; a write-ahead log would keep old pages.
-        for setting in ("foreign_keys = ON", "secure_delete = ON", "temp_store = MEMORY"):
+    def _leave_wal(self) -> None:
+        """This needs a moment in which nobody has the file open. It also tidies up after a killed writer."""
+        problem: GalleryError | None = None
+        for _ in _attempts():
+            try:
+                with (
+                    self._explaining(),
+                    closing(sqlite3.connect(self.path.absolute(), timeout=0)) as database,
+                ):
+                    # Works even on a file system that lacks the shared memory that a WAL needs.
+                    database.execute("PRAGMA locking_mode = EXCLUSIVE")
+                    database.execute("PRAGMA journal_mode = DELETE")
+                return
+            except GalleryError as error:
+                problem = error
+                if not isinstance(error, GalleryLockedError):
+                    break
+        _log.warning("Old data may stay in the gallery and its log until the next change: %s", problem)
+
+    def _connect(self, wait_s: float = LOCK_WAIT_S) -> sqlite3.Connection:
+        database = sqlite3.connect(self.path.absolute(), timeout=wait_s, isolation_level=None)
+        database.text_factory = decode_text
+        # Foreign keys stay off: no single row is ever deleted, and with them emptying a table is slow.
+        settings = ("secure_delete = ON", "temp_store = MEMORY", "wal_autocheckpoint = 0")
+        # SQLite also reads the count as a one-byte switch, so a multiple of 256 would turn spilling off.
+        for setting in (*settings, f"cache_spill = {SPILL_PAGES}", "cache_spill = ON"):
             database.execute(f"PRAGMA {setting}")
         return database
 
-    def _has_schema(self, database: sqlite3.Connection, check: bool) -> bool:
+    def _has_schema(self, database: sqlite3.Connection, thorough: bool = False) -> bool:
         """False for a blank file; an error for anything but a sound gallery that this version knows."""
         application, version, tables = database.execute(
             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
@@ -120,7 +229,11 @@ class GalleryFile:
             raise self._error(_DAMAGED)
         if version > SCHEMA_VERSION:
             raise self._error(f"has format {version}, from a newer DepthFace; upgrade DepthFace to open it")
-        if check and not self._checked:
+        try:
+            database.execute(_EVERY_COLUMN)
+        except sqlite3.OperationalError as error:
+            raise self._error(_DAMAGED) from error
+        if not self._checked and (thorough or _size_bytes(database) <= MAX_CHECKED_BYTES):
             if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
                 raise self._error(_DAMAGED)
             self._checked = True
@@ -128,18 +241,56 @@ class GalleryFile:
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
+        """Rewords trouble with the file. Any other exception, an error in our SQL too, is a bug."""
         try:
             yield
         except sqlite3.Error as error:
             primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            raise self._error(_TROUBLES.get(primary_code, _DAMAGED)) from error
-        except (zlib.error, ValueError, TypeError, KeyError) as error:
+            if primary_code not in _TROUBLES:
+                raise
+            raise self._error(_TROUBLES[primary_code]) from error
+        except DamagedRowError as error:
             raise self._error(_DAMAGED) from error
+
+    @contextmanager
+    def _opening(self) -> Iterator[None]:
+        try:
+            yield
         except OSError as error:
             raise self._error(f"cannot be opened ({error.strerror}); choose another file") from error
 
     def _error(self, trouble: str) -> GalleryError:
-        return GalleryError(f"{self.path} {trouble}.")
+        return (GalleryLockedError if trouble == _LOCKED else GalleryError)(f"{self.path} {trouble}.")
+
+
+def committed_by_this_thread(revision: str) -> bool:
+    return getattr(_last_commit, "token", None) == revision
+
+
+def _attempts() -> Iterator[None]:
+    """Retries for the lock's waiting time, at random intervals so that two programs do not keep colliding."""
+    deadline_s = time.monotonic() + LOCK_WAIT_S
+    yield
+    while time.monotonic() < deadline_s:
+        time.sleep(random.uniform(0.001, 0.02))
+        yield
+
+
+def _uses_wal(database: sqlite3.Connection) -> bool:
+    return database.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+
+
+def _size_bytes(database: sqlite3.Connection) -> int:
+    (size,) = database.execute(
+        "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    ).fetchone()
+    return size
+
+
+def _new_revision(database: sqlite3.Connection) -> str:
+    token = secrets.token_hex(8)
+    database.execute("UPDATE revision SET token = ?", (token,))
+    return token
 
 
 def _create_schema(database: sqlite3.Connection) -> None:

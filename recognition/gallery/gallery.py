@@ -1,9 +1,8 @@
 """The people who are enrolled."""
 
-import logging
 import os
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -13,20 +12,19 @@ import numpy as np
 from natsort import natsorted, ns
 from platformdirs import user_data_path
 
-from recognition.errors import GalleryError, NameConflictError
+from recognition.errors import GalleryError, NameConflictError, NotEnrolledError
 from recognition.gallery import rows
-from recognition.gallery.database import GalleryFile, is_gallery_file
-from recognition.gallery.names import clean_name
+from recognition.gallery.database import GalleryFile, committed_by_this_thread, is_gallery_file
+from recognition.gallery.embeddings import EmbeddingLoader
+from recognition.gallery.names import StoredNames, check_text, clean_name, spelled_out
 from recognition.gallery.rows import Person, ViewRow
 from recognition.gallery.view import View
 from recognition.recognizer import Recognizer
 from sensors.files.provenance import check_replaceable
 from sensors.private_file import private_file
 
-MAX_IMPORT_BYTES = 2 << 30
-# Measuring this many stored views again takes long enough to need explaining.
-MANY_VIEWS = 300
-_log = logging.getLogger(__name__)
+# An error lists no more names than this.
+MAX_LISTED_NAMES = 10
 
 
 class OnConflict(StrEnum):
@@ -59,6 +57,10 @@ class Gallery:
         """Differs after every change, whichever process made it. Cheap enough to ask for each frame."""
         return self._file.revision()
 
+    def is_own_change(self, revision: str) -> bool:
+        """Whether the calling thread made this revision."""
+        return committed_by_this_thread(revision)
+
     def is_empty(self) -> bool:
         with self._file.reading() as database:
             return database.execute("SELECT 1 FROM people").fetchone() is None
@@ -67,70 +69,53 @@ class Gallery:
         with self._file.reading() as database:
             return natsorted(rows.read_people(database), key=lambda person: person.name, alg=ns.IGNORECASE)
 
+    def stored_name(self, name: str) -> str | None:
+        """How the gallery spells this name, if it is enrolled."""
+        with self._file.reading() as database:
+            return _lookup(database, name)
+
     def views(self, name: str) -> list[View]:
         with self._file.reading() as database:
-            return [row.unpacked() for row in rows.read_views(database, self._find(database, name).name)]
+            return [row.unpacked() for row in rows.read_views(database, self._find(database, name))]
+
+    def view_digests(self) -> dict[str, str]:
+        """For each name, the digests of its views separated by spaces: a quick way to see who has changed."""
+        with self._file.reading() as database:
+            return rows.read_digests(database)
 
     def add(self, name: str, views: Sequence[View], normalized_mm: np.ndarray) -> int:
         """Enroll a person, or add to one who is known. Returns how many of the views were new."""
         now, portrait = datetime.now(UTC).replace(microsecond=0), rows.pack_portrait(normalized_mm)
-        person, packed = Person(clean_name(name), len(views), now, portrait), [*map(ViewRow.of, views)]
+        cleaned, packed = clean_name(name), [*map(ViewRow.of, views)]
         with self._file.writing() as database:
+            person = Person(_lookup(database, name) or cleaned, len(views), now, portrait)
             return rows.write_person(database, person, packed)
 
     def rename(self, old: str, new: str) -> None:
         new = clean_name(new)
-        self._require(old)
+        self._require([old])
         with self._file.writing() as database:
-            old = self._find(database, old).name
-            if new != old and rows.read_people(database, new):
+            old = self._find(database, old)
+            if new != old and set(StoredNames(rows.read_names(database)).alike(new)) - {old}:
                 raise NameConflictError(f"'{new}' is already enrolled; choose another name.")
             database.execute("UPDATE people SET name = ? WHERE name = ?", (new, old))
 
     def remove(self, name: str, *others: str) -> None:
-        """Erase people, leaving none of their bytes in the file."""
-        names = [self._require(one).name for one in (name, *others)]
-        with self._file.writing() as database:
-            database.executemany("DELETE FROM people WHERE name = ?", zip(names))
-        try:
-            self._file.compact()
-        except GalleryError as error:
-            _log.warning("'%s' is removed, but traces may remain until the next removal: %s", name, error)
+        """Erase people, all or none, leaving none of their bytes in the file."""
+        names = self._require([name, *others])
+        with self._file.rebuilding() as (old, new):
+            # Again, since another program may have renamed them while this one waited for the lock.
+            rows.copy_all_but(old, new, {self._find(old, one) for one in names})
 
     def embeddings(self, recognizer: Recognizer) -> dict[str, np.ndarray]:
         """Each person's embeddings (views, D). Views that this recognizer has not seen are measured anew."""
-        people, stale = {}, {}
-        with self._file.reading() as database:
-            for name, vectors in rows.read_vectors(database, recognizer.version):
-                people[name] = _usable(vectors)
-                if any(vector is None for vector in vectors):
-                    stale[name] = len(vectors)
-        if (views := sum(stale.values())) >= MANY_VIEWS:
-            _log.warning("Measuring %d stored views for this method, which is slow but happens once.", views)
-        people |= {name: _usable(self._embed_anew(name, recognizer)) for name in stale}
-        for name in [name for name, usable in people.items() if not usable.size]:
-            _log.warning("No stored view of '%s' is usable by this method; enroll them again.", name)
-            del people[name]
-        return people
+        return {name: views for name, views in self.load_embeddings(recognizer, self._names()) if views.size}
 
-    def _embed_anew(self, name: str, recognizer: Recognizer) -> list[np.ndarray]:
-        with self._file.reading() as database:
-            stored = rows.read_views(database, name)
-            views = [row.unpacked() for row in stored]
-        faces = [view.measure(recognizer) for view in views]
-        vectors = [np.empty(0, np.float32) if face is None else face.embedding for face in faces]
-        usable = [face for face in faces if face is not None]
-        portrait = rows.pack_portrait(recognizer.fuse(usable)[1]) if usable else None
-        try:
-            with self._file.writing() as database:
-                for row, vector in zip(stored, vectors, strict=True):
-                    rows.write_vector(database, name, row, recognizer.version, rows.pack_vector(vector))
-                database.execute(
-                    "UPDATE people SET portrait = coalesce(?, portrait) WHERE name = ?", (portrait, name)
-                )
-        except GalleryError as error:
-            _log.warning("'%s' will be measured again next time: %s", name, error)
-        return vectors
+    def load_embeddings(
+        self, recognizer: Recognizer, names: Sequence[str]
+    ) -> Iterator[tuple[str, np.ndarray]]:
+        """The embeddings of these stored names, a person at a time; empty where no view is usable."""
+        return EmbeddingLoader(self._file, recognizer).load(names)
 
     def export_to(self, path: str | Path, names: Sequence[str] = (), overwrite: bool = False) -> list[str]:
         """Write these people, or everyone, to a gallery file of their own. Returns their names."""
@@ -138,42 +123,41 @@ class Gallery:
         if self._is_at(path):
             raise GalleryError(f"{path} is the gallery itself; export to another file.")
         check_replaceable([path], overwrite, is_gallery_file, GalleryError)
-        chosen = [self._require(name) for name in names] or self.people()
+        chosen = self._require(names) or natsorted(self._names(), alg=ns.IGNORECASE)
         if not chosen:
             raise GalleryError(f"Nobody is enrolled in {self.path}; enroll someone before exporting.")
         with private_file(path) as draft, GalleryFile(draft).writing() as database:
-            for person in chosen:
-                rows.write_person(database, person, self._sound_views(person))
-        return list(dict.fromkeys(person.name for person in chosen))
+            for name in chosen:
+                rows.write_person(database, *self._verified(name))
+        return chosen
 
     def import_from(self, path: str | Path, on_conflict: OnConflict = OnConflict.FAIL) -> ImportReport:
         """Take in everyone from an export or another gallery, all at once or not at all."""
         other = Gallery(path)
         if not os.path.isfile(path):  # noqa: PTH113 - unlike Path, it never raises
-            raise GalleryError(
-                f"{path} is no file within reach; give one that `depthface people export` wrote."
-            )
-        if other.path.stat().st_size > MAX_IMPORT_BYTES:
-            raise GalleryError(f"{path} is over {MAX_IMPORT_BYTES >> 30} GiB; export fewer people at a time.")
+            raise GalleryError(f"{path} is not a file that can be read; give an export or another gallery.")
         if self._is_at(other.path):
             raise GalleryError(f"{path} is the gallery itself; import another file.")
-        arrivals = other.people()
+        arrivals = natsorted(other._names(), alg=ns.IGNORECASE)
         if not arrivals:
-            raise GalleryError(f"{path} holds nobody; give a file that `depthface people export` wrote.")
-        with self._file.writing() as database:
-            present = {name for (name,) in database.execute("SELECT name FROM people")}
-            names = [clean_name(person.name) for person in arrivals]
-            shared = tuple(name for name in names if name in present)
+            raise GalleryError(f"{path} holds nobody; give an export or another gallery.")
+        with self._file.writing(other.path.stat().st_size) as database:
+            present = rows.read_names(database)
+            targets = _import_targets(arrivals, present)
+            shared = tuple(filter(set(present).__contains__, targets.values()))
             if shared and on_conflict == OnConflict.FAIL:
+                more = f" and {len(shared) - MAX_LISTED_NAMES} more" if len(shared) > MAX_LISTED_NAMES else ""
                 raise NameConflictError(
-                    f"Already enrolled: {', '.join(shared)}. Nothing was imported; "
-                    "rename them, or choose to skip or merge them (--on-conflict)."
+                    f"Already enrolled: {', '.join(shared[:MAX_LISTED_NAMES])}{more}. Nothing was imported; "
+                    "rename them, or choose to skip or merge them.",
+                    option="on_conflict",
                 )
-            merging = on_conflict == OnConflict.MERGE
-            for name, person in zip(names, arrivals, strict=True):
-                if merging or name not in present:
-                    rows.write_person(database, replace(person, name=name), other._sound_views(person))
-        added = tuple(name for name in names if name not in present)
+            merging, known = on_conflict == OnConflict.MERGE, set(shared)
+            for name, target in targets.items():
+                if merging or target not in known:
+                    person, views = other._verified(name)
+                    rows.write_person(database, replace(person, name=target), views)
+        added = tuple(name for name in targets.values() if name not in known)
         return ImportReport(added, merged=shared if merging else (), skipped=() if merging else shared)
 
     def _is_at(self, path: Path) -> bool:
@@ -182,26 +166,51 @@ class Gallery:
         except OSError:
             return False
 
-    def _sound_views(self, person: Person) -> list[ViewRow]:
+    def _names(self) -> list[str]:
+        with self._file.reading() as database:
+            return rows.read_names(database)
+
+    def _verified(self, name: str) -> tuple[Person, list[ViewRow]]:
         """For copying. Everything is unpacked once, so that no damage is passed on."""
         with self._file.reading() as database:
+            (person,) = rows.read_people(database, self._find(database, name))
+            check_text(person.name)
             rows.unpack_portrait(person.portrait)
-            views = rows.read_views(database, self._find(database, person.name).name)
+            views = rows.read_views(database, person.name)
             for view in views:
                 view.unpacked()
-            return views
+            return person, views
 
-    def _require(self, name: str) -> Person:
+    def _require(self, names: Iterable[str]) -> list[str]:
         """Look before writing, so that a mistyped path does not leave an empty gallery behind."""
         with self._file.reading() as database:
-            return self._find(database, name)
+            return list(dict.fromkeys(self._find(database, name) for name in names))
 
-    def _find(self, database: sqlite3.Connection, name: str) -> Person:
-        found = rows.read_people(database, clean_name(name))
-        if not found:
-            raise GalleryError(f"'{name}' is not in {self.path}; `depthface people list` shows who is.")
-        return found[0]
+    def _find(self, database: sqlite3.Connection, name: str) -> str:
+        if (found := _lookup(database, name)) is None:
+            raise NotEnrolledError(f"'{spelled_out(name)}' is not in {self.path}; check its spelling.")
+        return found
 
 
-def _usable(vectors: Sequence[np.ndarray | None]) -> np.ndarray:
-    return np.array([vector for vector in vectors if vector is not None and vector.size])
+def _lookup(database: sqlite3.Connection, name: str) -> str | None:
+    # The exact spelling needs only the index. SQLite cannot be given a lone surrogate.
+    if (
+        name == spelled_out(name)
+        and database.execute("SELECT 1 FROM people WHERE name = ?", (name,)).fetchone()
+    ):
+        return name
+    return StoredNames(rows.read_names(database)).find(name)
+
+
+def _import_targets(arrivals: Sequence[str], present: Sequence[str]) -> dict[str, str]:
+    """The name that each arrival gets: that of the person here who looks the same, or else their own.
+
+    People whom the imported file keeps apart stay apart, however alike their names look.
+    """
+    stored, exact, taken = StoredNames(present), set(present), set(arrivals)
+    targets = {}
+    for name in arrivals:
+        free = [] if name in exact else [alike for alike in stored.alike(name) if alike not in taken]
+        targets[name] = free[0] if free else name
+        taken.add(targets[name])
+    return targets

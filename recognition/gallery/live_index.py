@@ -1,19 +1,103 @@
-"""A gallery index that follows changes to the gallery."""
+"""A gallery index that follows changes to the gallery without holding up a running identification."""
+
+import math
+from collections.abc import Iterator
+from time import monotonic
+
+import numpy as np
 
 from recognition.gallery.gallery import Gallery
 from recognition.recognizer import Recognizer
 from recognition.scoring.gallery_index import GalleryIndex
 
+# The time that one frame gives to loading new people.
+LOAD_BUDGET_S = 0.25
+# A caller that was away for longer is not following a video, and waits until everyone is loaded.
+IDLE_S = 2.0
+# New people are shown to the recognizer in groups of this size, so that a method that trains and caches a
+# model for each does so within the budget.
+WARM_UP_PEOPLE = 16
+
 
 class LiveIndex:
+    """Whoever is removed or renamed leaves the index at once. Only new and changed people are read."""
+
     def __init__(self, recognizer: Recognizer, gallery: Gallery) -> None:
         self._recognizer, self._gallery = recognizer, gallery
         self._revision: str | None = None
+        self._enrolled: dict[str, str] = {}
+        """Each person's view digests, as of `_revision`."""
+        self._loaded: dict[str, tuple[str, np.ndarray]] = {}
+        """Each person's view digests and embeddings, as they were read."""
+        self._arrivals: Iterator[tuple[str, np.ndarray]] | None = None
+        self._index = GalleryIndex(recognizer, {})
+        self._used_at_s = -math.inf
         self.current()
 
+    @property
+    def loading(self) -> bool:
+        """Whether some people are still missing from the index."""
+        return self._arrivals is not None
+
     def current(self) -> GalleryIndex:
-        # Read first: a change made during the load then shows as another revision.
-        if (revision := self._gallery.revision()) != self._revision:
-            self._index = GalleryIndex(self._recognizer, self._gallery.embeddings(self._recognizer))
-            self._revision = revision
+        started_s = monotonic()
+        deadline_s = math.inf if started_s - self._used_at_s > IDLE_S else started_s + LOAD_BUDGET_S
+        outdated = False
+        try:
+            # Read first: a change made during the load then shows as another revision.
+            if (revision := self._gallery.revision()) != self._revision:
+                outdated = self._follow_change()
+                self._revision = revision
+                if self._gallery.is_own_change(revision):
+                    deadline_s = math.inf
+            if self._arrivals is not None and self._load(self._arrivals, deadline_s):
+                self._arrivals, outdated = None, True
+            if outdated:
+                people = ((name, self._loaded[name][1]) for name in self._enrolled if name in self._loaded)
+                self._index = GalleryIndex(
+                    self._recognizer, {name: views for name, views in people if views.size}
+                )
+        except BaseException:
+            # Start afresh next time, so that no half-applied change leaves a removed person in the index.
+            self._index = GalleryIndex(self._recognizer, {})
+            self._revision, self._enrolled, self._loaded, self._arrivals = None, {}, {}, None
+            raise
+        self._used_at_s = monotonic()
         return self._index
+
+    def _follow_change(self) -> bool:
+        """Drop who has left and queue who has arrived. Returns whether the index must be built again now."""
+        enrolled = self._gallery.view_digests()
+        if enrolled == self._enrolled:
+            return False
+        self._enrolled, was_loading = enrolled, self.loading
+        left = [
+            name for name, (digests, _) in self._loaded.items() if not _keeps(enrolled.get(name, ""), digests)
+        ]
+        for name in left:
+            del self._loaded[name]
+        known = {name: digests for name, (digests, _) in self._loaded.items()}
+        changed = [name for name, digests in enrolled.items() if known.get(name) != digests]
+        self._arrivals = self._gallery.load_embeddings(self._recognizer, changed) if changed else None
+        return bool(left) or (was_loading and not changed)
+
+    def _load(self, arrivals: Iterator[tuple[str, np.ndarray]], deadline_s: float) -> bool:
+        """Load at least one person. Returns whether that was everyone."""
+        group = []
+        for name, embeddings in arrivals:
+            self._loaded[name] = self._enrolled[name], embeddings
+            if deadline_s == math.inf:
+                continue
+            if embeddings.size:
+                group.append(embeddings)
+            if group and (len(group) == WARM_UP_PEOPLE or monotonic() > deadline_s):
+                self._recognizer.matcher(group)
+                group = []
+            if monotonic() > deadline_s:
+                return False
+        return True
+
+
+def _keeps(digests: str, earlier: str) -> bool:
+    """Whether a name still has all its earlier views. If not, it has gone to someone else, or to nobody."""
+    return digests == earlier or set(earlier.split()) <= set(digests.split())

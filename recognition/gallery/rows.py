@@ -6,16 +6,16 @@ import logging
 import math
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
-from itertools import groupby
-from operator import itemgetter
 from typing import Self
 
 import numpy as np
 
 from recognition.gallery.view import View
+from sensors.errors import FrameError
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 
@@ -23,7 +23,23 @@ from sensors.lens import Intrinsics
 MAX_ARRAY_BYTES = 64 << 20
 # Finer than a screen shows, and it packs into a third of the space.
 PORTRAIT_STEPS_PER_MM = 16
+# Follows the zlib stream of an embedding that was computed later than its view and left the portrait alone.
+# Version 0.1 overwrote the portrait whenever it computed one, and ignores the mark.
+_PORTRAIT_KEPT = b"portrait kept"
 _log = logging.getLogger(__name__)
+
+
+class DamagedRowError(Exception):
+    """A stored value is not what the format says."""
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    """Only around code that parses stored values, since elsewhere these exceptions mean a bug."""
+    try:
+        yield
+    except (zlib.error, ValueError, TypeError, KeyError, OverflowError, RecursionError, FrameError) as error:
+        raise DamagedRowError from error
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +55,7 @@ class Person:
         """The square PEN image, as in `Face`, fused from the views that were enrolled last."""
         try:
             return unpack_portrait(self.portrait)
-        except (zlib.error, ValueError, TypeError):
+        except DamagedRowError:
             _log.warning("The portrait of '%s' is damaged; add a view of them to renew it.", self.name)
             return np.zeros((1, 1), np.float32)
 
@@ -66,12 +82,13 @@ class ViewRow:
         vectors = {version: pack_vector(vector) for version, vector in view.embeddings.items()}
         return cls(_digest(view), text, pack(head.depth, "<u2"), vectors)
 
+    @_decoding()
     def unpacked(self) -> View:
         geometry = json.loads(self.geometry)
         lens = Intrinsics(**geometry["intrinsics"])
         depth = unpack(self.pixels, "<u2").reshape(lens.height, lens.width)
         head = DepthFrame(depth, lens, geometry["unit_mm"], camera=geometry["camera"])
-        x, y, z = geometry["nose_mm"]
+        x, y, z = map(float, geometry["nose_mm"])
         return View(head, (x, y, z), {version: unpack(vector) for version, vector in self.vectors.items()})
 
 
@@ -91,15 +108,44 @@ def pack_portrait(normalized_mm: np.ndarray) -> bytes:
 
 def unpack(blob: bytes, dtype: str = "<f4") -> np.ndarray:
     stream = zlib.decompressobj()
-    raw = stream.decompress(blob, MAX_ARRAY_BYTES)
-    if not stream.eof:
-        raise ValueError("an array is cut short or too large")
-    return np.frombuffer(raw, dtype)
+    with _decoding():
+        raw = stream.decompress(blob, MAX_ARRAY_BYTES)
+        if not stream.eof:
+            raise DamagedRowError("an array is cut short or too large")
+        return np.frombuffer(raw, dtype)
 
 
+@_decoding()
 def unpack_portrait(blob: bytes) -> np.ndarray:
     values = unpack(blob)
     return values.reshape(math.isqrt(values.size), -1)
+
+
+def decode_text(raw: bytes) -> str:
+    """SQLite's own decoder raises an error that cannot be told from a bug."""
+    try:
+        return raw.decode()
+    except UnicodeDecodeError as error:
+        raise DamagedRowError from error
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise DamagedRowError(f"{type(value).__name__} in place of text")
+    return value
+
+
+def read_names(database: sqlite3.Connection) -> list[str]:
+    """In the order of enrollment."""
+    return [_text(name) for _, name in sorted(database.execute("SELECT id, name FROM people"))]
+
+
+def read_digests(database: sqlite3.Connection) -> dict[str, str]:
+    """Each person's view digests, separated by spaces. Only indexes are read."""
+    rows = database.execute(
+        "SELECT id, name, (SELECT group_concat(digest, ' ') FROM views WHERE person = people.id) FROM people"
+    )
+    return {_text(name): digests for _, name, digests in sorted(rows) if digests}
 
 
 def read_people(database: sqlite3.Connection, name: str | None = None) -> list[Person]:
@@ -107,7 +153,10 @@ def read_people(database: sqlite3.Connection, name: str | None = None) -> list[P
     query = """SELECT name, (SELECT count(*) FROM views WHERE person = people.id), enrolled_at, portrait
         FROM people"""
     rows = database.execute(query) if name is None else database.execute(f"{query} WHERE name = ?", (name,))
-    return [Person(name, views, datetime.fromisoformat(at), blob) for name, views, at, blob in rows]
+    with _decoding():
+        return [
+            Person(_text(name), views, datetime.fromisoformat(at), blob) for name, views, at, blob in rows
+        ]
 
 
 def read_views(database: sqlite3.Connection, name: str) -> list[ViewRow]:
@@ -116,22 +165,92 @@ def read_views(database: sqlite3.Connection, name: str) -> list[ViewRow]:
         WHERE name = ? ORDER BY views.id""",
         (name,),
     )
-    vectors = "SELECT version, vector FROM embeddings WHERE view = ?"
+    vectors = "SELECT version, vector FROM embeddings WHERE view = ? ORDER BY rowid"
     return [
-        ViewRow(digest, geometry, pixels, dict(database.execute(vectors, (view_id,))))
+        ViewRow(_text(digest), geometry, pixels, dict(database.execute(vectors, (view_id,))))
         for view_id, digest, geometry, pixels in rows
     ]
 
 
-def read_vectors(database: sqlite3.Connection, version: str) -> Iterator[tuple[str, list[np.ndarray | None]]]:
-    """Each person's name and each view's embedding, or None. No page of pixels is touched."""
+def read_vectors(database: sqlite3.Connection, name: str, version: str) -> list[np.ndarray | None]:
+    """The embedding of each of a person's views, or None. No page of pixels is touched."""
     rows = database.execute(
-        """SELECT name, vector FROM people JOIN views ON person = people.id
-        LEFT JOIN embeddings ON view = views.id AND version = ? ORDER BY people.id, views.id""",
-        (version,),
+        """SELECT vector FROM people JOIN views ON person = people.id
+        LEFT JOIN embeddings ON view = views.id AND version = ? WHERE name = ? ORDER BY views.id""",
+        (version, name),
     )
-    for name, own in groupby(rows, itemgetter(0)):
-        yield name, [None if vector is None else unpack(vector) for _, vector in own]
+    vectors = [None if vector is None else unpack(vector) for (vector,) in rows]
+    if len({vector.size for vector in vectors if vector is not None} - {0}) > 1:
+        raise DamagedRowError("embeddings of one version differ in size")
+    return vectors
+
+
+def count_views_without(database: sqlite3.Connection, version: str) -> int:
+    (count,) = database.execute(
+        "SELECT (SELECT count(*) FROM views) - count(*) FROM embeddings WHERE version = ?", (version,)
+    ).fetchone()
+    return count
+
+
+def portrait_was_overwritten(database: sqlite3.Connection, name: str, version: str) -> bool:
+    """Whether this version's method made the portrait, and DepthFace 0.1 replaced it with another method's.
+
+    The newest view tells: its first embedding is from the enrollment, and the others from later reading.
+    """
+    rows = database.execute(
+        """SELECT rowid, version FROM embeddings WHERE view =
+        (SELECT max(views.id) FROM views JOIN people ON person = people.id WHERE name = ?) ORDER BY rowid""",
+        (name,),
+    ).fetchall()
+    if not rows or _method(rows[0][1]) != _method(version):
+        return False
+    unmarked = "SELECT 1 FROM embeddings WHERE rowid = ? AND substr(vector, ?) != ?"
+    return any(
+        database.execute(unmarked, (rowid, -len(_PORTRAIT_KEPT), _PORTRAIT_KEPT)).fetchone()
+        for rowid, other in rows
+        if _method(other) != _method(version)
+    )
+
+
+def _method(version: str) -> str:
+    return _text(version).partition("-")[0]
+
+
+def restore_portrait(
+    database: sqlite3.Connection, name: str, views: Sequence[ViewRow], portrait: bytes
+) -> None:
+    """Store a portrait made from these views, unless the person has changed since they were read."""
+    if [view.digest for view in read_views(database, name)] != [view.digest for view in views]:
+        return
+    database.execute("UPDATE people SET portrait = ? WHERE name = ?", (portrait, name))
+    for version, vector in list(views[-1].vectors.items())[1:]:
+        database.execute(
+            """UPDATE embeddings SET vector = ? WHERE version = ? AND view =
+            (SELECT max(views.id) FROM views JOIN people ON person = people.id WHERE name = ?)""",
+            (vector.removesuffix(_PORTRAIT_KEPT) + _PORTRAIT_KEPT, version, name),
+        )
+
+
+def cache_vector(
+    database: sqlite3.Connection, name: str, view: ViewRow, version: str, embedding: np.ndarray
+) -> None:
+    write_vector(database, name, view, version, pack_vector(embedding) + _PORTRAIT_KEPT)
+
+
+def copy_all_but(source: sqlite3.Connection, target: sqlite3.Connection, names: Collection[str]) -> None:
+    """Copy every row that is not these people's, one at a time."""
+    people = {key for key, name in source.execute("SELECT id, name FROM people") if name not in names}
+    views = {key for key, person in source.execute("SELECT id, person FROM views") if person in people}
+    for table, columns, kept in (
+        ("people", ("id", "name", "enrolled_at", "portrait"), people),
+        ("views", ("id", "person", "digest", "geometry", "pixels"), views),
+        ("embeddings", ("view", "version", "vector"), views),
+    ):
+        listed, slots = ", ".join(columns), ", ".join("?" * len(columns))
+        rows = source.execute(f"SELECT {listed} FROM {table} ORDER BY rowid")
+        target.executemany(
+            f"INSERT INTO {table} ({listed}) VALUES ({slots})", (row for row in rows if row[0] in kept)
+        )
 
 
 def write_person(database: sqlite3.Connection, person: Person, views: Iterable[ViewRow]) -> int:

@@ -1,4 +1,4 @@
-"""One kept look at a person: raw pixels, from which any method can make its embedding."""
+"""One enrolled view of a person: raw pixels, from which any method can make its embedding."""
 
 import math
 from dataclasses import dataclass, replace

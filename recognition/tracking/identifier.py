@@ -93,6 +93,11 @@ class Identifier:
             raise ArgumentError(f"top must be a whole number of at least 1, not {count!r}.")
         self._top = int(count)
 
+    @property
+    def loading(self) -> bool:
+        """Whether people who came with a large change to the gallery are still being loaded."""
+        return self._live_index.loading
+
     def reset(self) -> None:
         """Forget all tracks, before a frame that does not follow on from the last."""
         self._tracker.reset()

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from recognition.gallery.gallery import MAX_IMPORT_BYTES
 from sensors.files.limits import MAX_FRAME_SIDE_PX, MAX_JSON_MB, MAX_SCAN_MB
 from sensors.simulated.bodies import heads
 from tests.command_line import depthface
@@ -38,7 +37,7 @@ def model(name):
         ("identify --intrinsics 365 a.npy", lambda name: np.save(name, np.zeros(TOO_WIDE, "u2")), "4096"),
         ("identify a.ply", hollow(MAX_SCAN_MB * 2**20), "256 MB"),
         ("identify small.npy --intrinsics a.json", hollow(MAX_JSON_MB * 2**20), "64 MB"),
-        ("people import a.sqlite", hollow(MAX_IMPORT_BYTES), "2 GiB"),
+        ("people import a.sqlite", hollow(3 * 2**30), "not a DepthFace gallery"),
         ("simulate -o out --camera d435 --people 1 --face-model a.npz", model, "1024 MB"),
         (f"enroll {'x' * 101} a.png", hollow(0), "at most 100"),
     ],

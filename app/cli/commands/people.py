@@ -2,12 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from app.cli.options import force_option, gallery_option
 from app.cli.terminal import say
+from recognition.errors import NotEnrolledError
+from recognition.gallery.names import unambiguous
 from sensors.plural import count
 
 if TYPE_CHECKING:
@@ -20,7 +22,15 @@ def _gallery(path: Path | None) -> "Gallery":
     return Gallery(path)
 
 
-@click.group()
+class _PeopleCommands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except NotEnrolledError as error:
+            raise NotEnrolledError(f"{error} `depthface people list` shows who is enrolled.") from error
+
+
+@click.group(cls=_PeopleCommands)
 def people() -> None:
     """List, rename, remove, export and import enrolled people."""
 
@@ -35,10 +45,10 @@ def list_people(as_json: bool, gallery_path: Path | None) -> None:
     if as_json:
         rows = [{"name": p.name, "views": p.views, "enrolled": p.enrolled_at.isoformat()} for p in everyone]
         return say(json.dumps(rows))
-    width = max((len(person.name) for person in everyone), default=0)
+    width = max((len(unambiguous(person.name)) for person in everyone), default=0)
     for person in everyone:
         enrolled = f"{person.enrolled_at.astimezone():%Y-%m-%d %H:%M}"
-        say(f"{person.name:<{width}}  {count(person.views, 'view'):>9}  enrolled {enrolled}")
+        say(f"{unambiguous(person.name):<{width}}  {count(person.views, 'view'):>9}  enrolled {enrolled}")
     return say(f"{count(len(everyone), 'person', 'people')} in {gallery.path}", err=True)
 
 

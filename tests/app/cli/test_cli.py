@@ -184,7 +184,7 @@ def test_a_folder_of_recordings_is_a_person_too(line):
         ("reconstruct take -o take/0.png/out --intrinsics 100", "Cannot make"),
         ("people remove Ann", "not in"),
         ("people export out", "Nobody"),
-        pytest.param(f"people import {'x' * 300}", "no file", id="import, name too long"),
+        pytest.param(f"people import {'x' * 300}", "not a file", id="import, name too long"),
         pytest.param(f"identify take --intrinsics {'x' * 300}", "JSON file", id="intrinsics, name too long"),
         ("people import take/0.png", "not a DepthFace gallery"),
     ],

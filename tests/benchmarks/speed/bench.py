@@ -65,9 +65,10 @@ class Bench:
             for index in range(ENROLLED, self.crowd_size):
                 choice = rng.integers(len(donors), size=(1, 1, vectors.shape[2]))
                 mixed, donor = np.take_along_axis(vectors, choice, axis=0)[0], index % len(donors)
+                # Digests of their own, or a repeated view would be stored once.
                 made_up = (
-                    replace(row, vectors={version: rows.pack_vector(vector)})
-                    for row, vector in zip(packed[donor], mixed, strict=True)
+                    replace(row, digest=f"{number:064}", vectors={version: rows.pack_vector(vector)})
+                    for number, (row, vector) in enumerate(zip(packed[donor], mixed, strict=True))
                 )
                 rows.write_person(database, replace(donors[donor], name=f"Crowd {index}"), made_up)
         return Gallery(path)

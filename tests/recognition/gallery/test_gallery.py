@@ -1,9 +1,9 @@
 import os
+import re
 import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -16,49 +16,18 @@ from recognition.gallery import database as gallery_file
 from recognition.gallery import rows as gallery_rows
 from recognition.gallery.gallery import Gallery, ImportReport, OnConflict
 from recognition.gallery.names import clean_name
-from recognition.gallery.view import View
 from sensors.errors import DepthFaceError
-from sensors.frame import DepthFrame
-from sensors.lens import Intrinsics
-from tests.scripted import ANN, BOB, CAT, ScriptedRecognizer, enroll
+from tests.recognition.gallery.contents import add_random, contents, described, run_sql
+from tests.scripted import ANN, CAT, ScriptedRecognizer, enroll
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes, limits or signals")
 
 
-@pytest.fixture
-def gallery(tmp_path):
-    gallery = Gallery(tmp_path / "a folder é" / "people?.sqlite")
-    enroll(gallery, Ann=ANN, Bob=BOB)
-    return gallery
-
-
-def add_random(gallery, name, seed, views=2, side=40):
-    rng = np.random.default_rng(seed)
-    lens = Intrinsics(side, side + 1, *rng.uniform(10, 900, 4), distortion=tuple(rng.normal(size=8)))
-    frames = [
-        DepthFrame(rng.integers(65536, size=(side + 1, side), dtype=np.uint16), lens, 0.1, camera="D405")
-        for _ in range(views)
-    ]
-    made = [View(frame, (1.5, 2.5, 700.0), {"v": rng.normal(size=64).astype("f4")}) for frame in frames]
-    gallery.add(name, made, rng.normal(size=(8, 8)))
-    return made
-
-
-def described(view):
-    head, vectors = view.head, {version: vector.tobytes() for version, vector in view.embeddings.items()}
-    return head.depth.tobytes(), head.intrinsics, head.unit_mm, head.camera, view.nose_mm, vectors
-
-
-def contents(gallery):
-    return {
-        one.name: (one.enrolled_at, one.normalized_mm.tobytes(), [*map(described, gallery.views(one.name))])
-        for one in gallery.people()
-    }
-
-
-def run_sql(path, statement):
-    with closing(sqlite3.connect(path)) as database, database:
-        return database.execute(statement).fetchall()
+@pytest.fixture(params=["journal", "wal"])
+def either_way(request, monkeypatch):
+    if request.param == "wal":
+        monkeypatch.setattr(gallery_file, "LARGE_CHANGE_BYTES", 0)
+        monkeypatch.setattr(gallery_file, "SPILL_PAGES", 1)
 
 
 def is_name(text):
@@ -116,7 +85,7 @@ def test_new_weights_embed_the_stored_pixels_once(gallery):
     for _ in range(2):
         assert gallery.embeddings(newer)["Ann"].tolist() == [np.roll(ANN, 1).tolist()]
     assert len(newer.calls) == 2
-    assert not np.array_equal(gallery.people()[0].normalized_mm, portrait)
+    assert np.array_equal(gallery.people()[0].normalized_mm, portrait)
     assert gallery.embeddings(ScriptedRecognizer())["Ann"].tolist() == [ANN.tolist()]
 
 
@@ -127,7 +96,7 @@ def test_views_that_a_method_cannot_use_are_reported_and_kept(gallery, caplog):
     assert len(gallery.views("Noise")) == 2
 
 
-def test_removal_leaves_none_of_a_persons_bytes(gallery):
+def test_removal_leaves_none_of_a_persons_bytes(gallery, either_way):
     stored = {f"Person {index:02}": add_random(gallery, f"Person {index:02}", index) for index in range(30)}
     for name in list(stored)[::4]:
         blobs = [gallery_rows.pack(view.head.depth, "<u2") for view in stored[name]]
@@ -172,7 +141,7 @@ def test_export_overwrites_only_when_told_and_never_the_gallery(gallery, tmp_pat
     assert list(contents(Gallery(target))) == ["Bob"]
 
 
-def test_import_merges_only_when_told(gallery, tmp_path):
+def test_import_merges_only_when_told(gallery, tmp_path, either_way):
     other, before = Gallery(tmp_path / "other"), contents(gallery)
     enroll(other, Abe=CAT, Bob=CAT)
     with pytest.raises(NameConflictError, match="Bob"):
@@ -184,8 +153,10 @@ def test_import_merges_only_when_told(gallery, tmp_path):
     assert [person.views for person in gallery.people()] == [1, 1, 2]
 
 
-@pytest.mark.parametrize("damage", ["pixels = x'789c00'", "geometry = '{}'", "geometry = 'null'"])
-def test_a_damaged_export_imports_nobody(gallery, tmp_path, damage):
+@pytest.mark.parametrize(
+    "damage", ["pixels = x'789c00'", "geometry = '{}'", "geometry = 'null'", "geometry = CAST(x'ff' AS TEXT)"]
+)
+def test_a_damaged_export_imports_nobody(gallery, tmp_path, damage, either_way):
     other, before = Gallery(tmp_path / "other"), contents(gallery)
     enroll(other, Cat=CAT, Dee=ANN)
     run_sql(other.path, f"UPDATE views SET {damage} WHERE id = 2")
@@ -194,13 +165,42 @@ def test_a_damaged_export_imports_nobody(gallery, tmp_path, damage):
     assert contents(gallery) == before
 
 
-def test_oversized_imports_are_refused(gallery, tmp_path, monkeypatch):
+def test_oversized_arrays_are_refused(gallery, tmp_path, monkeypatch):
     monkeypatch.setattr(gallery_rows, "MAX_ARRAY_BYTES", 1000)
     with pytest.raises(GalleryError, match="damaged"):
         Gallery(tmp_path / "new").import_from(gallery.path)
-    monkeypatch.setattr("recognition.gallery.gallery.MAX_IMPORT_BYTES", 1000)
-    with pytest.raises(GalleryError, match="fewer people"):
-        Gallery(tmp_path / "new").import_from(gallery.path)
+
+
+def test_the_size_of_a_file_does_not_keep_it_from_being_imported(gallery, tmp_path):
+    gallery.export_to(tmp_path / "export")
+    os.truncate(tmp_path / "export", 3 << 30)
+    assert Gallery(tmp_path / "new").import_from(tmp_path / "export").added == ("Ann", "Bob")
+
+
+@pytest.mark.parametrize("bug", [KeyError, ValueError, TypeError, OSError])
+def test_our_own_mistakes_are_not_called_damage(gallery, bug):
+    before, file = contents(gallery), gallery_file.GalleryFile(gallery.path)
+    for transaction in (file.reading, file.writing):
+        with pytest.raises(bug), transaction():
+            raise bug
+        with pytest.raises(sqlite3.OperationalError), transaction() as database:
+            database.execute("SELECT misspelt FROM people")
+    assert contents(gallery) == before
+
+
+def test_errors_name_no_flag_or_command(gallery, tmp_path):
+    gallery.export_to(export := tmp_path / "export")
+    (tmp_path / "blank").touch()
+    for action, argument in [
+        (gallery.export_to, export),
+        (gallery.import_from, export),
+        (gallery.import_from, tmp_path / "absent"),
+        (gallery.import_from, tmp_path / "blank"),
+        (gallery.remove, "Nobody"),
+    ]:
+        with pytest.raises(GalleryError) as caught:
+            action(argument)
+        assert not re.search("--|depthface ", str(caught.value))
 
 
 @pytest.mark.parametrize(
@@ -210,10 +210,11 @@ def test_oversized_imports_are_refused(gallery, tmp_path, monkeypatch):
         (lambda path: path.write_bytes(path.read_bytes()[:10_000]), "damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:-4096] + b"\xff" * 4096), "damaged"),
         (lambda path: run_sql(path, "PRAGMA application_id = 0"), "not a DepthFace gallery"),
+        (lambda path: run_sql(path, "DROP TABLE embeddings"), "damaged"),
         (lambda path: run_sql(path, "PRAGMA user_version = 2"), "newer DepthFace"),
     ],
 )
-def test_a_damaged_or_newer_gallery_is_reported_and_left_untouched(gallery, spoil, message):
+def test_a_damaged_or_newer_gallery_is_reported_and_left_untouched(gallery, spoil, message, either_way):
     spoil(gallery.path)
     before = gallery.path.read_bytes()
     for action in (Gallery.people, lambda g: g.remove("Ann"), lambda g: add_random(g, "Cat", 0)):
@@ -286,14 +287,18 @@ def test_a_full_disk_leaves_the_gallery_as_it_was(gallery):
 
 
 @posix_only
-@pytest.mark.parametrize(("kills", "removing"), [(200, False), (40, True)])
-def test_kills_lose_no_confirmed_person_and_leave_none_half_written(tmp_path, kills, removing):
+@pytest.mark.parametrize(("kills", "change"), [(200, "add"), (40, "remove"), (20, "large")])
+def test_kills_lose_no_confirmed_person_and_leave_none_half_written(tmp_path, kills, change):
     path = tmp_path / "people.sqlite"
-    command = [sys.executable, "-m", "tests.recognition.killed_enrollments"]
-    command += map(str, (path, kills, removing))
-    confirmed = subprocess.check_output(command, text=True, cwd=Path(__file__).parents[2]).split()
+    command = [sys.executable, "-m", "tests.recognition.gallery.killed_enrollments"]
+    command += map(str, (path, kills, change))
+    confirmed = subprocess.check_output(command, text=True, cwd=Path(__file__).parents[3]).split()
     people = Gallery(path).embeddings(ScriptedRecognizer())
     assert len(confirmed) >= kills // 2
     assert set(confirmed) <= set(people) == {person.name for person in Gallery(path).people()}
     assert {len(views) for views in people.values()} == {3}
     assert run_sql(path, "PRAGMA integrity_check") == [("ok",)]
+    assert sum(name.startswith("guest") for name in people) in (0, 3)
+    enroll(Gallery(path), Ann=ANN)
+    assert run_sql(path, "PRAGMA journal_mode") == [("delete",)]
+    assert not list(tmp_path.glob("people.sqlite-*"))

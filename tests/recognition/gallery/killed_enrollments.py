@@ -9,30 +9,39 @@ import time
 
 import numpy as np
 
-from recognition.gallery.gallery import Gallery
+from recognition.gallery import database
+from recognition.gallery.gallery import Gallery, OnConflict
 from recognition.gallery.view import View
 from tests.scripted import ANN, Seen, frame_of
 
 VIEWS = [View(frame_of(Seen(ANN, yaw=yaw)), (0, 0, 700), {"scripted-0": ANN}) for yaw in range(3)]
+GUESTS = ("guest 1", "guest 2", "guest 3")
 
 
-def enroll_for_ever(path, prefix, removing, rounds):
+def enroll_for_ever(path, prefix, change, rounds):
     for index in itertools.count():
         Gallery(path).add(f"{prefix}-{index}", VIEWS, np.zeros((4, 4)))
         os.write(sys.stdout.fileno(), f"{prefix}-{index}\n".encode())
-        if removing:
+        if change == "remove":
             Gallery(path).add(f"passing-{prefix}", VIEWS, np.zeros((4, 4)))
             Gallery(path).remove(f"passing-{prefix}")
+        if change == "large":
+            Gallery(path).import_from(f"{path}.guests", OnConflict.SKIP)
+            Gallery(path).remove(*GUESTS)
         os.write(rounds, b".")
 
 
 if __name__ == "__main__":
     random.seed(0)
-    path, kills, removing = sys.argv[1], int(sys.argv[2]), sys.argv[3] == "True"
+    path, kills, change = sys.argv[1], int(sys.argv[2]), sys.argv[3]
+    if change == "large":
+        database.LARGE_CHANGE_BYTES, database.SPILL_PAGES = 0, 1
+        for guest in GUESTS:
+            Gallery(f"{path}.guests").add(guest, VIEWS, np.zeros((4, 4)))
     for kill in range(kills):
         finished, rounds = os.pipe()
         if not (child := os.fork()):
-            enroll_for_ever(path, kill, removing, rounds)
+            enroll_for_ever(path, kill, change, rounds)
         os.close(rounds)
         # Kills spread over a round, however slow the disk. Every other one may hit the last one's recovery.
         if kill % 2 == 0:

@@ -1,0 +1,89 @@
+"""People's embeddings for one recognizer: read from the gallery, or computed from the stored views."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recognition.errors import GalleryError, GalleryLockedError
+from recognition.gallery import rows
+from recognition.gallery.database import GalleryFile
+from recognition.recognizer import Recognizer
+
+# Computing this many embeddings takes long enough to need explaining.
+MANY_VIEWS = 300
+# Keeps each read short: a writer that waits for one reader makes all other readers wait too.
+PEOPLE_PER_READ = 64
+_log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class EmbeddingLoader:
+    file: GalleryFile
+    recognizer: Recognizer
+    writable: bool = True
+
+    def load(self, names: Sequence[str]) -> Iterator[tuple[str, np.ndarray]]:
+        """Each person's usable embeddings (views, D), which may be none. No lock is held between items."""
+        version = self.recognizer.version
+        with self.file.reading() as database:
+            missing = rows.count_views_without(database, version)
+        if missing >= MANY_VIEWS:
+            _log.warning(
+                "Measuring %d stored views for this method, which is slow but happens once.", missing
+            )
+        for start in range(0, len(names), PEOPLE_PER_READ):
+            with self.file.reading() as database:
+                batch = [
+                    (
+                        name,
+                        rows.read_vectors(database, name, version),
+                        rows.portrait_was_overwritten(database, name, version),
+                    )
+                    for name in names[start : start + PEOPLE_PER_READ]
+                ]
+            for name, vectors, overwritten in batch:
+                if overwritten or any(vector is None for vector in vectors):
+                    vectors = [*self._compute(name, restore_portrait=overwritten)]
+                usable = np.array([vector for vector in vectors if vector is not None and vector.size])
+                if vectors and not usable.size:
+                    _log.warning("No stored view of '%s' is usable by this method; enroll them again.", name)
+                yield name, usable
+
+    def _compute(self, name: str, restore_portrait: bool) -> list[np.ndarray]:
+        version = self.recognizer.version
+        with self.file.reading() as database:
+            stored = {row: row.unpacked() for row in rows.read_views(database, name)}
+        faces = {
+            row: view.measure(self.recognizer)
+            for row, view in stored.items()
+            if restore_portrait or version not in view.embeddings
+        }
+        fresh = {
+            row: np.empty(0, np.float32) if face is None else face.embedding for row, face in faces.items()
+        }
+        usable = [face for face in faces.values() if face is not None]
+        portrait = None
+        if restore_portrait and usable:
+            portrait = rows.pack_portrait(self.recognizer.fuse(usable)[1])
+        self._store(name, fresh, portrait)
+        return [
+            view.embeddings[version] if version in view.embeddings else fresh[row]
+            for row, view in stored.items()
+        ]
+
+    def _store(self, name: str, vectors: dict[rows.ViewRow, np.ndarray], portrait: bytes | None) -> None:
+        if not self.writable:
+            return
+        try:
+            with self.file.caching(visible=portrait is not None) as database:
+                for row, vector in vectors.items():
+                    rows.cache_vector(database, name, row, self.recognizer.version, vector)
+                if portrait is not None:
+                    rows.restore_portrait(database, name, list(vectors), portrait)
+        except GalleryLockedError:
+            _log.info("The gallery is being changed, so some embeddings will be computed again next time.")
+        except GalleryError as error:
+            self.writable = False
+            _log.warning("Stored views will be measured again next time: %s", error)
