@@ -16,6 +16,7 @@ from app.window.tasks import Tasks
 from app.window.warnings import Warnings
 from ui import dialogs, theme
 from ui.main_window import MainWindow
+from ui.rendering import mesh_shading
 
 # A third of a camera's frame period, so that polling neither skips nor noticeably delays a frame.
 PICTURE_POLL_MS = 10
@@ -30,7 +31,7 @@ class Controller:
         session.stranger_rate = stranger_rate or self._settings.stranger_rate
         theme.apply(theme.DARK if self._settings.dark else theme.LIGHT)
         self.window = window = MainWindow(opengl)
-        self._tasks = Tasks(window)
+        self._opengl, self._tasks = opengl, Tasks(window)
         self._people = PeopleEditing(window, session, self._tasks)
         self._enrolling = Enrolling(window, session, self._tasks)
         self._sources = SourceControl(window, session, self._tasks, self._settings.recordings_folder)
@@ -57,6 +58,8 @@ class Controller:
         QApplication.processEvents()
         self.session.load(self.session.method)
         self._sources.open_first(source)
+        if not self._opengl:
+            self._tasks.start(mesh_shading.warm_up)
         for timer in self._timers:
             timer.start()
 

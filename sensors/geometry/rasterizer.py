@@ -55,6 +55,27 @@ def render(meshes: Iterable[Mesh], lens: Intrinsics, background_mm: np.ndarray |
     return Rendering(depth, hair, lens)
 
 
+def interpolate(
+    columns: np.ndarray,
+    rows: np.ndarray,
+    z: np.ndarray,
+    triangles: np.ndarray,
+    values: np.ndarray,
+    size_px: int,
+) -> np.ndarray:
+    """(size, size) float32: the vertices' values over the nearest surface, and 0 off the mesh.
+
+    The vertices (V,) are already projected to pixels, and `z` is positive.
+    """
+    depth, image = np.zeros((2, size_px, size_px), np.float32)
+    u, v, inverse_z, values = np.array([columns, rows, 1 / z, values], np.float64)
+    labels = np.zeros(len(z), np.uint8), np.zeros(depth.shape, np.uint8)
+    _rasterize(
+        u, v, inverse_z, np.ascontiguousarray(triangles, np.int32), labels[0], depth, labels[1], values, image
+    )
+    return image
+
+
 @numba.njit(cache=True, nogil=True)
 def _rasterize(
     u: np.ndarray,
@@ -64,6 +85,8 @@ def _rasterize(
     is_hair: np.ndarray,
     depth: np.ndarray,
     hair: np.ndarray,
+    values: np.ndarray | None = None,
+    image: np.ndarray | None = None,
 ) -> None:
     height, width = depth.shape
     for index in range(len(triangles)):
@@ -81,5 +104,7 @@ def _rasterize(
                 if min(to_a, to_b, to_c) >= -1e-9:
                     z = 1 / (to_a * inverse_z[a] + to_b * inverse_z[b] + to_c * inverse_z[c])
                     if depth[y, x] == 0 or z < depth[y, x]:
+                        if values is not None and image is not None:
+                            image[y, x] = to_a * values[a] + to_b * values[b] + to_c * values[c]
                         depth[y, x] = z
                         hair[y, x] = is_hair[a]

@@ -10,6 +10,8 @@ from sensors.geometry.pose import turn
 
 CLAY_RGB = np.array([0.80, 0.86, 0.95], np.float32)
 _KEY_LIGHT = np.array([-0.42, 0.48, 0.77], np.float32)
+# Well in front of the face at any zoom.
+_VIEWER_Z = 100.0
 
 
 def placed(face: Reconstruction, pose: HeadPose | None, mirrored: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -40,42 +42,14 @@ def brightness(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
 
 def rasterize(vertices: np.ndarray, triangles: np.ndarray, shade: np.ndarray, size_px: int) -> np.ndarray:
-    """(size, size) float32: `shade` interpolated over the mesh, 0 off it. The image spans -1 to 1.
+    """(size, size) float32: `shade` interpolated over the mesh, 0 off it. The image spans -1 to 1."""
+    from sensors.geometry.rasterizer import interpolate  # numba would delay the window's first paint
 
-    Every triangle is cut into its pixel rows and every row into pixels, all at once. Triangles go from
-    far to near, so that the nearest is written last.
-    """
+    x, y, z = vertices.T.astype(np.float64)
     half = size_px / 2
-    points = np.stack([half + half * vertices[:, 0], half - half * vertices[:, 1], shade]).astype(np.float32)
-    triangles = triangles[np.argsort(vertices[:, 2].take(triangles).sum(axis=1))]
-    top_first = np.take_along_axis(triangles, points[1].take(triangles).argsort(axis=1), axis=1).T
-    owner, rows = _whole_numbers_between(points[1].take(top_first[0]), points[1].take(top_first[2]), size_px)
-    top, middle, bottom = (corner.take(owner) for corner in top_first)
-
-    def crossing(start: np.ndarray, end: np.ndarray) -> np.ndarray:
-        a, b = points.take(start, axis=1), points.take(end, axis=1)
-        return a + (b - a) * ((rows - a[1]) / (b[1] - a[1]))
-
-    upper = rows < points[1].take(middle)
-    long, short = (
-        crossing(top, bottom),
-        crossing(np.where(upper, top, middle), np.where(upper, middle, bottom)),
-    )
-    span, columns = _whole_numbers_between(
-        np.minimum(long[0], short[0]), np.maximum(long[0], short[0]), size_px
-    )
-    width = short[0] - long[0]
-    slope = (short[2] - long[2]) / np.where(width, width, 1)
-    image = np.zeros(size_px * size_px, np.float32)
-    where = (rows.take(span) * size_px + columns).astype(np.intp)
-    image[where] = long[2].take(span) + (columns - long[0].take(span)) * slope.take(span)
-    return image.reshape(size_px, size_px)
+    return interpolate(half + half * x, half - half * y, _VIEWER_Z - z, triangles, shade, size_px)
 
 
-def _whole_numbers_between(low: np.ndarray, high: np.ndarray, limit: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each whole number of every range [low, high) within [0, limit): its range's index, and itself."""
-    first = np.ceil(low).clip(0, limit)
-    counts = (np.ceil(high).clip(0, limit) - first).astype(np.intp)
-    owner = np.repeat(np.arange(len(counts)), counts)
-    offset = (first - (np.cumsum(counts) - counts)).astype(np.float32)
-    return owner, np.arange(len(owner), dtype=np.float32) + offset.take(owner)
+def warm_up() -> None:
+    """Load the compiled rasterizer, which takes too long to leave to the GUI thread."""
+    rasterize(np.eye(3), np.array([[0, 1, 2]]), np.ones(3), 1)
