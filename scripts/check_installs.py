@@ -14,7 +14,7 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-# The one-shot protocol of docs/accuracy.md, with one probe for each person.
+# The one-shot protocol of docs/measurements/accuracy.md, with one probe for each person.
 ENROLLED, PROBE, LENS = "26.png", "27.png", ("--intrinsics", "365")
 WINDOW_PATIENCE_S, WINDOW_RUN_S = 300, 5
 

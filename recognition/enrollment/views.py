@@ -53,16 +53,18 @@ def enrollment_of(
     views, faces = zip(*kept, strict=True)
     others = gallery.embeddings(recognizer)
     earlier = others.pop(gallery.stored_name(name) or name, None)
-    double = GalleryIndex(recognizer, others).match(faces, stranger_rate)
+    duplicate = GalleryIndex(recognizer, others).match(faces, stranger_rate)
     warnings = []
-    if double:
-        warnings.append(f"This face resembles '{double.name}', who is already enrolled.")
+    if duplicate:
+        warnings.append(f"This face resembles '{duplicate.name}', who is already enrolled.")
     if earlier is not None and not GalleryIndex(recognizer, {name: earlier}).match(faces, stranger_rate):
         warnings.append(f"This face does not match the earlier views of '{name}'; is it the same person?")
     best = max(faces, key=lambda face: face.quality)
     if any(cosine_similarity(face.signature, best.signature) < recognizer.change_score for face in faces):
         warnings.append(f"The views of '{name}' differ widely; do they all show the same person?")
-    return Enrollment(name, views, *recognizer.fuse(faces), double.name if double else None, tuple(warnings))
+    return Enrollment(
+        name, views, *recognizer.fuse(faces), duplicate.name if duplicate else None, tuple(warnings)
+    )
 
 
 def enroll_from_frames(

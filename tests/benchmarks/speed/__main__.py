@@ -1,4 +1,4 @@
-"""Times every feature. docs/speed.md has the figures and says what each means.
+"""Times every feature. docs/measurements/speed.md has the figures and says what each means.
 
 python -m tests.benchmarks.speed [frames|files|commands|window]... [--method M] [--device D]
 """
