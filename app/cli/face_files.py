@@ -6,13 +6,17 @@ import numpy as np
 
 from app.cli.output_folder import check_free, make_folder
 from app.cli.reports import face_record
+from app.meshes import mesh_file
 from recognition.face import Face
-from sensors.files.provenance import marked_json, marked_ply, marked_png
+from recognition.methods import open_bundle
+from recognition.morphable.head import load_head
+from sensors.files.provenance import marked_json, marked_png
 from sensors.private_file import private_file
 
 FILE_NAMES = (
     "mesh.ply",
     "neutral.ply",
+    "head.ply",
     "normalized.png",
     "hha.png",
     "curvature.png",
@@ -24,20 +28,16 @@ FILE_NAMES = (
 NORMALIZED_UNIT_MM = 0.005
 
 
-def write_face_files(folder: Path, face: Face, origin: str, frame_index: int, force: bool) -> list[str]:
+def write_face_files(
+    folder: Path, face: Face, origin: str, frame_index: int, force: bool, models: str | None
+) -> list[str]:
     """Returns the names written."""
-    import trimesh
-
     fit, images = face.reconstruction, _images(face)
-    meshes = {"mesh.ply": fit.vertices_mm} | (
-        {"neutral.ply": fit.neutral_vertices_mm} if fit.shape.size else {}
-    )
-    contents = {
-        name: marked_ply(
-            trimesh.exchange.ply.export_ply(trimesh.Trimesh(vertices_mm, fit.triangles, process=False))
-        )
-        for name, vertices_mm in meshes.items()
-    } | {name: marked_png(pixels) for name, pixels in images.items()}
+    contents = {"mesh.ply": mesh_file(fit.vertices_mm, fit.triangles)}
+    if fit.shape.size:
+        contents["neutral.ply"] = mesh_file(fit.neutral_vertices_mm, fit.triangles)
+        contents["head.ply"] = mesh_file(*load_head(open_bundle(models)).mesh_of(fit))
+    contents |= {name: marked_png(pixels) for name, pixels in images.items()}
     parameters = {
         "source": origin,
         "frame": frame_index,

@@ -113,7 +113,7 @@ class Session:
         """What recognition has carried on after, such as a GPU that failed."""
         self._warning_handler = QueueHandler(self.warnings)
         logging.getLogger("recognition").addHandler(self._warning_handler)
-        self._device, self._models, self._demo_shares_gallery = device, models, gallery is not None
+        self._device, self.models, self._demo_shares_gallery = device, models, gallery is not None
         self._worker = ThreadPoolExecutor(1, "recognition")
         # Opening, closing and recording happen in the order asked, since they share a camera.
         self._sources = ThreadPoolExecutor(1, "sources")
@@ -200,7 +200,7 @@ class Session:
     def _load(self, method: str) -> None:
         self.recognizer, self.problem, self.feed.identifier = None, "", None
         try:
-            self.recognizer = load_for_own_process(method, self._device, self._models)
+            self.recognizer = load_for_own_process(method, self._device, self.models)
         except Exception as error:
             self.problem = explain(error)
         self._recognize(self.feed, self.feed.arrivals, time.monotonic())

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QFileDialog
@@ -14,9 +15,13 @@ from app.window.settings import load_settings, save_settings
 from app.window.sources import SourceControl
 from app.window.tasks import Tasks
 from app.window.warnings import Warnings
+from recognition.methods import open_bundle
 from ui import dialogs, theme
 from ui.main_window import MainWindow
-from ui.rendering import mesh_shading
+from ui.widgets.face_view import FaceView
+
+if TYPE_CHECKING:
+    from ui.rendering.bust import Bust
 
 # A third of a camera's frame period, so that polling neither skips nor noticeably delays a frame.
 PICTURE_POLL_MS = 10
@@ -31,7 +36,7 @@ class Controller:
         session.stranger_rate = stranger_rate or self._settings.stranger_rate
         theme.apply(theme.DARK if self._settings.dark else theme.LIGHT)
         self.window = window = MainWindow(opengl)
-        self._opengl, self._tasks = opengl, Tasks(window)
+        self._tasks = Tasks(window)
         self._people = PeopleEditing(window, session, self._tasks)
         self._enrolling = Enrolling(window, session, self._tasks)
         self._sources = SourceControl(window, session, self._tasks, self._settings.recordings_folder)
@@ -58,13 +63,23 @@ class Controller:
         QApplication.processEvents()
         self.session.load(self.session.method)
         self._sources.open_first(source)
-        if not self._opengl:
-            self._tasks.start(mesh_shading.warm_up)
+        # If the bundle is at fault, loading the method says so.
+        self._tasks.after(self._tasks.start(self._sculpt), self._use_bust, lambda _: None)
         for timer in self._timers:
             timer.start()
 
     def close_soon(self) -> None:
         QTimer.singleShot(0, self.window, self.window.close)
+
+    def _sculpt(self) -> "Bust":
+        from recognition.morphable.head import load_head  # SciPy would delay the first paint
+        from ui.rendering.bust import bust_of
+
+        return bust_of(load_head(open_bundle(self.session.models)))
+
+    def _use_bust(self, bust: "Bust") -> None:
+        for view in self.window.findChildren(FaceView):
+            view.use_bust(bust)
 
     def _show_picture(self) -> None:
         self._tasks.poll()

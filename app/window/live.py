@@ -6,7 +6,9 @@ from collections import deque
 from collections.abc import Callable
 
 from app.live.session import Feed, Picture, Session
+from app.live.steadying import SteadyFace
 from app.sources import DEMO
+from recognition.face import Face
 from recognition.gallery.rows import Person
 from recognition.tracking.identifier import FaceResult, FrameResult
 from sensors.driver import SourceState
@@ -25,6 +27,8 @@ class LiveDisplay:
         self._result: FrameResult | None = None
         self._clicked_track: int | None = None
         self._face_drawn_at_s = 0.0
+        self._steadying = SteadyFace()
+        self._steady_face: Face | None = None
         self._shown_at_s: deque[float] = deque(maxlen=240)
         self._latencies_ms: deque[float] = deque(maxlen=30)
         window.depth_view.face_clicked.connect(self._select)
@@ -49,6 +53,8 @@ class LiveDisplay:
             self._shown_at_s.append(time.monotonic())
         self._picture, fresh, self._result = picture, picture.result is not self._result, picture.result
         self._draw_frame()
+        if fresh:
+            self._steady_selected()
         if fresh and time.monotonic() > self._face_drawn_at_s + _FACE_PERIOD_S:
             self._draw_face()
         if fresh and picture.result:
@@ -80,7 +86,12 @@ class LiveDisplay:
 
     def _select(self, track: int) -> None:
         self._clicked_track = track
+        self._steady_selected()
         self._redraw()
+
+    def _steady_selected(self) -> None:
+        seen = self._selected()
+        self._steady_face = self._steadying.update(seen) if seen else None
 
     def _redraw(self) -> None:
         self._draw_frame()
@@ -98,11 +109,11 @@ class LiveDisplay:
         if window.enroll.isVisible():
             nearest = self._result.faces[0] if self._result and self._result.faces else None
             window.enroll.show_live_face(nearest.face if nearest else None)
-        if seen is None:
+        if seen is None or self._steady_face is None:
             window.face.show_nothing(*self._why_no_face())
         elif window.face.isVisible():
             best = self._find(seen.candidates[0].name) if seen.candidates else None
-            window.face.show_face(seen, best, window.bar.mirror.isChecked())
+            window.face.show_face(seen, self._steady_face, best, window.bar.mirror.isChecked())
 
     def _why_no_face(self) -> tuple[str, str]:
         session, feed = self._session, self._session.feed

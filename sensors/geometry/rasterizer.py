@@ -61,18 +61,19 @@ def interpolate(
     z: np.ndarray,
     triangles: np.ndarray,
     values: np.ndarray,
-    size_px: int,
+    size_px: tuple[int, int],
+    winding: float = 0.0,
 ) -> np.ndarray:
-    """(size, size) float32: the vertices' values over the nearest surface, and 0 off the mesh.
+    """(height, width) float32: the vertices' values over the nearest surface, and 0 off the mesh.
 
-    The vertices (V,) are already projected to pixels, and `z` is positive.
+    The vertices (V,) are already projected to pixels, and `z` is positive. A `winding` of 1 draws only the
+    triangles that run clockwise in the image, and -1 only the others.
     """
-    depth, image = np.zeros((2, size_px, size_px), np.float32)
+    depth, image = np.zeros((2, *size_px), np.float32)
     u, v, inverse_z, values = np.array([columns, rows, 1 / z, values], np.float64)
     labels = np.zeros(len(z), np.uint8), np.zeros(depth.shape, np.uint8)
-    _rasterize(
-        u, v, inverse_z, np.ascontiguousarray(triangles, np.int32), labels[0], depth, labels[1], values, image
-    )
+    corners = np.ascontiguousarray(triangles, np.int32)
+    _rasterize(u, v, inverse_z, corners, labels[0], depth, labels[1], values, image, float(winding))
     return image
 
 
@@ -87,19 +88,25 @@ def _rasterize(
     hair: np.ndarray,
     values: np.ndarray | None = None,
     image: np.ndarray | None = None,
+    winding: float = 0.0,
 ) -> None:
     height, width = depth.shape
     for index in range(len(triangles)):
         a, b, c = triangles[index, 0], triangles[index, 1], triangles[index, 2]
-        area = (u[b] - u[a]) * (v[c] - v[a]) - (u[c] - u[a]) * (v[b] - v[a])
+        # As locals, since the compiler cannot know that writing a pixel leaves the vertices alone.
+        ua, ub, uc, va, vb, vc = u[a], u[b], u[c], v[a], v[b], v[c]
+        area = (ub - ua) * (vc - va) - (uc - ua) * (vb - va)
         if not abs(area) > 1e-12:  # also true of NaN, which marks a vertex out of view
             continue
-        left, right = int(np.ceil(max(min(u[a], u[b], u[c]), 0))), min(max(u[a], u[b], u[c]), width - 1)
-        top, bottom = int(np.ceil(max(min(v[a], v[b], v[c]), 0))), min(max(v[a], v[b], v[c]), height - 1)
+        if values is not None and area * winding < 0:
+            continue
+        left, right = int(np.ceil(max(min(ua, ub, uc), 0))), min(max(ua, ub, uc), width - 1)
+        top, bottom = int(np.ceil(max(min(va, vb, vc), 0))), min(max(va, vb, vc), height - 1)
+        per_area = 1 / area
         for y in range(top, int(np.floor(bottom)) + 1):
             for x in range(left, int(np.floor(right)) + 1):
-                to_b = ((x - u[a]) * (v[c] - v[a]) - (u[c] - u[a]) * (y - v[a])) / area
-                to_c = ((u[b] - u[a]) * (y - v[a]) - (x - u[a]) * (v[b] - v[a])) / area
+                to_b = ((x - ua) * (vc - va) - (uc - ua) * (y - va)) * per_area
+                to_c = ((ub - ua) * (y - va) - (x - ua) * (vb - va)) * per_area
                 to_a = 1 - to_b - to_c
                 if min(to_a, to_b, to_c) >= -1e-9:
                     z = 1 / (to_a * inverse_z[a] + to_b * inverse_z[b] + to_c * inverse_z[c])

@@ -110,6 +110,9 @@ def test_reconstruct_puts_the_mesh_where_the_face_is():
     frame = demo_source().frame_at(fit["frame"] / 30)
     columns, rows = np.rint(frame.intrinsics.project(points_mm)).astype(int)
     assert np.median(np.abs(frame.millimetres()[rows, columns] - points_mm[:, 2])) < 2
+    head = trimesh.load("out/head.ply")
+    assert head.extents[1] > mesh.extents[1] + 50
+    assert head.bounds[1, 2] == pytest.approx(mesh.bounds[1, 2], abs=1)
 
 
 def test_real_faces_are_found_and_ranked_from_one_still_each(real_faces):

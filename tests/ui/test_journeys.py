@@ -113,6 +113,7 @@ def test_the_3d_face_and_the_normalized_image_change_with_the_person(launch, ope
     desk = launch(opengl=opengl)
     panel = desk.window.face
     view = panel.face_view
+    desk.until(lambda: view.bust)
 
     def look_at(frame):
         """The camera stops on this frame."""

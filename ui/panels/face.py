@@ -96,15 +96,15 @@ class FacePanel(QStackedWidget):
         self.empty.say(title, advice)
         self.setCurrentWidget(self.empty)
 
-    def show_face(self, seen: FaceResult, best: Person | None, mirrored: bool) -> None:
+    def show_face(self, seen: FaceResult, steady: Face, best: Person | None, mirrored: bool) -> None:
         self.setCurrentWidget(self._details)
         if (wanted := (seen, best, mirrored, self.neutral.isChecked())) == self._shown:
             return
         self._shown = wanted
         self.name.say(seen.label, wording.tone(seen.status))
         self.reason.setText(wording.reason(seen))
-        pose = None if self.neutral.isChecked() else seen.face.pose
-        self.face_view.show_face(seen.face.reconstruction, pose, mirrored)
+        pose = None if self.neutral.isChecked() else steady.pose
+        self.face_view.show_face(steady.reconstruction, pose, mirrored)
         self._show_stages(seen.face, mirrored)
         if best is not self._best:
             self._best, self.best_match.caption = best, f"Best: {best.name}" if best else "Best match"
@@ -123,6 +123,6 @@ class FacePanel(QStackedWidget):
             tile.setVisible(tile in images)
             tile.show_image(images.get(tile, QImage()))
         fitted = face.reconstruction.shape.size > 0
-        self._shape_caption.setText(f"{'3D reconstruction' if fitted else 'Measured surface'}, drag to turn")
+        self._shape_caption.setText("Only the face is measured" if fitted else "The measured surface")
         # Only a 3DMM fit has a neutral form.
         self.neutral.setText("Neutral" if fitted else "Frontal")

@@ -1,55 +1,91 @@
-"""How the 3D face is placed and lit, and how it is drawn where OpenGL is missing.
+"""How a 3D face is lit, and how it is drawn where OpenGL is missing.
 
 View axes are x right, y up and z toward the viewer; the projection is orthographic.
 """
 
+from dataclasses import dataclass
+
+import cv2
 import numpy as np
 
-from recognition.face import HeadPose, Reconstruction
-from sensors.geometry.pose import turn
+from recognition.face import Reconstruction
 
-CLAY_RGB = np.array([0.80, 0.86, 0.95], np.float32)
-_KEY_LIGHT = np.array([-0.42, 0.48, 0.77], np.float32)
+KEY_LIGHT = np.array([-0.52, 0.50, 0.693], np.float32)
+_FILL_LIGHT = np.array([0.62, -0.05, 0.78], np.float32)
+_RIM_LIGHT = np.array([0.86, 0.36, -0.36], np.float32)
+_TONES_RGB = {
+    0: (12, 11, 16),
+    40: (58, 52, 60),
+    110: (140, 126, 120),
+    190: (216, 202, 186),
+    255: (255, 249, 238),
+}
+MARBLE_RGB = np.stack(
+    [np.interp(range(256), [*_TONES_RGB], tone) for tone in np.array([*_TONES_RGB.values()]).T], 1
+)
+"""(256, 3) by brightness: warm stone with cool shadows."""
+_MARBLE_BGRA = np.pad(MARBLE_RGB[:, ::-1], ((0, 0), (0, 1))).astype(np.uint8, "C").view(np.uint32)[:, 0]
 # Well in front of the face at any zoom.
 _VIEWER_Z = 100.0
 
 
-def placed(face: Reconstruction, pose: HeadPose | None, mirrored: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Vertices (V, 3) centred in view axes and scaled into the unit sphere, and their triangles.
-
-    Without a pose the face is also without its expression.
-    """
-    rest = face.neutral_vertices_mm
-    centre = (rest.min(axis=0) + rest.max(axis=0)) / 2
-    vertices = ((face.vertices_mm if pose else rest) - centre) / np.linalg.norm(rest - centre, axis=1).max()
-    if pose:
-        vertices = vertices @ turn(pose.yaw_deg, pose.pitch_deg, pose.roll_deg).T
-    if mirrored:
-        return vertices * (-1, 1, 1), face.triangles[:, ::-1]
-    return vertices, face.triangles
+@dataclass(frozen=True, eq=False)
+class LitMesh:
+    vertices: np.ndarray
+    """(3, V) in view axes, in which -1 to 1 is the view's height."""
+    triangles: np.ndarray
+    shade: np.ndarray
+    """(V,) 0 to 1."""
+    winding: float = 0.0
+    """As in `interpolate`. A closed mesh sets it, so that the half that faces away costs nothing."""
 
 
-def brightness(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    """(V,) 0 to 1: a key light from the upper left, a fill from the viewer and a soft highlight."""
+def lit_surface(face: Reconstruction, view: np.ndarray) -> LitMesh:
+    """A measured surface, which has no head. `view` (3, 3) takes head axes to view axes."""
+    vertices = face.vertices_mm - (face.vertices_mm.min(axis=0) + face.vertices_mm.max(axis=0)) / 2
+    vertices /= 1.15 * np.linalg.norm(vertices, axis=1).max()
+    return LitMesh(
+        view @ vertices.T, face.triangles, brightness(view @ vertex_normals(vertices, face.triangles))
+    )
+
+
+def vertex_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """(3, V) of unit length, from vertices (V, 3)."""
     a, b, c = vertices.T.take(triangles.T, axis=1).swapaxes(0, 1)
     corners = triangles.T.ravel()
-    normals = np.stack(
-        [np.bincount(corners, np.tile(part, 3), len(vertices)) for part in np.cross(b - a, c - a, axis=0)]
+    normals = np.array(
+        [np.bincount(corners, np.tile(part, 3), len(vertices)) for part in np.cross(b - a, c - a, axis=0)],
+        np.float32,
     )
-    normals = normals / (np.linalg.norm(normals, axis=0) + 1e-12)
-    key = np.maximum(_KEY_LIGHT @ normals, 0)
-    return (0.14 + 0.56 * key + 0.2 * np.abs(normals[2]) + 0.1 * key**16).astype(np.float32)
+    return normals / (np.linalg.norm(normals, axis=0) + 1e-12)
 
 
-def rasterize(vertices: np.ndarray, triangles: np.ndarray, shade: np.ndarray, size_px: int) -> np.ndarray:
-    """(size, size) float32: `shade` interpolated over the mesh, 0 off it. The image spans -1 to 1."""
+def brightness(
+    normals: np.ndarray, openness: np.ndarray | float = 1.0, unshadowed: np.ndarray | float = 1.0
+) -> np.ndarray:
+    """(V,) 0 to 1, as in a portrait studio: a key light from the upper left, a fill, and a rim light."""
+    key, fill, rim = np.maximum(np.array([KEY_LIGHT, _FILL_LIGHT, _RIM_LIGHT]) @ normals, 0)
+    ambient = 0.15 + 0.05 * normals[1] + 0.17 * fill + 0.5 * rim * rim
+    return np.clip(0.70 * key * unshadowed + ambient * openness, 0.02, 1)
+
+
+def rasterize(mesh: LitMesh, width_px: int, height_px: int) -> np.ndarray:
+    """(height, width) float32: `shade` interpolated over the mesh, 0 off it."""
     from sensors.geometry.rasterizer import interpolate  # numba would delay the window's first paint
 
-    x, y, z = vertices.T.astype(np.float64)
-    half = size_px / 2
-    return interpolate(half + half * x, half - half * y, _VIEWER_Z - z, triangles, shade, size_px)
+    (x, y, z), half = mesh.vertices, height_px / 2
+    columns, rows = width_px / 2 + half * x, half - half * y
+    return interpolate(
+        columns, rows, _VIEWER_Z - z, mesh.triangles, mesh.shade, (height_px, width_px), mesh.winding
+    )
 
 
-def warm_up() -> None:
-    """Load the compiled rasterizer, which takes too long to leave to the GUI thread."""
-    rasterize(np.eye(3), np.array([[0, 1, 2]]), np.ones(3), 1)
+def picture(mesh: LitMesh, width_px: int, height_px: int) -> np.ndarray:
+    """(height, width, 4) uint8 BGRA, anti-aliased at a tenth of the cost of supersampling."""
+    shade = rasterize(mesh, width_px, height_px)
+    grey = cv2.GaussianBlur(cv2.convertScaleAbs(shade, alpha=255), (3, 3), 0.55)
+    pixels = _MARBLE_BGRA.take(np.asarray(grey, np.uint8)).view(np.uint8).reshape(height_px, width_px, 4)
+    # Blurring the outline averages its stairs, and steepening it again leaves a smooth, sharp edge.
+    outline = cv2.GaussianBlur((shade > 0).view(np.uint8) * np.uint8(255), (7, 7), 0)
+    pixels[..., 3] = cv2.addWeighted(outline, 3.2, outline, 0, -400)
+    return pixels

@@ -5,7 +5,7 @@ from pyqtgraph.opengl import GLMeshItem, GLViewWidget, shaders
 from PySide6.QtGui import QMatrix4x4
 
 from ui import theme
-from ui.rendering.mesh_shading import CLAY_RGB
+from ui.rendering.mesh_shading import MARBLE_RGB, LitMesh
 
 _VERTEX = """
 uniform mat4 u_mvp;
@@ -24,8 +24,9 @@ void main() { gl_FragColor = v_color; }
 
 
 class OpenGLCanvas(GLViewWidget):
-    def __init__(self) -> None:
+    def __init__(self, ground: str) -> None:
         super().__init__()
+        self.ground = ground
         surface = self.format()
         surface.setSamples(4)
         self.setFormat(surface)
@@ -37,21 +38,22 @@ class OpenGLCanvas(GLViewWidget):
         self._mesh.hide()
         self.addItem(self._mesh)
 
-    def draw(self, vertices: np.ndarray, triangles: np.ndarray, shade: np.ndarray) -> None:
-        colours = np.column_stack([shade[:, None] * CLAY_RGB, np.ones_like(shade)])
-        self._mesh.setMeshData(vertexes=vertices, faces=triangles, vertexColors=colours)
+    def draw(self, mesh: LitMesh) -> None:
+        colours = np.ones((len(mesh.shade), 4), np.float32)
+        colours[:, :3] = MARBLE_RGB[(255 * mesh.shade).astype(np.uint8)] / 255
+        vertices = np.ascontiguousarray(mesh.vertices.T, np.float32)
+        self._mesh.setMeshData(vertexes=vertices, faces=mesh.triangles, vertexColors=colours)
         self._mesh.show()
 
     def paintGL(self) -> None:
-        self.setBackgroundColor(theme.current().card)
+        self.setBackgroundColor(self.ground or theme.current().card)
         super().paintGL()
 
     def viewMatrix(self) -> QMatrix4x4:
         return QMatrix4x4()
 
     def projectionMatrix(self, region: object, viewport: object) -> QMatrix4x4:
-        side = min(self.width(), self.height())
-        across, up = self.width() / side, self.height() / side
+        across = self.width() / self.height()
         matrix = QMatrix4x4()
-        matrix.ortho(-across, across, -up, up, -10, 10)
+        matrix.ortho(-across, across, -1, 1, -10, 10)
         return matrix

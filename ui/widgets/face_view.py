@@ -1,8 +1,10 @@
-"""The shaded 3D face: drag to turn it, scroll to zoom, double-click to put it back."""
+"""The shaded 3D head: drag to turn it, scroll to zoom, double-click to put it back."""
 
-import cv2
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import (
     QImage,
     QMouseEvent,
@@ -18,13 +20,19 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from recognition.face import HeadPose, Reconstruction
 from sensors.geometry.pose import turn
 from ui.rendering import mesh_shading
+from ui.rendering.mesh_shading import LitMesh
 from ui.widgets.controls import smooth_painter
+
+if TYPE_CHECKING:
+    from ui.rendering.bust import Bust
 
 _GL_RENDERER = 0x1F01
 _EMULATORS = ("llvmpipe", "softpipe", "swiftshader", "gdi generic", "basic render")
 _DEGREES_PER_PX = 0.6
 _MAX_TURN_DEG = 90
 _ZOOM_RANGE = (0.6, 3.0)
+_HEAD_ASPECT = 0.8
+"""Width over height, with room to turn."""
 
 
 def has_graphics_card() -> bool:
@@ -39,38 +47,35 @@ def has_graphics_card() -> bool:
 
 
 class SoftwareCanvas(QWidget):
-    _MAX_SIZE_PX = 360
+    _MAX_HEIGHT_PX = 720
     """Larger views are scaled up from this size, which keeps a frame to a few milliseconds."""
 
     def __init__(self) -> None:
         super().__init__()
         self._image = QImage()
 
-    def draw(self, vertices: np.ndarray, triangles: np.ndarray, shade: np.ndarray) -> None:
-        size_px = min(int(min(self.width(), self.height()) * self.devicePixelRatioF()), self._MAX_SIZE_PX)
-        grey = cv2.convertScaleAbs(mesh_shading.rasterize(vertices, triangles, shade, size_px), alpha=255)
-        palette = np.outer(np.arange(256), [*mesh_shading.CLAY_RGB, 0]).astype(np.uint8)
-        palette[1:, 3] = 255
-        pixels = palette.take(np.asarray(grey, np.uint8), axis=0)
-        softened = cv2.GaussianBlur(pixels, (3, 3), 0.6)
-        self._image = QImage(
-            softened.data, size_px, size_px, QImage.Format.Format_RGBA8888_Premultiplied
-        ).copy()
+    def draw(self, mesh: LitMesh) -> None:
+        zoom = min(self.devicePixelRatioF(), self._MAX_HEIGHT_PX / self.height())
+        height = max(round(zoom * self.height()), 1)
+        width = max(min(round(zoom * self.width()), height), 1)
+        self._pixels = mesh_shading.picture(mesh, width, height)
+        self._image = QImage(self._pixels.data, width, height, QImage.Format.Format_ARGB32)
+        self._image.setDevicePixelRatio(zoom)
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        side = min(self.width(), self.height())
         with smooth_painter(self) as painter:
-            area = QRectF((self.width() - side) / 2, (self.height() - side) / 2, side, side)
-            painter.drawImage(area, self._image)
+            left = (self.width() - self._image.deviceIndependentSize().width()) // 2
+            painter.drawImage(QPointF(left, 0), self._image)
 
 
 class FaceView(QWidget):
-    def __init__(self, opengl: bool) -> None:
+    def __init__(self, opengl: bool, ground: str = "") -> None:
+        """`ground` is the colour behind it, if that is not a card's."""
         super().__init__()
         if opengl:
             from ui.rendering.opengl_canvas import OpenGLCanvas
-        self.canvas: OpenGLCanvas | SoftwareCanvas = OpenGLCanvas() if opengl else SoftwareCanvas()
+        self.canvas: OpenGLCanvas | SoftwareCanvas = OpenGLCanvas(ground) if opengl else SoftwareCanvas()
         self.canvas.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.canvas.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.canvas.setParent(self)
@@ -79,6 +84,7 @@ class FaceView(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setCursor(Qt.CursorShape.OpenHandCursor)
         self.setToolTip("Drag to turn, scroll to zoom, double-click to reset")
+        self.bust: Bust | None = None
         self._face: Reconstruction | None = None
         self._pose: HeadPose | None = None
         self._mirrored = False
@@ -93,11 +99,26 @@ class FaceView(QWidget):
         self.canvas.setVisible(face is not None)
         self._draw()
 
+    def use_bust(self, bust: "Bust") -> None:
+        """Until it comes, a fitted face is not drawn."""
+        self.bust = bust
+        self._draw()
+
     def _draw(self) -> None:
-        if self._face is not None and self.isVisible():
-            vertices, triangles = mesh_shading.placed(self._face, self._pose, self._mirrored)
-            vertices = (vertices @ turn(*self._turn_deg).T * self._zoom).astype(np.float32)
-            self.canvas.draw(vertices, triangles, mesh_shading.brightness(vertices, triangles))
+        face, pose = self._face, self._pose
+        if face is None or not self.isVisible():
+            return
+        view = turn(*self._turn_deg) * (-1 if self._mirrored else 1, 1, 1)
+        if pose:
+            view = view @ turn(pose.yaw_deg, pose.pitch_deg, pose.roll_deg)
+        if self.bust and self.bust.head.fits(face):
+            mesh = self.bust.lit(face, view.astype(np.float32), neutral=pose is None)
+        elif not face.shape.size:
+            mesh = mesh_shading.lit_surface(face, view)
+        else:
+            return
+        zoom = self._zoom * min(self.width() / self.height() / _HEAD_ASPECT, 1)
+        self.canvas.draw(replace(mesh, vertices=mesh.vertices * zoom))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._grip = event.position()

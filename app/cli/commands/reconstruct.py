@@ -35,7 +35,7 @@ def reconstruct(spec: str, output: Path, force: bool, **options: Any) -> None:
         job.finish()
         raise DepthFaceError(f"{spec}: no face found; check the intrinsics and depth unit, or come closer.")
     face, origin, index = best
-    written = write_face_files(output, face, origin, index, force)
+    written = write_face_files(output, face, origin, index, force, job.models)
     if face.problem is not None:
         say(f"Warning: even the best face is unreliable ({STATUS_TEXT[face.problem].lower()}).", err=True)
     say(f"Wrote {', '.join(written)} to {output}, from frame {index} ({origin})")
