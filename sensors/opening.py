@@ -9,8 +9,8 @@ from pathlib import Path
 from sensors.cameras.camera import CAMERA_SPEC, Camera
 from sensors.cameras.realsense_recording import RealSenseRecording
 from sensors.errors import SourceError
-from sensors.files.depth_image import IMAGE_SUFFIXES
-from sensors.files.images import ImageSequence
+from sensors.files.images.pixels import IMAGE_SUFFIXES
+from sensors.files.images.sequence import ImageSequence
 from sensors.files.mkv_reader import MkvRecording
 from sensors.options import SourceOptions
 from sensors.source import DepthSource
@@ -48,7 +48,7 @@ def open_source(
     if suffix in RECORDING_SUFFIXES:
         return MkvRecording(path) if suffix == ".mkv" else RealSenseRecording(path)
     if suffix in SCAN_SUFFIXES:
-        from sensors.files.scan import Scan  # trimesh and numba take a second to import
+        from sensors.files.scans.scan import Scan  # trimesh and numba take a second to import
 
         return Scan(path, options.depth_unit_mm)
     raise SourceError(f"{path}: not a kind of file that holds depth; use {', '.join(FILE_SUFFIXES)}")

@@ -9,7 +9,7 @@ from natsort import natsorted
 from recognition.errors import EnrollmentError, GalleryError
 from recognition.gallery.names import clean_name
 from sensors.errors import DepthFaceError, reading
-from sensors.files.images import list_images
+from sensors.files.images.sequence import list_images
 from sensors.opening import RECORDING_SUFFIXES, SCAN_SUFFIXES
 
 

@@ -54,7 +54,7 @@ def _refuse_mixed_sizes(source: "DepthSource", output: Path, limit: int | None) 
     from itertools import islice
 
     from sensors.files.calibration import Calibration
-    from sensors.files.images import ImageSequence
+    from sensors.files.images.sequence import ImageSequence
     from sensors.files.writers.formats import is_mkv
     from sensors.files.writers.mkv import mixed_frames
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sensors.files.calibration import SIDECAR_NAME, Calibration
-from sensors.files.images import list_images
+from sensors.files.images.sequence import list_images
 from sensors.files.limits import MAX_JSON_MB
 from sensors.files.provenance import is_marked, marked_json, marked_png
 from sensors.files.writers.destination import Destination

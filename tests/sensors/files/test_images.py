@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from sensors.errors import SourceError
-from sensors.files import images
+from sensors.files.images import sequence as images
 from sensors.lens import Intrinsics
 from sensors.opening import SourceOptions, open_source
 

@@ -4,7 +4,7 @@ import trimesh
 from scipy.spatial import Delaunay
 
 from sensors.errors import SourceError
-from sensors.files import scan
+from sensors.files.scans import scan
 from sensors.opening import SourceOptions, open_source
 
 RADIUS_MM = 100

@@ -12,7 +12,7 @@ from natsort import natsorted, ns
 
 from sensors.errors import FrameError, SourceError, reading
 from sensors.files.calibration import SIDECAR_NAME, Calibration, Sidecar, check_focal_lengths, read_sidecar
-from sensors.files.depth_image import IMAGE_SUFFIXES, measured, read_depth_values, to_steps
+from sensors.files.images.pixels import IMAGE_SUFFIXES, measured, read_depth_values, to_steps
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.options import SourceOptions

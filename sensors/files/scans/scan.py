@@ -14,7 +14,7 @@ import trimesh
 from scipy.spatial import QhullError
 
 from sensors.errors import SourceError, reading
-from sensors.files.depth_image import to_steps
+from sensors.files.images.pixels import to_steps
 from sensors.files.limits import MAX_SCAN_MB, check_file_size
 from sensors.frame import DepthFrame
 from sensors.geometry.point_cloud import edge_lengths, visible_surface

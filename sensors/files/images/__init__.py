@@ -1,0 +1,1 @@
+"""Depth images, and the files that describe their lens."""
