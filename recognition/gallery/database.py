@@ -109,7 +109,7 @@ class GalleryFile:
                         yield database
                         return
             with closing(sqlite3.connect(":memory:")) as database:
-                _create_schema(database)
+                create_schema(database)
                 yield database
 
     def writing(self, size_bytes: int = 0) -> AbstractContextManager[sqlite3.Connection]:
@@ -138,7 +138,7 @@ class GalleryFile:
                 raise self._error("has been emptied")
             yield database
             if visible:
-                _new_revision(database)
+                new_revision(database)
             database.execute("COMMIT")
 
     @contextmanager
@@ -161,10 +161,10 @@ class GalleryFile:
                 if large:
                     self._restart_with_wal(database)
                 if not self._has_schema(database):
-                    _create_schema(database)
+                    create_schema(database)
                 try:
                     yield database
-                    token = _new_revision(database)
+                    token = new_revision(database)
                     database.execute("COMMIT")
                     _last_commit.token = token
                 finally:
@@ -287,13 +287,13 @@ def _size_bytes(database: sqlite3.Connection) -> int:
     return size
 
 
-def _new_revision(database: sqlite3.Connection) -> str:
+def new_revision(database: sqlite3.Connection) -> str:
     token = secrets.token_hex(8)
     database.execute("UPDATE revision SET token = ?", (token,))
     return token
 
 
-def _create_schema(database: sqlite3.Connection) -> None:
+def create_schema(database: sqlite3.Connection) -> None:
     for statement in _SCHEMA:
         database.execute(statement)
 

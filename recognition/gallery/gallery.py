@@ -46,6 +46,10 @@ def default_gallery_path() -> Path:
     return user_data_path("depthface", appauthor=False) / "gallery.sqlite"
 
 
+def by_name(people: Iterable[Person]) -> list[Person]:
+    return natsorted(people, key=lambda person: person.name, alg=ns.IGNORECASE)
+
+
 class Gallery:
     """One SQLite file, made on the first write. It holds nothing open and may be shared between threads."""
 
@@ -67,7 +71,7 @@ class Gallery:
 
     def people(self) -> list[Person]:
         with self._file.reading() as database:
-            return natsorted(rows.read_people(database), key=lambda person: person.name, alg=ns.IGNORECASE)
+            return by_name(rows.read_people(database))
 
     def stored_name(self, name: str) -> str | None:
         """How the gallery spells this name, if it is enrolled."""
@@ -77,6 +81,10 @@ class Gallery:
     def views(self, name: str) -> list[View]:
         with self._file.reading() as database:
             return [row.unpacked() for row in rows.read_views(database, self._find(database, name))]
+
+    def has_views_from(self, camera: str) -> bool:
+        with self._file.reading() as database:
+            return rows.has_views_from(database, camera)
 
     def view_digests(self) -> dict[str, str]:
         """For each name, the digests of its views separated by spaces: a quick way to see who has changed."""
@@ -106,6 +114,19 @@ class Gallery:
         with self._file.rebuilding() as (old, new):
             # Again, since another program may have renamed them while this one waited for the lock.
             rows.copy_all_but(old, new, {self._find(old, one) for one in names})
+
+    def remove_view(self, name: str, view: View, normalized_mm: np.ndarray) -> None:
+        """Erase one of a person's `views` as thoroughly. The portrait is to be fused from the others."""
+        self._require([name])
+        with self._file.rebuilding() as (old, new):
+            name = self._find(old, name)
+            view_ids = rows.read_view_ids(old, name)
+            if (digest := ViewRow.of(view).digest) not in view_ids:
+                raise GalleryError(f"'{name}' no longer has that view.")
+            if len(view_ids) == 1:
+                raise GalleryError(f"That is the only view of '{name}'; remove the person instead.")
+            rows.copy_all_but(old, new, (), {view_ids[digest]})
+            rows.write_portrait(new, name, rows.pack_portrait(normalized_mm))
 
     def embeddings(self, recognizer: Recognizer) -> dict[str, np.ndarray]:
         """Each person's embeddings (views, D). Views that this recognizer has not seen are measured anew."""

@@ -172,6 +172,17 @@ def read_views(database: sqlite3.Connection, name: str) -> list[ViewRow]:
     ]
 
 
+def read_view_ids(database: sqlite3.Connection, name: str) -> dict[str, int]:
+    """By digest."""
+    query = "SELECT digest, views.id FROM views JOIN people ON person = people.id WHERE name = ?"
+    return dict(database.execute(query, (name,)))
+
+
+def has_views_from(database: sqlite3.Connection, camera: str) -> bool:
+    query = "SELECT 1 FROM views WHERE instr(geometry, ?)"
+    return database.execute(query, (json.dumps(camera),)).fetchone() is not None
+
+
 def read_vectors(database: sqlite3.Connection, name: str, version: str) -> list[np.ndarray | None]:
     """The embedding of each of a person's views, or None. No page of pixels is touched."""
     rows = database.execute(
@@ -216,13 +227,17 @@ def _method(version: str) -> str:
     return _text(version).partition("-")[0]
 
 
+def write_portrait(database: sqlite3.Connection, name: str, portrait: bytes) -> None:
+    database.execute("UPDATE people SET portrait = ? WHERE name = ?", (portrait, name))
+
+
 def restore_portrait(
     database: sqlite3.Connection, name: str, views: Sequence[ViewRow], portrait: bytes
 ) -> None:
     """Store a portrait made from these views, unless the person has changed since they were read."""
     if [view.digest for view in read_views(database, name)] != [view.digest for view in views]:
         return
-    database.execute("UPDATE people SET portrait = ? WHERE name = ?", (portrait, name))
+    write_portrait(database, name, portrait)
     for version, vector in list(views[-1].vectors.items())[1:]:
         database.execute(
             """UPDATE embeddings SET vector = ? WHERE version = ? AND view =
@@ -237,10 +252,16 @@ def cache_vector(
     write_vector(database, name, view, version, pack_vector(embedding) + _PORTRAIT_KEPT)
 
 
-def copy_all_but(source: sqlite3.Connection, target: sqlite3.Connection, names: Collection[str]) -> None:
-    """Copy every row that is not these people's, one at a time."""
+def copy_all_but(
+    source: sqlite3.Connection,
+    target: sqlite3.Connection,
+    names: Collection[str],
+    view_ids: Collection[int] = (),
+) -> None:
+    """Copy every row that is not these people's or these views', one at a time."""
     people = {key for key, name in source.execute("SELECT id, name FROM people") if name not in names}
     views = {key for key, person in source.execute("SELECT id, person FROM views") if person in people}
+    views.difference_update(view_ids)
     for table, columns, kept in (
         ("people", ("id", "name", "enrolled_at", "portrait"), people),
         ("views", ("id", "person", "digest", "geometry", "pixels"), views),

@@ -1,0 +1,140 @@
+"""Guest mode: a gallery whose new people live in memory only."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from recognition.errors import GalleryError, NameConflictError
+from recognition.gallery.database import GalleryFile, create_schema, new_revision
+from recognition.gallery.gallery import Gallery, ImportReport, OnConflict, by_name
+from recognition.gallery.names import clean_name
+from recognition.gallery.rows import Person
+from recognition.gallery.view import View
+from recognition.recognizer import Recognizer
+
+
+class GuestGallery(Gallery):
+    """The people of a stored gallery, who stay there and are changed there, and guests beside them."""
+
+    def __init__(self, hosts: Gallery) -> None:
+        super().__init__(hosts.path)
+        self.hosts, self.guests = hosts, Gallery(hosts.path)
+        self.guests._file = _MemoryFile(hosts.path)
+
+    def is_guest(self, name: str) -> bool:
+        return self.guests.stored_name(name) is not None
+
+    def revision(self) -> str:
+        return f"{self.hosts.revision()} {self.guests.revision()}"
+
+    def is_own_change(self, revision: str) -> bool:
+        return self.hosts.is_own_change(revision.partition(" ")[0])
+
+    def is_empty(self) -> bool:
+        return self.guests.is_empty() and self.hosts.is_empty()
+
+    def people(self) -> list[Person]:
+        return by_name({one.name: one for one in (*self.hosts.people(), *self.guests.people())}.values())
+
+    def stored_name(self, name: str) -> str | None:
+        return self._home_of(name).stored_name(name)
+
+    def views(self, name: str) -> list[View]:
+        return self._home_of(name).views(name)
+
+    def view_digests(self) -> dict[str, str]:
+        return self.hosts.view_digests() | self.guests.view_digests()
+
+    def add(self, name: str, views: Sequence[View], normalized_mm: np.ndarray) -> int:
+        if not self.is_guest(name) and (host := self.hosts.stored_name(clean_name(name))):
+            raise NameConflictError(
+                f"'{host}' is enrolled for good; choose another name, or leave guest mode."
+            )
+        return self.guests.add(name, views, normalized_mm)
+
+    def rename(self, old: str, new: str) -> None:
+        home = self._home_of(old)
+        if taken := (self.hosts if home is self.guests else self.guests).stored_name(clean_name(new)):
+            raise NameConflictError(f"'{taken}' is already enrolled; choose another name.")
+        home.rename(old, new)
+
+    def remove(self, name: str, *others: str) -> None:
+        homes = {one: self._home_of(one) for one in (name, *others)}
+        for home in (self.hosts, self.guests):
+            if names := [one for one in homes if homes[one] is home]:
+                home.remove(*names)
+
+    def remove_view(self, name: str, view: View, normalized_mm: np.ndarray) -> None:
+        self._home_of(name).remove_view(name, view, normalized_mm)
+
+    def load_embeddings(
+        self, recognizer: Recognizer, names: Sequence[str]
+    ) -> Iterator[tuple[str, np.ndarray]]:
+        guests = set(self.guests._names())
+        yield from self.guests.load_embeddings(recognizer, [name for name in names if name in guests])
+        yield from self.hosts.load_embeddings(recognizer, [name for name in names if name not in guests])
+
+    def export_to(self, path: str | Path, names: Sequence[str] = (), overwrite: bool = False) -> list[str]:
+        """Everyone means everyone but the guests."""
+        for name in names:
+            self.check_storable(name)
+        return self.hosts.export_to(path, names, overwrite)
+
+    def import_from(self, path: str | Path, on_conflict: OnConflict = OnConflict.FAIL) -> ImportReport:
+        return self.hosts.import_from(path, on_conflict)
+
+    def check_storable(self, name: str) -> None:
+        if self.is_guest(name):
+            raise GalleryError(f"'{name}' is a guest, and nothing of a guest is written to disk.")
+
+    def _names(self) -> list[str]:
+        return list(dict.fromkeys([*self.hosts._names(), *self.guests._names()]))
+
+    def _home_of(self, name: str) -> Gallery:
+        return self.guests if self.is_guest(name) else self.hosts
+
+
+class _MemoryFile(GalleryFile):
+    """One connection that threads take in turn. `path` only words the errors."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._database, self._lock = _empty_database(), threading.RLock()
+
+    def revision(self) -> str:
+        with self.reading() as database:
+            return database.execute("SELECT token FROM revision").fetchone()[0]
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        with self._lock:
+            yield self._database
+
+    def writing(self, size_bytes: int = 0) -> AbstractContextManager[sqlite3.Connection]:
+        return self.caching(visible=True)
+
+    @contextmanager
+    def caching(self, visible: bool) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._database:
+            yield self._database
+            if visible:
+                new_revision(self._database)
+
+    @contextmanager
+    def rebuilding(self) -> Iterator[tuple[sqlite3.Connection, sqlite3.Connection]]:
+        with self._lock, _empty_database() as new:
+            yield self._database, new
+            new_revision(new)
+            self._database.close()
+            self._database = new
+
+
+def _empty_database() -> sqlite3.Connection:
+    with sqlite3.connect(":memory:", check_same_thread=False) as database:
+        database.execute("PRAGMA temp_store = MEMORY")
+        create_schema(database)
+    return database
