@@ -1,5 +1,6 @@
 """All that a Python program needs to enroll and identify, in one import."""
 
+from app.live.watching import watch
 from app.sources import open_source
 from recognition.enrollment.guided import Guidance, GuidedEnrollment, Hint, Stage, Step
 from recognition.enrollment.views import Enrollment, enroll_from_frames
@@ -13,6 +14,7 @@ from recognition.models.bundle import BundleError
 from recognition.recognizer import Recognizer
 from recognition.scoring.gallery_index import Candidate
 from recognition.tracking.identifier import FaceResult, FrameResult, Identifier
+from recognition.tracking.visits import Event, EventKind
 from sensors.errors import CameraError, CameraProblem, DepthFaceError, FrameError, SourceError
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
@@ -30,6 +32,8 @@ __all__ = [
     "DepthSource",
     "Enrollment",
     "EnrollmentError",
+    "Event",
+    "EventKind",
     "Face",
     "FaceResult",
     "FrameError",
@@ -57,4 +61,5 @@ __all__ = [
     "enroll_from_frames",
     "load_recognizer",
     "open_source",
+    "watch",
 ]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from app.cli.terminal import progress, say_error
+from app.cli.terminal import progress, say, say_error
 from app.recognizers import load_for_own_process
 from app.sources import DEMO, open_source
 from recognition.gallery.gallery import Gallery
@@ -65,8 +65,18 @@ class Job:
         """The source's frames, up to --frames and --seconds."""
         total = source.frame_count and min(source.frame_count, self.frames or source.frame_count)
         frames = itertools.islice(source, self.frames)
-        start_s = None
+        start_s, warned = None, False
+
+        def warn_once(error: DepthFaceError) -> None:
+            """A camera that is trying to recover fails twice a second."""
+            nonlocal warned
+            if not warned:
+                say(f"Warning: {error}", err=True)
+            warned = True
+
+        source.on_problem = warn_once
         for frame in frames if source.live else progress(frames, total=total, unit="frame"):
+            warned = False
             start_s = frame.timestamp_s if start_s is None else start_s
             if self.seconds is not None and frame.timestamp_s - start_s >= self.seconds:
                 return

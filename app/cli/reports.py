@@ -1,9 +1,10 @@
-"""A frame's result in words and as JSON."""
+"""Results and events, in words and as JSON."""
 
 from typing import Any
 
 from recognition.face import Face
 from recognition.tracking.identifier import FaceResult, FrameResult
+from recognition.tracking.visits import Event, EventKind
 
 
 def face_record(face: Face) -> dict[str, Any]:
@@ -16,13 +17,14 @@ def face_record(face: Face) -> dict[str, Any]:
     }
 
 
-def frame_record(result: FrameResult, source: str, index: int) -> dict[str, Any]:
+def frame_record(result: FrameResult, source: str, index: int, time_s: float) -> dict[str, Any]:
     faces = [
         {
             "track": seen.track,
             **face_record(seen.face),
             "status": seen.status.value,
             "name": seen.name,
+            "threshold": _rounded(seen.threshold, 4),
             "candidates": [{"name": one.name, "score": round(one.score, 4)} for one in seen.candidates],
         }
         for seen in result.faces
@@ -30,9 +32,23 @@ def frame_record(result: FrameResult, source: str, index: int) -> dict[str, Any]
     return {
         "source": result.frame.origin or source,
         "frame": index,
+        "time_s": round(time_s, 3),
         "ms": round(result.ms, 1),
         "faces": faces,
     }
+
+
+def event_record(event: Event) -> dict[str, Any]:
+    time = event.time.isoformat(timespec="milliseconds")
+    record: dict[str, Any] = {"event": event.kind.value, "time": time, "time_s": round(event.time_s, 3)}
+    if event.kind is EventKind.CAMERA:
+        return record | {"state": event.state, "message": event.message}
+    record |= {"visit": event.visit, "name": event.name, "score": _rounded(event.score, 4)}
+    return record | ({} if event.seconds is None else {"seconds": round(event.seconds, 3)})
+
+
+def _rounded(value: float | None, digits: int) -> float | None:
+    return None if value is None else round(value, digits)
 
 
 def describe_faces(result: FrameResult) -> str:

@@ -1,1 +1,1 @@
-"""The live session behind the window, free of Qt."""
+"""What runs for hours: the session behind the window, and `watch`. It is free of Qt."""

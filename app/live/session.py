@@ -25,7 +25,7 @@ from recognition.gallery.gallery import Gallery
 from recognition.methods import DEFAULT_METHOD
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
 from recognition.tracking.identifier import FrameResult, Identifier
-from recognition.tracking.sightings import SightingLog
+from recognition.tracking.visit_log import VisitLog
 from sensors.driver import Driver, DriverStatus, SourceState
 from sensors.errors import DepthFaceError, RecordingError, one_line
 from sensors.frame import DepthFrame
@@ -104,7 +104,7 @@ class Session:
         self.gallery = Gallery(gallery)
         """The user's own, as opposed to the demo's."""
         self.method, self.stranger_rate, self.options = method, stranger_rate, options
-        self.log = SightingLog()
+        self.log = VisitLog()
         self.feed = Feed("", self.gallery)
         self.recognizer: Recognizer | None = None
         """None while it loads, or if `problem` says why it did not."""
@@ -251,6 +251,6 @@ class Session:
         feed.latency_ms = 1000 * (feed.answered_at_s - arrived_at_s)
         if guide := feed.guide:
             guide.update(result)
-        self.log.add(result, feed.spec)
+        self.log.add(result, feed.spec, feed.identifier)
         feed.result, newest = result, feed.newest
         feed.picture = Picture(newest if feed.tags_fit(result, newest) else result.frame, result)

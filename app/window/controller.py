@@ -92,7 +92,7 @@ class Controller:
         self._live.show_figures()
         self._warnings.show_new()
         if self.window.log.isVisible():
-            self.window.log.show_sightings(list(self.session.log.sightings))
+            self.window.log.show_visits(list(self.session.log.entries))
 
     def _set_strictness(self) -> None:
         rate = self.window.bar.strictness.currentData()
@@ -103,7 +103,7 @@ class Controller:
         theme.apply(theme.LIGHT if theme.current() is theme.DARK else theme.DARK)
 
     def _export_log(self) -> None:
-        path, _ = QFileDialog.getSaveFileName(self.window, "Export the log", "sightings.csv", "CSV (*.csv)")
+        path, _ = QFileDialog.getSaveFileName(self.window, "Export the log", "visits.csv", "CSV (*.csv)")
         if path:
             self._tasks.run(
                 lambda: self.session.log.export_csv(Path(path)),

@@ -13,7 +13,7 @@ def window_until_a_name_is_logged():
 
     def publish_and_close(session, *arguments):
         publish(session, *arguments)
-        if session.log.sightings and open_controllers:
+        if session.log.entries and open_controllers:
             session.log.export_csv("log.csv")
             open_controllers.pop().close_soon()
 
@@ -34,5 +34,6 @@ if __name__ == "__main__":
     depthface("evaluate", "simulated", "--enroll", "enroll-1*", "--probe", "neutral-1*", "-o", "report")
     for method in METHODS:
         depthface("identify", "takes/visit.mkv", "face/mesh.ply", "--method", method)
+    depthface("watch", "takes/visit.mkv", "--log", "visits.csv")
     if has_display():
         window_until_a_name_is_logged()

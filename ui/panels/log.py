@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from recognition.gallery.names import UNKNOWN_LABEL
-from recognition.tracking.sightings import Sighting
+from recognition.tracking.visit_log import Entry
 from sensors.plural import count
 from ui import wording
 from ui.widgets.controls import ElidedLabel, EmptyState, button, column, row
@@ -39,28 +39,28 @@ class LogPanel(QWidget):
         layout.setStretchFactor(self.empty, 1)
         self.setLayout(layout)
         self._rows: list[list[str]] = []
-        self.show_sightings([])
+        self.show_visits([])
 
-    def show_sightings(self, sightings: Sequence[Sighting]) -> None:
-        """`sightings` are oldest first."""
-        rows = [_cells(seen) for seen in reversed(sightings[-MAX_ROWS:])]
+    def show_visits(self, entries: Sequence[Entry]) -> None:
+        """`entries` are oldest first."""
+        rows = [_cells(seen) for seen in reversed(entries[-MAX_ROWS:])]
         if rows != self._rows:
             self._rows, scrolled = rows, self.table.verticalScrollBar().value()
             self.table.clear()
             self.table.addTopLevelItems([QTreeWidgetItem(cells) for cells in rows])
             self.table.verticalScrollBar().setValue(scrolled)
-        visits = count(len(sightings), "visit")
-        self.summary.setText(f"Last {MAX_ROWS} of {visits}" if len(sightings) > MAX_ROWS else visits)
+        visits = count(len(entries), "visit")
+        self.summary.setText(f"Last {MAX_ROWS} of {visits}" if len(entries) > MAX_ROWS else visits)
         self.table.setVisible(bool(rows))
         self.empty.setVisible(not rows)
         self.clear_button.setEnabled(bool(rows))
         self.export_button.setEnabled(bool(rows))
 
 
-def _cells(seen: Sighting) -> list[str]:
+def _cells(seen: Entry) -> list[str]:
     return [
         seen.name or UNKNOWN_LABEL,
         f"{seen.first_seen:%H:%M:%S}",
-        wording.clock((seen.last_seen - seen.first_seen).total_seconds()),
+        wording.clock(seen.seconds),
         "" if seen.best_score is None else f"{seen.best_score:.2f}",
     ]

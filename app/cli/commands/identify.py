@@ -46,15 +46,16 @@ def identify(sources: tuple[str, ...], as_json: bool, top: int, **options: Any) 
 def _identify_source(job: "Job", identifier: "Identifier", source: "DepthSource", as_json: bool) -> None:
     from app.cli.reports import describe_faces, frame_record
 
-    shown = None
+    shown, start_s = None, 0.0
     for index, frame in enumerate(job.read(source)):
         result = identifier.identify(frame)
+        start_s = start_s if index else frame.timestamp_s
         if as_json:
-            say(json.dumps(frame_record(result, source.name, index)))
+            say(json.dumps(frame_record(result, source.name, index, frame.timestamp_s - start_s)))
             continue
         # Each image gets a line, a video only where something changes.
         origin = frame.origin or source.name
-        state = (origin, [(seen.track, seen.label) for seen in result.faces])
+        state = (origin, sorted((seen.track, seen.label) for seen in result.faces))
         if state != shown:
             is_video = origin == source.name and source.frame_count != 1
             say(f"{origin}{f', frame {index}' if is_video else ''}: {describe_faces(result)}")

@@ -102,10 +102,11 @@ def test_json_has_the_documented_shape(enrolled):
         "pose": {"yaw": 3.1, "pitch": -1, "roll": 0},
         "status": "identified",
         "name": "Bob",
+        "threshold": 0.8,
         "candidates": [{"name": "Bob", "score": 1}],
     }
     assert (first["faces"][1]["status"], first["faces"][1]["name"]) == ("unknown", None)
-    assert (second["frame"], second["faces"]) == (1, [])
+    assert (first["time_s"], second["time_s"], second["frame"], second["faces"]) == (0, 0.033, 1, [])
 
 
 def test_readable_output_has_a_line_for_each_image(enrolled):

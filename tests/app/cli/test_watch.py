@@ -1,0 +1,175 @@
+"""`depthface watch`, and the same events from Python."""
+
+import csv
+import errno
+import json
+import os
+import subprocess
+import sys
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+
+from app import api
+from app.live import watching
+from recognition.gallery.gallery import Gallery
+from recognition.methods import METHODS
+from recognition.tracking import visits
+from recognition.tracking.visit_log import VisitFile
+from sensors.errors import CameraError, CameraProblem
+from sensors.source import DepthSource
+from tests.command_line import depthface
+from tests.scripted import ANN, BOB, STRANGER, ScriptedRecognizer, Seen, enroll, frame_of, video
+from tests.sensors.samples import record, wait_until
+
+SCRIPTED_PROGRAM = """
+from app.cli import main
+from recognition.methods import METHODS
+from tests.scripted import ScriptedRecognizer
+METHODS["deep"] = lambda *_: ScriptedRecognizer()
+main()
+"""
+
+
+@pytest.fixture(autouse=True)
+def scripted(monkeypatch, tmp_path):
+    monkeypatch.setitem(METHODS, "deep", lambda *_: ScriptedRecognizer())
+    monkeypatch.chdir(tmp_path)
+    enroll(Gallery(), Ann=ANN, Bob=BOB)
+
+
+@pytest.fixture
+def take():
+    return record(video(*[Seen(ANN)] * 31, *[()] * 160, *[Seen(STRANGER)] * 40), Path("take.mkv")).path
+
+
+def watched(*arguments):
+    return [json.loads(line) for line in depthface("watch", *arguments).stdout.splitlines()]
+
+
+def logged(path="log.csv"):
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_recording_gives_its_events_and_the_log_grows_by_its_visits(take):
+    events = watched(take, "--log", "log.csv")
+    assert all(datetime.fromisoformat(event.pop("time")).tzinfo for event in events)
+    assert [event.pop("time_s") for event in events] == pytest.approx([0, 6, 7.4, 7.7], abs=0.07)
+    assert [event.pop("seconds") for event in events[1::2]] == pytest.approx([1, 0.3], abs=0.05)
+    assert events == [
+        {"event": kind, "visit": visit, "name": name, "score": score}
+        for visit, name, score in ((1, "Ann", 1), (2, None, None))
+        for kind in ("arrived", "left")
+    ]
+    assert [event["event"] for event in watched(take, "--log", "log.csv", "--seconds", 2)] == [
+        "arrived",
+        "left",
+    ]
+    first, *others = logged()
+    assert (first["name"], float(first["best_score"]), first["source"]) == ("Ann", 1, "take.mkv")
+    assert (
+        datetime.fromisoformat(first["last_seen"]) - datetime.fromisoformat(first["first_seen"])
+    ).seconds == 1
+    assert [row["name"] for row in others] == ["Unknown", "Ann"]
+    assert os.name != "posix" or Path("log.csv").stat().st_mode & 0o077 == 0
+
+
+def test_the_log_is_completed_when_the_reader_goes_away(take, monkeypatch):
+    def hang_up(line):
+        raise BrokenPipeError(errno.EPIPE, "Broken pipe")
+
+    monkeypatch.setattr("app.cli.commands.watch.say", hang_up)
+    ends = []
+    monkeypatch.setattr(VisitFile, "_replace", lambda *row: ends.append(row) or True)
+    depthface("watch", take, "--log", "log.csv", status=1)
+    assert (len(logged()), len(ends)) == (1, 1)
+
+
+def test_python_gets_the_same_events(take):
+    assert [(event.kind, event.name) for event in api.watch(take)] == [
+        (event["event"], event["name"]) for event in watched(take)
+    ]
+
+
+def test_bad_input_is_one_line_and_harms_no_file(take):
+    Path("notes.csv").write_text("my notes")
+    for arguments, cause in (
+        ((take, "--log", "notes.csv"), "is not a log of visits"),
+        ((take, "--log", "absent/log.csv"), "Cannot write"),
+        (("absent.mkv", "--log", "log.csv"), "no such file"),
+    ):
+        (line,) = depthface("watch", *arguments, status=1).output.splitlines()
+        assert cause in line
+    assert (Path("notes.csv").read_text(), Path("log.csv").exists()) == ("my notes", False)
+
+
+def test_the_log_takes_a_late_name_a_torn_row_and_being_moved_away():
+    def note(kind, visit, name):
+        list(log.recording([api.Event(api.EventKind(kind), datetime.now(), 0, visit, name, name and 9.5)]))
+
+    log = VisitFile(Path("log.csv"), "kinect")
+    with Path("log.csv").open("a") as file:
+        file.write("Torn,2027-")
+    note("arrived", 1, None)
+    note("identified", 1, "A")
+    note("arrived", 2, "Bob")
+    note("left", 1, "A")
+    Path("log.csv").rename("old.csv")
+    note("left", 2, "Bob")
+    assert [row["name"] for row in logged("old.csv") + logged()] == ["Torn", "A", "Bob", "Bob"]
+
+
+def test_a_camera_is_waited_for_with_one_event_for_each_outage_and_visits_end_meanwhile(monkeypatch):
+    attempts, events = [], []
+
+    class Flaky(DepthSource):
+        live = True
+
+        def __iter__(self):
+            attempts.append(1)
+            if len(attempts) == 4:
+                yield frame_of(Seen(ANN))
+                wait_until(lambda: "arrived" in events)
+            raise CameraError(CameraProblem.NO_CAMERA, f"No camera at attempt {len(attempts)}")
+
+    monkeypatch.setattr(watching, "open_source", lambda *_: Flaky())
+    monkeypatch.setattr(watching, "Driver", lambda *parts, driver=watching.Driver: driver(*parts, 0.01))
+    monkeypatch.setattr(visits, "ABSENCE_S", 0.3)
+    for event in api.watch("kinect", stop=lambda: "left" in events and len(attempts) > 8):
+        events.append(event.state or event.kind)
+    assert events == ["lost", "back", "arrived", "lost", "left"]
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_a_pipe_gets_each_line_at_once_and_the_log_survives_the_end(rig, killed):
+    pytest.importorskip("pyrealsense2")
+    command = [sys.executable, "-c", SCRIPTED_PROGRAM, "watch", "realsense", "--log", "log.csv"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as program:
+        try:
+            events = map(json.loads, program.stdout)
+            assert next(events)["state"] == "lost"
+            rig.plug_in("realsense", [frame_of(Seen(ANN))])
+            assert (next(events)["state"], next(events)["name"]) == ("back", "Ann")
+        finally:
+            program.kill() if killed else program.terminate()
+        if not killed:
+            assert [event["event"] for event in events] == ["left"]
+            assert (program.wait(), program.stderr.read()) == (0, b"")
+    assert [row["name"] for row in logged()] == ["Ann"]
+    wait_until(lambda: not rig.children_alive())
+
+
+def test_identify_is_silent_on_a_swap_of_places_and_gives_a_cameras_trouble_once(monkeypatch):
+    class Stumbling(DepthSource):
+        name, live = "kinect", True
+
+        def __iter__(self):
+            yield from video(*[(Seen(ANN, x=30, z=z), Seen(BOB, x=110)) for z in (690, 710, 690)])
+            for _ in range(17):
+                self.on_problem(CameraError(CameraProblem.UNPLUGGED, "It was unplugged"))
+
+    monkeypatch.setattr("app.cli.job.open_source", lambda *_: Stumbling())
+    result = depthface("identify", "kinect")
+    assert (len(result.stdout.splitlines()), result.stderr) == (1, "Warning: It was unplugged\n")
