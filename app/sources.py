@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from sensors import opening
-from sensors.cameras.camera import CAMERA_SPEC
+from sensors.cameras.registry import CAMERA_SPEC
 from sensors.errors import SourceError
 from sensors.options import SourceOptions
 from sensors.source import DepthSource

@@ -41,6 +41,8 @@ LIBRARIES = {
     "libxcb-sync.so.1": "libxcb-sync1",
     "libxcb-xfixes.so.0": "libxcb-xfixes0",
 }
+# The tests play Kinect frames through these. Debian's libfreenect brings fakenect with it.
+TEST_LIBRARIES = {"libfreenect.so": "libfreenect0.5", "libOpenNI2.so": "libopenni2-0"}
 VIRTUAL_SCREEN = {"apt-get": ["xvfb", "xauth", "libgl1-mesa-dri"], "dnf": ["xorg-x11-server-Xvfb", "xauth"]}
 
 
@@ -61,6 +63,8 @@ def missing_packages(manager: str, for_tests: bool) -> list[str]:
     missing = [library for library in LIBRARIES if library not in present]
     # dnf finds a package by the library in it.
     packages = [LIBRARIES[name] if manager == "apt-get" else f"{name}()(64bit)" for name in missing]
+    if for_tests and manager == "apt-get":
+        packages += [package for library, package in TEST_LIBRARIES.items() if library not in present]
     has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     if for_tests and not has_display and not (shutil.which("xvfb-run") and shutil.which("xauth")):
         packages += VIRTUAL_SCREEN[manager]
@@ -105,13 +109,13 @@ def install_cpu_torch() -> None:
     print("No CPU build of torch is within reach, so the larger CUDA build will be installed.")
 
 
-def install_project() -> None:
+def install_project(for_tests: bool) -> None:
     has_libk4a = sys.platform == "linux" and "libk4a.so" in shared_libraries()
     wanted = hashlib.sha256(
         (ROOT / "pyproject.toml").read_bytes() + f"{ROOT}{has_libk4a}".encode()
     ).hexdigest()
-    stamp = VENV / "installed"
-    if stamp.exists() and stamp.read_text() == wanted:
+    stamp, with_tools = VENV / "installed", f"{wanted} dev"
+    if stamp.exists() and stamp.read_text() in (with_tools, with_tools if for_tests else wanted):
         return
     print("Installing DepthFace and its dependencies in .venv; this takes a minute or two.", flush=True)
     if not output_of([*PIP, "--version"]):
@@ -123,17 +127,24 @@ def install_project() -> None:
     ):
         install_cpu_torch()
     install = [*PIP, "install", "--quiet", "--editable"]
-    subprocess.run([*install, ".[dev]"], cwd=ROOT, check=True)
+    subprocess.run([*install, ".[dev]" if for_tests else "."], cwd=ROOT, check=True)
+    # No marker can tell whether there is a wheel for this glibc, or one newer than pyproject.toml.
+    if not output_of([*PIP, "show", "pyrealsense2"]) and not output_of(
+        [*PIP, "install", "--only-binary=:all:", "pyrealsense2>=2.54"]
+    ):
+        print("Going on without RealSense cameras: pyrealsense2 has no wheel for this Python and system.")
     if has_libk4a and subprocess.run([*install, ".[kinect]"], cwd=ROOT).returncode:
         print("Going on without the Kinect: pyk4a needs g++, Python's headers and libk4a1.4-dev to build.")
         return
-    stamp.write_text(wanted)
+    stamp.write_text(with_tools if for_tests else wanted)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "--tests", action="store_true", help="also a virtual screen, where there is no display"
+        "--tests",
+        action="store_true",
+        help="also the tests' tools and libraries, and a screen if there is none",
     )
     for_tests = parser.parse_args().tests
     if sys.version_info < OLDEST_PYTHON:
@@ -142,7 +153,7 @@ def main() -> None:
     if advice and for_tests:
         sys.exit(advice)
     try:
-        install_project()
+        install_project(for_tests)
     except subprocess.CalledProcessError as error:
         sys.exit(advice or f"Set-up failed at: {shlex.join(error.cmd)}")
     # The command line works without the window's libraries, so this is no reason to stop.

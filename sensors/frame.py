@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sensors.camera_limits import CameraLimits
 from sensors.errors import FrameError
 from sensors.lens import Intrinsics
 
@@ -27,6 +28,8 @@ class DepthFrame:
     """The camera's model, where known."""
     origin: str = ""
     """The file or device that it came from; in a folder, the image."""
+    limits: CameraLimits = CameraLimits()
+    """If none are given, those that are usual for the `camera`."""
 
     def __post_init__(self) -> None:
         depth, intrinsics = self.depth, self.intrinsics
@@ -47,6 +50,8 @@ class DepthFrame:
         if not (isinstance(self.timestamp_s, Real) and math.isfinite(self.timestamp_s)):
             raise FrameError(f"timestamp_s must be a finite number of seconds, not {self.timestamp_s!r}")
         object.__setattr__(self, "depth", _immutable(depth))
+        if self.limits == CameraLimits():
+            object.__setattr__(self, "limits", CameraLimits.nominal(str(self.camera), intrinsics.fx))
 
     def millimetres(self) -> np.ndarray:
         """A fresh (height, width) float32 image of z, with 0 for no measurement."""

@@ -61,6 +61,11 @@ class Intrinsics:
     def cropped(self, left: int, top: int, width: int, height: int) -> "Intrinsics":
         return replace(self, width=width, height=height, cx=self.cx - left, cy=self.cy - top)
 
+    def mirrored(self) -> "Intrinsics":
+        """Those of the image with its columns in reverse order."""
+        k1, k2, p1, p2, *rest = self.distortion or (0.0,) * 4
+        return replace(self, cx=self.width - 1 - self.cx, distortion=(k1, k2, p1, -p2, *rest))
+
     def project(self, points: Any) -> tuple[Any, Any]:
         """Pixel columns and rows (...) of points (..., 3), for numpy arrays and torch tensors alike."""
         x, y = points[..., 0] / points[..., 2], points[..., 1] / points[..., 2]
@@ -84,6 +89,37 @@ def _undistort(centred_px: np.ndarray, intrinsics: Intrinsics) -> np.ndarray:
     # OpenCV 5 folded undistortPointsIter into undistortPoints.
     solve = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
     return solve(centred_px, matrix, coefficients, R=None, P=None, criteria=_UNDISTORT_CRITERIA)
+
+
+def pixel_grid(width: int, height: int) -> np.ndarray:
+    """(256, 2) pixels from edge to edge: enough to pin a lens down."""
+    return np.array([(u, v) for u in np.linspace(0, width - 1, 16) for v in np.linspace(0, height - 1, 16)])
+
+
+def fit_distortion(pinhole: Intrinsics, pixels: np.ndarray, rays: np.ndarray) -> Intrinsics:
+    """The pinhole with the k1, k2, p1, p2 and k3 that best take rays (N, 2), at z = 1, to pixels (N, 2)."""
+    shift = (pixels - (pinhole.cx, pinhole.cy)) / (pinhole.fx, pinhole.fy) - rays
+    terms = np.concatenate(_distortion_terms(rays))
+    return replace(pinhole, distortion=tuple(np.linalg.lstsq(terms, shift.T.ravel())[0]))
+
+
+def fit_intrinsics(width: int, height: int, pixels: np.ndarray, rays: np.ndarray) -> Intrinsics:
+    """As `fit_distortion`, where the pinhole is unknown too."""
+    (fx, cx), (fy, cy) = (
+        np.linalg.lstsq(np.column_stack([along, np.ones_like(along), terms]), place)[0][:2].tolist()
+        for along, terms, place in zip(rays.T, _distortion_terms(rays), pixels.T, strict=True)
+    )
+    return fit_distortion(Intrinsics(width, height, fx, fy, cx, cy), pixels, rays)
+
+
+def _distortion_terms(rays: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """(N, 5) each: how far k1, k2, p1, p2 and k3 move a ray along x, and along y."""
+    x, y = rays.T
+    r2 = x * x + y * y
+    return (
+        np.stack([x * r2, x * r2**2, 2 * x * y, r2 + 2 * x * x, x * r2**3], axis=1),
+        np.stack([y * r2, y * r2**2, r2 + 2 * y * y, 2 * x * y, y * r2**3], axis=1),
+    )
 
 
 @lru_cache(maxsize=4)

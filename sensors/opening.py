@@ -6,8 +6,9 @@ from collections.abc import Callable
 from numbers import Real
 from pathlib import Path
 
-from sensors.cameras.camera import CAMERA_SPEC, Camera
-from sensors.cameras.realsense_recording import RealSenseRecording
+from sensors.cameras.camera import Camera
+from sensors.cameras.recordings.sdk_recording import READERS, SdkRecording
+from sensors.cameras.registry import CAMERA_SPEC, FAMILIES
 from sensors.errors import SourceError
 from sensors.files.images.pixels import IMAGE_SUFFIXES
 from sensors.files.images.sequence import ImageSequence
@@ -17,7 +18,7 @@ from sensors.source import DepthSource
 
 __all__ = ["SourceOptions", "open_source"]
 
-RECORDING_SUFFIXES = (".mkv", ".bag", ".db3")
+RECORDING_SUFFIXES = (".mkv", *READERS)
 SCAN_SUFFIXES = (".ply", ".obj")
 FILE_SUFFIXES = (*RECORDING_SUFFIXES, *IMAGE_SUFFIXES, *SCAN_SUFFIXES)
 
@@ -27,7 +28,7 @@ def open_source(
     options: SourceOptions = SourceOptions(),  # noqa: B008 - it is frozen
     on_bad_file: Callable[[SourceError], None] | None = None,
 ) -> DepthSource:
-    """Open `realsense[:SERIAL]`, `kinect[:INDEX]`, a recording, a depth image, a folder of them or a scan.
+    """Open a camera such as `kinect:1`, a recording, a depth image, a folder of them or a scan.
 
     Opening and iterating raise SourceError. A folder reads on past a bad file, which goes to `on_bad_file`
     or, without one, is raised after the last good frame.
@@ -42,11 +43,13 @@ def open_source(
     path = Path(spec)
     suffix = path.suffix.lower()
     if not os.path.exists(spec):  # noqa: PTH110 - unlike Path, it neither raises nor takes "" for "."
-        raise SourceError(f"{spec}: no such file or folder; check the path, or use realsense or kinect")
+        raise SourceError(
+            f"{spec}: no such file or folder; check the path, or use one of {', '.join(FAMILIES)}"
+        )
     if path.is_dir() or suffix in IMAGE_SUFFIXES:
         return ImageSequence(path, options, on_bad_file)
     if suffix in RECORDING_SUFFIXES:
-        return MkvRecording(path) if suffix == ".mkv" else RealSenseRecording(path)
+        return MkvRecording(path) if suffix == ".mkv" else SdkRecording(path)
     if suffix in SCAN_SUFFIXES:
         from sensors.files.scans.scan import Scan  # trimesh and numba take a second to import
 

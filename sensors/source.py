@@ -34,6 +34,9 @@ class DepthSource(ABC):
         """The stored frames at and after a time."""
         return (frame for frame in self if frame.timestamp_s >= timestamp_s)
 
+    def meter_on(self, box: tuple[int, int, int, int] | None) -> None:  # noqa: B027 - few cameras can
+        """Expose for this x, y, width and height in the source's pixels, or with None for the whole scene."""
+
     def interrupt(self) -> None:  # noqa: B027 - only a source that can block for long needs it
         """End, from another thread, an iteration that is waiting for a frame."""
 

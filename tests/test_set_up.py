@@ -23,3 +23,26 @@ def test_a_user_who_is_not_root_gets_one_ready_command(monkeypatch):
     monkeypatch.setattr(set_up.shutil, "which", lambda name: name)
     advice = set_up.install_system_packages(for_tests=False)
     assert "sudo apt-get update && sudo apt-get install -y libusb-1.0-0 libxcb-cursor0" in advice
+
+
+@pytest.fixture
+def pip_calls(tmp_path, monkeypatch):
+    """What would be installed on a system for which pyrealsense2 has no wheel."""
+    calls = []
+    monkeypatch.setattr(set_up, "VENV", tmp_path)
+    monkeypatch.setattr(set_up, "output_of", lambda command: "" if "pyrealsense2" in command[-1] else "there")
+    monkeypatch.setattr(set_up.subprocess, "run", lambda command, **options: calls.append(command[-1]))
+    return calls
+
+
+def test_running_needs_neither_the_tests_tools_nor_an_optional_wheel(pip_calls, capsys):
+    for for_tests in (False, False, True, True, False):
+        set_up.install_project(for_tests)
+    assert pip_calls == [".", ".[dev]"]
+    assert "without RealSense" in capsys.readouterr().out
+
+
+def test_only_the_tests_need_the_kinects_libraries(monkeypatch):
+    monkeypatch.setattr(set_up, "shared_libraries", lambda: " ".join(set_up.LIBRARIES))
+    extra = set(set_up.missing_packages("apt-get", True)) - set(set_up.missing_packages("apt-get", False))
+    assert extra >= {"libfreenect0.5", "libopenni2-0"}

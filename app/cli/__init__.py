@@ -27,6 +27,20 @@ class _Program(click.Group):
         options["windows_expand_args"] = sys.argv[1:2] not in ([evaluate.name], [people.name])
         return super().main(*arguments, **options)
 
+    def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """The cameras are looked up only now, since that imports numpy."""
+        from sensors.cameras.registry import FAMILIES
+        from sensors.opening import RECORDING_SUFFIXES
+
+        super().format_help_text(ctx, formatter)
+        formatter.write_paragraph()
+        with formatter.indentation():
+            formatter.write_text(
+                f"A SOURCE is {', '.join(family.syntax for family in FAMILIES.values())}, demo, "
+                f"a recording ({', '.join(RECORDING_SUFFIXES)}), a depth image (16-bit PNG or TIFF, .npy), "
+                "a folder of depth images, or a scan (.ply, .obj)."
+            )
+
     def invoke(self, ctx: click.Context) -> Any:
         """What the user can mend is one line and exit status 1. Only a bug shows a traceback."""
         log, handler = logging.getLogger("recognition"), WarningHandler()
@@ -54,9 +68,6 @@ def main(ctx: click.Context, models: str | None) -> None:
     """Identify people from depth alone.
 
     Without a command it opens the window or, where there is no display, runs the demo in the terminal.
-
-    A SOURCE is realsense[:SERIAL], kinect[:INDEX], demo, a recording (.mkv, .bag, .db3), a depth image
-    (16-bit PNG or TIFF, .npy), a folder of depth images, or a scan (.ply, .obj).
     """
     if ctx.invoked_subcommand is not None:
         if models is not None:

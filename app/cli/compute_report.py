@@ -5,7 +5,7 @@ import sys
 
 import torch
 
-from recognition.device import device_name, pick_device
+from recognition.device import device_name, missing_kernels, pick_device
 
 _CUDA_WHEELS = "https://download.pytorch.org/whl/cu130"
 
@@ -14,7 +14,11 @@ def describe_compute() -> list[str]:
     device = pick_device("auto")
     name = f" ({device_name(device)})" if device.type == "cuda" else ""
     lines = [f"{device.type}{name}, torch {torch.__version__}"]
-    if device.type != "cuda" and (gpu := nvidia_gpu()):
+    if torch.backends.mps.is_available():
+        lines.append("Apple's GPU is passed over, as each step of a fit would wait for it; try --device mps")
+    if torch.cuda.is_available():
+        lines += filter(None, [missing_kernels()])
+    elif gpu := nvidia_gpu():
         if torch.version.cuda:
             lines.append(
                 f"torch cannot use the {gpu}; install an NVIDIA driver for CUDA {torch.version.cuda}"

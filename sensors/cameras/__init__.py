@@ -1,1 +1,1 @@
-"""RealSense and Azure Kinect cameras, whose SDKs run in a child process."""
+"""Cameras, and the recordings that need a vendor's SDK. Every SDK runs in a child process."""

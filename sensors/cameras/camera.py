@@ -1,26 +1,26 @@
 """A live camera, as seen from outside its SDK's process."""
 
-import re
 import threading
 import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+from sensors.cameras.family import REPLUG
+from sensors.cameras.registry import CAMERA_SPEC
 from sensors.cameras.sdk_process.parent import SdkProcess
 from sensors.errors import CameraError
 from sensors.frame import DepthFrame
 from sensors.source import DepthSource
 
-CAMERA_SPEC = re.compile(r"(realsense|kinect)(?::([^@]*)(?:@(.+))?)?")
-"""The kind, which camera of that kind, and the depth mode."""
-REPLUG = "unplug the camera and plug it in again, straight into a USB 3 port"
-_START_S = 20.0
-"""A Kinect loads its depth engine for several seconds before the first frame."""
+_START_S = 25.0
+"""A Kinect loads its depth engine for several seconds, and on Windows a busy RealSense is silent for 15."""
 _SILENCE_S = 4.0
 """Longer than a back end waits for a frame, so that it can say why none came, unless it hangs."""
 _RECOVERY_S = 15.0
 """Time for a restart, a hardware reset, and the camera's return to the bus."""
 _RETRY_S = 0.5
+_METERING_PERIOD_S = 1.0
+"""Each change is a command to the camera's firmware, and its exposure then takes a moment to settle."""
 
 
 class Camera(DepthSource):
@@ -34,9 +34,10 @@ class Camera(DepthSource):
         self.name = spec
         self.mode = self.link = ""
         """What the camera is running in, and its USB link where known; set with the first frame."""
-        self._job = (parts[1], "stream", parts[2] or "", parts[3] or "")
+        self._job = ("registry", "stream", parts[1], parts[2] or "", parts[3] or "")
         self._process: SdkProcess | None = None
         self._interrupted = threading.Event()
+        self._metered_s = 0.0
 
     def __iter__(self) -> Iterator[DepthFrame]:
         give_up_s = 0.0
@@ -51,6 +52,11 @@ class Camera(DepthSource):
                     raise
                 self.on_problem(error)
             self._interrupted.wait(_RETRY_S)
+
+    def meter_on(self, box: tuple[int, int, int, int] | None) -> None:
+        if (process := self._process) and time.monotonic() > self._metered_s + _METERING_PERIOD_S:
+            self._metered_s = time.monotonic()
+            process.wish({"metering_box": box})
 
     def interrupt(self) -> None:
         self._interrupted.set()

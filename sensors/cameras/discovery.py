@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from sensors.cameras import usb
-from sensors.cameras.camera import REPLUG
+from sensors.cameras.family import REPLUG, Family
+from sensors.cameras.registry import FAMILIES
 from sensors.cameras.sdk_process.parent import SdkProcess
 from sensors.errors import SourceError
 
-KINDS = ("realsense", "kinect")
-_ANSWER_S = 5.0
+_ANSWER_S = 10.0
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,9 @@ class FoundCamera:
 
 @dataclass(frozen=True)
 class Survey:
-    """One kind of camera."""
+    """What there is of one family."""
 
-    kind: str
+    family: Family
     sdk_version: str
     """Empty if the SDK does not load."""
     cameras: tuple[FoundCamera, ...]
@@ -42,7 +42,7 @@ class CameraSearch:
 
     def surveys(self) -> list[Survey]:
         with ThreadPoolExecutor() as pool:
-            return list(pool.map(self._survey, KINDS))
+            return list(pool.map(self._survey, FAMILIES.values()))
 
     def cameras(self) -> list[FoundCamera]:
         return [camera for survey in self.surveys() for camera in survey.cameras]
@@ -50,7 +50,7 @@ class CameraSearch:
     def first_camera(self) -> str | None:
         """The camera to open by default. An unusable one counts too, so that its problem is seen."""
         surveys = sorted(self.surveys(), key=lambda survey: bool(survey.problem))
-        return next((survey.kind for survey in surveys if survey.cameras), None)
+        return next((survey.family.kind for survey in surveys if survey.cameras), None)
 
     def interrupt(self) -> None:
         """From another thread: stop waiting for any SDK, now and from now on."""
@@ -58,9 +58,9 @@ class CameraSearch:
         for process in self._running.copy():
             process.interrupt()
 
-    def _survey(self, kind: str) -> Survey:
-        version, cameras, problem = "", [], ""
-        with SdkProcess(kind, REPLUG, (kind, "survey")) as process:
+    def _survey(self, family: Family) -> Survey:
+        kind, version, cameras, problem = family.kind, "", [], ""
+        with SdkProcess(kind, REPLUG, ("registry", "survey", kind)) as process:
             self._running.add(process)
             try:
                 while not self._interrupted and (message := process.receive(_ANSWER_S)):
@@ -72,5 +72,7 @@ class CameraSearch:
                 problem = str(error)
             finally:
                 self._running.remove(process)
-        cameras = cameras or [FoundCamera(kind, camera.model, camera.link) for camera in usb.plugged_in(kind)]
-        return Survey(kind, version, tuple(cameras), problem)
+        cameras = cameras or [
+            FoundCamera(kind, camera.model, camera.link) for camera in usb.plugged_in(family.usb)
+        ]
+        return Survey(family, version, tuple(cameras), problem)

@@ -3,12 +3,13 @@
 import json
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sensors.camera_limits import CameraLimits
 from sensors.errors import SourceError, one_line, reading
 from sensors.files.limits import MAX_JSON_MB, check_file_size
 from sensors.frame import DepthFrame
@@ -16,6 +17,7 @@ from sensors.lens import Intrinsics
 
 SIDECAR_NAME = "intrinsic.json"
 FORMAT_VERSION = 1
+_LIMIT_KEYS = ("near_limit_mm", "noise_at_1m_mm")
 _MIN_FOCAL_PX = 20
 """Less is a focal length in millimetres, or one divided by the image's width."""
 
@@ -27,17 +29,21 @@ class Calibration:
     intrinsics: Intrinsics
     unit_mm: float | None = None
     camera: str = ""
+    limits: CameraLimits = CameraLimits()
 
     @classmethod
     def of(cls, frame: DepthFrame) -> "Calibration":
-        return cls(frame.intrinsics, frame.unit_mm, frame.camera)
+        return cls(frame.intrinsics, frame.unit_mm, frame.camera, frame.limits)
 
     def frame(self, depth: np.ndarray, timestamp_s: float, origin: str) -> DepthFrame:
-        return DepthFrame(depth, self.intrinsics, self.unit_mm or 1.0, timestamp_s, self.camera, origin)
+        return DepthFrame(
+            depth, self.intrinsics, self.unit_mm or 1.0, timestamp_s, self.camera, origin, self.limits
+        )
 
     def to_json(self) -> dict[str, Any]:
         intrinsics = self.intrinsics
         matrix = intrinsics.fx, 0, 0, 0, intrinsics.fy, 0, intrinsics.cx, intrinsics.cy, 1
+        limits = zip(_LIMIT_KEYS, astuple(self.limits), strict=True)
         return {
             "format_version": FORMAT_VERSION,
             "width": int(intrinsics.width),
@@ -46,7 +52,7 @@ class Calibration:
             "distortion": list(intrinsics.distortion),
             "depth_unit_mm": float(self.unit_mm or 1),
             "camera": self.camera,
-        }
+        } | {key: float(value) for key, value in limits if value}
 
     @classmethod
     def from_json(cls, fields: Any) -> "Calibration":
@@ -63,7 +69,8 @@ class Calibration:
         width, height = int(_number(fields, "width")), int(_number(fields, "height"))
         unit_mm = None if fields.get("depth_unit_mm") is None else _number(fields, "depth_unit_mm")
         intrinsics = Intrinsics(width, height, fx, fy, cx, cy, _numbers(fields, "distortion"))
-        return cls(intrinsics, unit_mm, str(fields.get("camera") or ""))
+        limits = CameraLimits(*(_number(fields, key) if fields.get(key) else 0.0 for key in _LIMIT_KEYS))
+        return cls(intrinsics, unit_mm, str(fields.get("camera") or ""), limits)
 
 
 @dataclass(frozen=True)

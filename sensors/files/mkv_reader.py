@@ -11,7 +11,7 @@ from av.container import InputContainer
 
 from sensors.errors import SourceError, one_line, reading
 from sensors.files.calibration import Calibration
-from sensors.files.kinect_calibration import KINECT_MODEL, KINECT_MODES, kinect_intrinsics
+from sensors.files.kinect_calibration import KINECT_MODES, kinect_calibration
 from sensors.files.limits import check_frame_size
 from sensors.files.writers.mkv import CALIBRATION_TAG, FRAME_NOTE, ffmpeg_url, pixel_checksum
 from sensors.frame import DepthFrame
@@ -104,7 +104,7 @@ def _describe(container: InputContainer) -> tuple[int, Calibration]:
             attached = [file for file in container.streams.attachments if file.name == "calibration.json"]
             if not (mode and attached):
                 raise ValueError("its depth mode or calibration is missing; record it again with k4arecorder")
-            return stream.index, Calibration(kinect_intrinsics(attached[0].data, mode), 1.0, KINECT_MODEL)
+            return stream.index, kinect_calibration(attached[0].data, mode)
     raise ValueError("holds no calibrated depth; use a recording made by DepthFace or by k4arecorder")
 
 

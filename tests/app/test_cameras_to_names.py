@@ -7,12 +7,15 @@ import pytest
 
 from app.api import Gallery, Identifier, enroll_from_frames, load_recognizer, open_source
 from sensors.files.kinect_calibration import KINECT_MODES, kinect_intrinsics
+from sensors.lens import Intrinsics
 from sensors.simulated.noise import SENSORS
+from tests.sensors.kinect_files import need, write_kinect2_oni
 from tests.sensors.samples import record
 from tests.simulated_sitters import ENROLLMENT_POSES_DEG, VISIT_POSES_DEG, sitting
 
 NAMES = ("A", "B")
 D435, D435_NOSE_MM = SENSORS["d435"], (30.0, -20.0, 450.0)
+KINECT_NOSE_MM = (60.0, -20.0, 620.0)
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +68,42 @@ def test_face_near_the_edge_of_the_kinects_distorted_image(rig, recognizer, shar
         assert seen.label == name
         # Without the distortion it would be 30 mm off.
         assert seen.face.nose_mm == pytest.approx(edge_mm, abs=6)
+
+
+def test_enrolled_and_identified_through_fakenect(rig, recognizer):
+    need("kinect1")
+    kinect = replace(SENSORS["kinect-v1"], lens=Intrinsics.centred(640, 480, 576))
+
+    def live(index, poses_deg):
+        return through(rig, "kinect1", sitting(index, kinect, KINECT_NOSE_MM, poses_deg))
+
+    gallery = enroll_everyone(recognizer, lambda index: live(index, ENROLLMENT_POSES_DEG))
+    assert [seen_in(recognizer, gallery, live(i, VISIT_POSES_DEG))[-1].label for i in (0, 1)] == ["A", "B"]
+
+
+@pytest.mark.parametrize("way", ["linux", "win32", "oni"])
+def test_kinect_v2_names_people_enrolled_through_it_or_on_an_azure_kinect(rig, recognizer, tmp_path, way):
+    if way != "win32":
+        need("kinect2")
+
+    def taken(index, poses_deg):
+        frames = sitting(index, SENSORS["kinect-v2"], KINECT_NOSE_MM, poses_deg)
+        if way == "oni":
+            return list(open_source(write_kinect2_oni(tmp_path / "take.oni", [one.depth for one in frames])))
+        rig.set(platform=way)
+        return through(rig, "kinect2", frames)
+
+    def enrollment(index):
+        if index:
+            return taken(index, ENROLLMENT_POSES_DEG)
+        return sitting(index, SENSORS["azure-kinect"], KINECT_NOSE_MM, ENROLLMENT_POSES_DEG)
+
+    gallery = enroll_everyone(recognizer, enrollment)
+    for index, name in enumerate(NAMES):
+        seen = seen_in(recognizer, gallery, taken(index, VISIT_POSES_DEG))[-1]
+        assert seen.label == name
+        # In a mirror image, or by the driver's own focal length, it would be 120 or 12 mm off.
+        assert seen.face.nose_mm == pytest.approx(KINECT_NOSE_MM, abs=6)
 
 
 def test_replay_gives_the_same_identities_in_both_formats(recognizer, tmp_path):

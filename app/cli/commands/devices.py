@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from sensors.cameras.discovery import Survey
 
 CHECK_SECONDS = 5.0
-_TITLES = {"realsense": "RealSense", "kinect": "Azure Kinect and Orbbec Femto"}
 
 
 @click.command()
@@ -37,10 +36,10 @@ def devices(check: bool) -> None:
 
 
 def _describe(survey: "Survey") -> None:
-    say(f"{_TITLES[survey.kind]} ({survey.sdk_version or 'no SDK'})")
+    say(f"{survey.family.title} ({survey.sdk_version or 'no SDK'})")
     for camera in survey.cameras:
         say(f"  {camera.spec}: {', '.join(filter(None, (camera.model, camera.link)))}")
-        if camera.link.startswith("USB 2"):
+        if survey.family.needs_usb3 and camera.link.startswith("USB 2"):
             say("    USB 2 is too slow for the best depth modes; use a USB 3 port and cable")
     if not survey.cameras:
         say("  No camera found")

@@ -1,11 +1,12 @@
 """The process in which an SDK runs. Its arguments are MODULE FUNCTION ARGUMENT...
 
-The function is a generator of messages. It is asked to stop by the end of standard input.
+The function is a generator of messages. Standard input brings wishes, and its end asks the job to stop.
 Standard error carries tracebacks for the log, and nothing else.
 """
 
 import faulthandler
 import importlib
+import json
 import os
 import sys
 import threading
@@ -14,7 +15,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from sensors.cameras.sdk_process.failure_log import describe
-from sensors.cameras.sdk_process.wire import Message, send
+from sensors.cameras.sdk_process.wire import WISHES, Message, send
 from sensors.errors import CameraError, CameraProblem, SourceError, one_line
 
 _ORPHAN_GRACE_S = 2.0
@@ -69,7 +70,9 @@ def _needs_traceback(error: Exception) -> bool:
 
 def _await_parent(pipe: int, stop: threading.Event) -> None:
     """A parent that was killed cannot kill us in turn, and we would keep the camera busy for ever."""
-    os.read(pipe, 1)
+    with suppress(ValueError):  # it died in the middle of a line
+        for line in os.fdopen(pipe, "rb"):
+            WISHES.update(json.loads(line))
     stop.set()
     time.sleep(_ORPHAN_GRACE_S)
     os._exit(1)

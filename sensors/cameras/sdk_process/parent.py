@@ -1,12 +1,13 @@
-"""Runs an SDK where it can be killed: both can hold the GIL for seconds, crash, or never return."""
+"""Runs an SDK where it can be killed: they can hold the GIL for seconds, crash, or never return."""
 
+import json
 import subprocess
 import sys
 import tempfile
 import threading
 from collections import deque
 from contextlib import suppress
-from typing import Self
+from typing import Any, Self
 
 from sensors.cameras.sdk_process import failure_log
 from sensors.cameras.sdk_process.wire import Message, receive
@@ -30,7 +31,8 @@ class SdkProcess:
         self._backlog: deque[Message] = deque(maxlen=_BACKLOG_MESSAGES)
         self._changed = threading.Condition()
         self._interrupted = False
-        self._job_name = ".".join(job[:2])
+        # A file's path may name a person.
+        self._job_name = " ".join(job[: 2 if job[1] == "play" else 3])
         # Unlike a pipe, a file needs no thread to drain it.
         self._tracebacks = tempfile.TemporaryFile()  # noqa: SIM115 - closed in `close`
         self._process = subprocess.Popen(
@@ -65,6 +67,13 @@ class SdkProcess:
                 return None
         return message
 
+    def wish(self, wishes: dict[str, Any]) -> None:
+        """Update the job's `WISHES`. One that has ended has no use for them."""
+        assert self._process.stdin
+        with suppress(OSError, ValueError):
+            self._process.stdin.write(json.dumps(wishes).encode() + b"\n")
+            self._process.stdin.flush()
+
     def interrupt(self) -> None:
         with self._changed:
             self._interrupted = True
@@ -74,7 +83,8 @@ class SdkProcess:
         """Let the job stop its camera properly, but not for long."""
         assert self._process.stdin
         self.interrupt()
-        self._process.stdin.close()
+        with suppress(OSError):  # a wish that the job did not live to read
+            self._process.stdin.close()
         if self._live:
             with suppress(subprocess.TimeoutExpired):
                 self._process.wait(_STOP_GRACE_S)

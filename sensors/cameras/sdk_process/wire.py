@@ -9,6 +9,9 @@ import numpy as np
 from sensors.files.calibration import Calibration
 from sensors.frame import DepthFrame
 
+WISHES: dict[str, Any] = {}
+"""In the SDK's process: what the parent has last asked for under each key. A job may heed it."""
+
 
 @dataclass(frozen=True)
 class Message:

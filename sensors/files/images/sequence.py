@@ -5,6 +5,7 @@ import os
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -105,8 +106,8 @@ class ImageSequence(DepthSource):
         stated = _entry(self._sidecar, path) if self._sidecar else None
         depth, unit_mm = to_steps(values, self._unit_of(path))
         intrinsics = self._intrinsics(path, values.shape[1], values.shape[0])
-        camera = stated.camera if stated else ""
-        return DepthFrame(depth, intrinsics, unit_mm, self._timestamps_s[index], camera, str(path))
+        calibration = replace(stated or Calibration(intrinsics), intrinsics=intrinsics, unit_mm=unit_mm)
+        return calibration.frame(depth, self._timestamps_s[index], str(path))
 
     def _values(self, path: Path) -> np.ndarray:
         return read_depth_values(path) if self._only_values is None else self._only_values

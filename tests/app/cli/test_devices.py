@@ -6,6 +6,9 @@ from click.testing import CliRunner
 
 from app.cli import compute_report
 from app.cli.commands import devices
+from recognition.device import pick_device
+from sensors.cameras.registry import FAMILIES
+from sensors.errors import DepthFaceError
 from tests.sensors.samples import noise_frames
 
 
@@ -17,7 +20,7 @@ def test_missing_sdk_comes_with_its_remedy_and_is_no_failure(rig):
     rig.set(missing_sdk="kinect")
     result = run()
     assert result.exit_code == 0
-    assert result.output.count("No camera found") == 2
+    assert result.output.count("No camera found") == len(FAMILIES)
     assert "pip install pyk4a" in result.output
     assert f"torch {torch.__version__}" in result.output
     assert run("--check").exit_code == 1
@@ -42,8 +45,36 @@ def test_check_reports_what_the_camera_sends(rig, monkeypatch):
 @pytest.mark.parametrize(("cuda", "advice"), [(None, "pip install torch"), ("13.0", "driver for CUDA 13.0")])
 def test_idle_nvidia_gpu_is_pointed_out(monkeypatch, cuda, advice):
     monkeypatch.setattr(compute_report, "nvidia_gpu", lambda: "GeForce RTX 4060")
-    monkeypatch.setattr(compute_report, "pick_device", lambda name: torch.device("cpu"))
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     monkeypatch.setattr(torch.version, "cuda", cuda)
     report = "\n".join(compute_report.describe_compute())
     assert "RTX 4060" in report
     assert advice in report
+
+
+@pytest.mark.parametrize(
+    ("card", "built", "advice"),
+    [
+        ((6, 1), "sm_75 sm_80 sm_120 compute_120", "an older CUDA"),
+        ((12, 0), "sm_50 sm_86 sm_90a", "a newer CUDA"),
+        ((8, 9), "sm_75 sm_86", None),
+        ((12, 1), "sm_86 compute_90", None),
+        ((11, 0), "gfx90a gfx1100", None),
+    ],
+)
+def test_card_without_kernels_is_passed_over_with_the_reason(monkeypatch, card, built, advice):
+    answers = {"is_available": True, "get_arch_list": built.split(), "get_device_capability": card}
+    for name, answer in (answers | {"get_device_name": "GeForce"}).items():
+        monkeypatch.setattr(torch.cuda, name, lambda *device, answer=answer: answer)
+    assert pick_device("auto").type == ("cpu" if advice else "cuda")
+    if advice:
+        assert advice in compute_report.describe_compute()[-1]
+        with pytest.raises(DepthFaceError, match="no kernels for the GeForce"):
+            pick_device("cuda")
+
+
+def test_apples_gpu_is_used_only_when_named(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert (pick_device("auto").type, pick_device("mps").type) == ("cpu", "mps")
+    assert "--device mps" in "".join(compute_report.describe_compute())

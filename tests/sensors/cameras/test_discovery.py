@@ -3,6 +3,7 @@ import pytest
 
 from sensors.cameras.discovery import CameraSearch, FoundCamera
 from sensors.cameras.health import measure_health
+from sensors.cameras.registry import FAMILIES
 from sensors.cameras.usb import parse_pnputil
 from sensors.frame import DepthFrame
 from tests.sensors.samples import LENS, noise_frames
@@ -15,7 +16,7 @@ def test_no_camera(rig):
 
 def test_cameras_are_listed_with_their_links(rig):
     rig.plug_in("realsense", noise_frames(1), serials=["11", "22"], usb="2.1")
-    realsense, kinect = CameraSearch().surveys()
+    realsense, kinect, *_ = CameraSearch().surveys()
     assert set(realsense.cameras) == {
         FoundCamera(f"realsense:{serial}", "Intel RealSense D435", "USB 2.1") for serial in ("11", "22")
     }
@@ -38,7 +39,9 @@ def test_windows_listing_in_another_language():
         "Gerätebeschreibung:  Intel(R) RealSense(TM) 435\n\n"
         "Instanz-ID:          USB\\VID_045E&PID_097C\\0001\nGerätebeschreibung:  Azure Kinect Depth Camera\n"
     )
-    found = [(camera.kind, camera.model) for camera in parse_pnputil(listing)]
+    found = [
+        (kind, one.model) for kind, family in FAMILIES.items() for one in parse_pnputil(listing, family.usb)
+    ]
     assert found == [("realsense", "Intel(R) RealSense(TM) 435"), ("kinect", "Azure Kinect")]
 
 

@@ -47,6 +47,12 @@ def test_wide_mode_runs_at_the_rate_that_it_allows(rig, kinect):
     assert rig.notes("started") == [["OFF", "WFOV_UNBINNED", "FPS_15"]]
 
 
+@pytest.mark.parametrize("rubbish", [b"1}q", b"\xe0\x91\x7f"])
+def test_femto_starts_whatever_follows_its_calibration(rig, kinect, rubbish):
+    rig.set(next_in_memory=list(rubbish))
+    assert first_frame("kinect").intrinsics.fx == pytest.approx(504.6076)
+
+
 @pytest.mark.parametrize("view", ["NFOV", "WFOV"])
 @pytest.mark.parametrize(
     "name", ["azure-kinect/calibration.json", "azure-kinect-prototype/TestCalibration.json"]
@@ -63,6 +69,7 @@ def test_binned_pixel_looks_where_its_four_pixels_meet(shared_data, name, view):
     [
         ({"plugged": None}, None, CameraProblem.NO_CAMERA, "power supply"),
         ({"missing_sdk": "kinect"}, None, CameraProblem.NO_SDK, "pip install pyk4a"),
+        ({"femto_busy": True}, {}, CameraProblem.BUSY, "in use"),
         ({"busy": True}, {}, CameraProblem.BUSY, "close k4aviewer"),
         ({"busy": True}, {"accessible": False}, CameraProblem.NO_PERMISSION, "udev"),
         ({"refuse_start": True}, {}, CameraProblem.MODE_REFUSED, "OpenGL"),

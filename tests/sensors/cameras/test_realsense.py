@@ -8,12 +8,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from sensors.cameras.realsense import rank_modes
-from sensors.cameras.realsense_sdk import to_intrinsics
+from sensors.cameras.families.realsense import rank_modes
+from sensors.cameras.sdks.librealsense import to_intrinsics
 from sensors.errors import CameraError, CameraProblem, SourceError
+from sensors.lens import Intrinsics
 from sensors.opening import open_source
 from tests.sensors.rig import PROJECT
-from tests.sensors.samples import LENS, index_of, noise_frames, wait_until
+from tests.sensors.samples import LENS, index_of, noise_frames, record, wait_until
 
 rs = pytest.importorskip("pyrealsense2")
 
@@ -39,8 +40,43 @@ def test_frames_come_as_sent_with_the_cameras_own_calibration(rig, unit_mm):
         assert (frame.intrinsics, frame.unit_mm, frame.camera) == (LENS, unit_mm, "Intel RealSense D435")
     assert (np.diff([frame.timestamp_s for frame in frames]) > 0.033).all()
     assert (camera.mode, camera.link) == ("64x48 at 30 fps", "USB 3.2")
-    assert dict(rig.notes("option")) == {"visual_preset": 5, "emitter_enabled": 1}
+    assert rig.notes("option") == [["visual_preset", 1], ["visual_preset", 5], ["emitter_enabled", 1]]
     wait_until(lambda: not rig.children_alive())
+
+
+@pytest.mark.parametrize(
+    ("model", "baseline_mm", "near_mm", "useful_mm"), [("D405", 18, 61, 440), ("D456", 95, 324, 1011)]
+)
+def test_limits_follow_the_baseline_into_recordings(rig, tmp_path, model, baseline_mm, near_mm, useful_mm):
+    rig.plug_in(
+        "realsense", noise_frames(1, Intrinsics.centred(64, 48, 430)), model=model, baseline_mm=baseline_mm
+    )
+    frames, _ = first_frames("realsense")
+    limits = frames[0].limits
+    assert (limits.near_mm, limits.distance_at_noise_mm(2)) == pytest.approx((near_mm, useful_mm), abs=1)
+    for name in ("take.mkv", "take"):
+        assert [frame.limits for frame in open_source(record(frames, tmp_path / name).path)] == [limits]
+
+
+@pytest.mark.parametrize("refused", [False, True])
+def test_exposure_is_metered_on_the_face_and_then_on_the_scene_again(rig, refused):
+    rig.plug_in("realsense", noise_frames(1), refuse_region=refused)
+    scene, face = [8, 6, 55, 41], [50, 10, 63, 29]
+    with open_source("realsense") as camera:
+        frames = iter(camera)
+        for box, region in (((50, 10, 20, 20), face), (None, scene)):
+            wait_until(
+                lambda b=box, r=region: next(frames) and (camera.meter_on(b) or rig.notes("region")[-1] == r)
+            )
+    assert rig.notes("region")[:2] == [scene, face]
+
+
+def test_retired_model_is_told_which_sdk_and_python_it_needs(rig):
+    rig.show_on_usb("8086:0b64", "Intel(R) RealSense(TM) 515")
+    problem, message = problem_of()
+    assert problem == CameraProblem.NO_SDK
+    assert "pyrealsense2<2.55" in message
+    assert ("Python 3.11" in message) == (sys.version_info >= (3, 12))
 
 
 def test_frames_that_the_camera_lost_are_counted(rig):
@@ -90,6 +126,8 @@ def test_refused_mode_gives_way_to_the_next(rig):
         ({"busy": True}, CameraProblem.BUSY, "close realsense-viewer"),
         ({"open_error": "xioctl failed Last Error: Device or resource busy"}, CameraProblem.BUSY, "close"),
         ({"open_error": "Cannot open '/dev/video0' Permission denied"}, CameraProblem.NO_PERMISSION, "sudo"),
+        ({"open_error": "\tFormats: \n\t Z16\n\n", "platform": "win32"}, CameraProblem.BUSY, "close"),
+        ({"open_takes_s": 15, "stalled": True, "platform": "win32"}, CameraProblem.BUSY, "close"),
         ({"while_opening": "crash"}, CameraProblem.SDK_FAILED, "plug it in again"),
     ],
 )
@@ -140,6 +178,7 @@ def test_real_bag_opens_with_its_intrinsics(shared_data):
     assert (lens.fx, lens.fy, lens.cx, lens.cy) == pytest.approx(
         (390.431, 390.431, 331.388, 242.187), abs=1e-3
     )
+    assert first.limits.near_mm == pytest.approx(390.431 * 50 / 126, abs=1)
     assert second.timestamp_s > first.timestamp_s
 
 

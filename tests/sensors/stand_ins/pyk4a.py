@@ -60,7 +60,9 @@ class PyK4A:
     def calibration_raw(self):
         if not self.opened:
             raise K4AException("Device is not opened")
-        return Path(rig.get("factory_calibration")).read_text()
+        # Orbbec's libk4a gives nothing for a camera in use, and else a text without its end.
+        stated = b"" if rig.get("femto_busy") else Path(rig.get("factory_calibration")).read_bytes()
+        return (stated + bytes(rig.get("next_in_memory", []))).decode()
 
     def start(self):
         if not self.opened:

@@ -4,6 +4,7 @@ import importlib
 import sys
 import threading
 import time
+from types import SimpleNamespace
 
 from sensors.files.calibration import Calibration
 from tests.sensors.rig import STAND_INS, Rig
@@ -46,6 +47,7 @@ def make_device(serial):
     device.register_info(rs.camera_info.usb_type_descriptor, rig.get("usb", "3.2"))
     sensor = device.add_sensor("Stereo Module")
     sensor.add_read_only_option(rs.option.depth_units, calibration.unit_mm / 1000)
+    sensor.add_read_only_option(rs.option.stereo_baseline, rig.get("baseline_mm", 50))
     add_option(sensor, rs.option.emitter_enabled, 2)
     add_option(sensor, rs.option.visual_preset, 5)
     modes = rig.get("modes", [(lens.width, lens.height, 30)])
@@ -89,6 +91,8 @@ class Context:
 
     def open(self, sensor, profile):
         rig.misbehave("while_opening")
+        if waited_s := rig.get("open_takes_s"):
+            time.monotonic = lambda now=time.monotonic: now() + waited_s
         if profile.width() in rig.get("refused_widths", ()) or rig.get("open_error"):
             raise RuntimeError(rig.get("open_error", "Failed to resolve the request"))
         real_open(sensor, profile)
@@ -115,6 +119,13 @@ def hardware_reset(device):
     rig.set(stalled=False)
 
 
+def set_region(region):
+    """The SDK's software sensor has no auto-exposure."""
+    rig.note("region", [region.min_x, region.min_y, region.max_x, region.max_y])
+    if rig.get("refuse_region"):
+        raise RuntimeError("hwmon command 0x44 failed (response -6= Invalid parameter)")
+
+
 def record_db3(path):
     """Writes the rig's frames with the SDK's own recorder."""
     device, sensor, (profile,) = make_device("1234")
@@ -131,3 +142,6 @@ def record_db3(path):
 
 rs.context, rs.record_db3 = Context, record_db3
 rs.sensor.stop, rs.sensor.set_option, rs.device.hardware_reset = stop, set_option, hardware_reset
+rs.sensor.is_roi_sensor = lambda sensor: True
+rs.sensor.as_roi_sensor = lambda sensor: SimpleNamespace(set_region_of_interest=set_region)
+sys.platform = rig.get("platform", sys.platform)

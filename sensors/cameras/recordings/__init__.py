@@ -1,0 +1,1 @@
+"""Recordings that only their vendor's SDK reads."""

@@ -1,0 +1,1 @@
+"""The vendors' libraries, loaded on demand and only in the child process."""
