@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from sensors import opening
 from sensors.cameras.registry import CAMERA_SPEC
@@ -17,12 +18,18 @@ def open_source(
     options: SourceOptions | None = None,
     on_bad_file: Callable[[SourceError], None] | None = None,
 ) -> DepthSource:
-    """As `sensors.opening.open_source`, which cannot open the demo because it knows no head shapes."""
+    """As `sensors.opening.open_source`, which knows no head shapes, for the demo or to search a scan."""
     if spec == DEMO:
         from app.demo.cast import demo_source
 
         return demo_source()
-    return opening.open_source(spec, options or SourceOptions(), on_bad_file)
+    return opening.open_source(spec, options or SourceOptions(), on_bad_file, _search_scan)
+
+
+def _search_scan(*arguments: Any) -> list[Any]:
+    from recognition.scan_search import find_faces  # torch takes seconds to import
+
+    return find_faces(*arguments)
 
 
 def is_live(spec: str) -> bool:

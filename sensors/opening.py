@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from numbers import Real
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sensors.cameras.camera import Camera
 from sensors.cameras.recordings.sdk_recording import READERS, SdkRecording
@@ -13,13 +14,16 @@ from sensors.errors import SourceError
 from sensors.files.images.pixels import IMAGE_SUFFIXES
 from sensors.files.images.sequence import ImageSequence
 from sensors.files.mkv_reader import MkvRecording
+from sensors.files.scans.suffixes import SCAN_SUFFIXES, suffix_of
 from sensors.options import SourceOptions
 from sensors.source import DepthSource
+
+if TYPE_CHECKING:
+    from sensors.files.scans.scan import FaceSearch
 
 __all__ = ["SourceOptions", "open_source"]
 
 RECORDING_SUFFIXES = (".mkv", *READERS)
-SCAN_SUFFIXES = (".ply", ".obj")
 FILE_SUFFIXES = (*RECORDING_SUFFIXES, *IMAGE_SUFFIXES, *SCAN_SUFFIXES)
 
 
@@ -27,11 +31,12 @@ def open_source(
     spec: str | Path,
     options: SourceOptions = SourceOptions(),  # noqa: B008 - it is frozen
     on_bad_file: Callable[[SourceError], None] | None = None,
+    search: "FaceSearch | None" = None,
 ) -> DepthSource:
     """Open a camera such as `kinect:1`, a recording, a depth image, a folder of them or a scan.
 
     Opening and iterating raise SourceError. A folder reads on past a bad file, which goes to `on_bad_file`
-    or, without one, is raised after the last good frame.
+    or, without one, is raised after the last good frame. `search` finds the faces in a scan.
     """
     unit_mm = options.depth_unit_mm
     if unit_mm is not None and not (isinstance(unit_mm, Real) and 0 < unit_mm < math.inf):
@@ -41,7 +46,7 @@ def open_source(
     if isinstance(spec, str) and CAMERA_SPEC.fullmatch(spec):
         return Camera(spec)
     path = Path(spec)
-    suffix = path.suffix.lower()
+    suffix = suffix_of(path)
     if not os.path.exists(spec):  # noqa: PTH110 - unlike Path, it neither raises nor takes "" for "."
         raise SourceError(
             f"{spec}: no such file or folder; check the path, or use one of {', '.join(FAMILIES)}"
@@ -53,5 +58,5 @@ def open_source(
     if suffix in SCAN_SUFFIXES:
         from sensors.files.scans.scan import Scan  # trimesh and numba take a second to import
 
-        return Scan(path, options.depth_unit_mm)
+        return Scan(path, options.depth_unit_mm, search)
     raise SourceError(f"{path}: not a kind of file that holds depth; use {', '.join(FILE_SUFFIXES)}")

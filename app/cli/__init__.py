@@ -30,15 +30,15 @@ class _Program(click.Group):
     def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """The cameras are looked up only now, since that imports numpy."""
         from sensors.cameras.registry import FAMILIES
-        from sensors.opening import RECORDING_SUFFIXES
+        from sensors.opening import IMAGE_SUFFIXES, RECORDING_SUFFIXES, SCAN_SUFFIXES
 
         super().format_help_text(ctx, formatter)
         formatter.write_paragraph()
         with formatter.indentation():
             formatter.write_text(
                 f"A SOURCE is {', '.join(family.syntax for family in FAMILIES.values())}, demo, "
-                f"a recording ({', '.join(RECORDING_SUFFIXES)}), a depth image (16-bit PNG or TIFF, .npy), "
-                "a folder of depth images, or a scan (.ply, .obj)."
+                f"a recording ({', '.join(RECORDING_SUFFIXES)}), a depth image ({', '.join(IMAGE_SUFFIXES)}), "
+                f"a folder of depth images, or a scan ({', '.join(SCAN_SUFFIXES)})."
             )
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -67,7 +67,7 @@ source_options = _together(
     click.option(
         "--intrinsics",
         metavar="FX[,FY,CX,CY]|FILE",
-        help="The lens of depth images, in pixels or as a JSON file.  [default: intrinsic.json beside them]",
+        help="The lens of depth images, in pixels or a JSON or YAML file.  [default: intrinsic.json by them]",
     ),
     click.option(
         "--depth-unit",

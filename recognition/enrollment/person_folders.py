@@ -10,7 +10,8 @@ from recognition.errors import EnrollmentError, GalleryError
 from recognition.gallery.names import clean_name
 from sensors.errors import DepthFaceError, reading
 from sensors.files.images.sequence import list_images
-from sensors.opening import RECORDING_SUFFIXES, SCAN_SUFFIXES
+from sensors.files.scans.suffixes import SCAN_SUFFIXES, suffix_of
+from sensors.opening import RECORDING_SUFFIXES
 
 
 def person_folders(root: Path, on_error: Callable[[DepthFaceError], None]) -> dict[str, Path]:
@@ -41,7 +42,7 @@ def sources_in(spec: str) -> list[str]:
     folder, suffixes = Path(spec), (*RECORDING_SUFFIXES, *SCAN_SUFFIXES)
     with reading(folder, "a folder"):
         files = sorted(
-            str(path) for path in folder.iterdir() if path.suffix.lower() in suffixes and is_shown(path)
+            str(path) for path in folder.iterdir() if suffix_of(path) in suffixes and is_shown(path)
         )
     return [spec, *files] if list_images(folder) or not files else files
 

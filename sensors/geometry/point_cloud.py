@@ -49,6 +49,18 @@ def visible_surface(points_mm: np.ndarray, distance_mm: float, finest_mm: float)
     return Mesh(points_mm, triangles[kept]), spacing_mm
 
 
+def grid_triangles(points: np.ndarray) -> np.ndarray:
+    """Triangles (T, 3) between the neighbours of a range image (H, W, 3), which is NaN where unmeasured."""
+    index, flat = np.arange(points[..., 0].size).reshape(points.shape[:2]), points.reshape(-1, 3)
+    a, b, c, d = index[:-1, :-1], index[:-1, 1:], index[1:, :-1], index[1:, 1:]
+    triangles = np.stack([a, c, b, b, c, d], axis=-1).reshape(-1, 3)
+    triangles = triangles[np.isfinite(flat).all(axis=1)[triangles].all(axis=1)]
+    if not len(triangles):
+        return triangles
+    longest = edge_lengths(flat[triangles]).max(axis=1)
+    return triangles[longest < _MAX_EDGE_SPACINGS * np.median(longest)]
+
+
 def edge_lengths(corners: np.ndarray) -> np.ndarray:
     """(T, 3) for triangles (T, 3, D)."""
     return np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2)

@@ -1,5 +1,6 @@
-"""The pixels of one depth image: a 16-bit PNG, a TIFF or a NumPy array."""
+"""The pixels of one depth image: a 16-bit PNG or PGM, a TIFF, a NumPy array or a RealSense snapshot."""
 
+import re
 import warnings
 from pathlib import Path
 from tokenize import TokenError
@@ -8,19 +9,22 @@ import numpy as np
 from PIL import Image
 
 from sensors.errors import SourceError, reading
-from sensors.files.limits import check_frame_size
+from sensors.files.images.realsense_snapshot import RAW_SUFFIX, read_snapshot_values
+from sensors.files.limits import MAX_PGM_MB, check_file_size, check_frame_size
 from sensors.frame import MAX_UNIT_MM, MIN_UNIT_MM
 
-IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".npy")
+IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".pgm", ".npy", RAW_SUFFIX)
 _DEPTH_MODES = ("I;16", "I;16L", "I;16B", "I", "F")
 _LARGEST_STEP_COUNT = np.iinfo(np.uint16).max
+_PGM_HEADER = re.compile(rb"P([25])" + 3 * rb"(?:\s|#[^\n\r]*+)++(\d{1,9})" + rb"\s")
 _FINE_UNIT_MM = 0.1
 """Below any depth camera's noise, and 16 bits of it still reach 6.5 m."""
 
 
 def read_depth_values(path: Path) -> np.ndarray:
     """The (height, width) values as stored, integers or floats."""
-    return _read_array(path) if path.suffix.lower() == ".npy" else _read_picture(path)
+    readers = {".npy": _read_array, ".pgm": _read_pgm, RAW_SUFFIX: read_snapshot_values}
+    return readers.get(path.suffix.lower(), _read_picture)(path)
 
 
 def measured(values: np.ndarray) -> np.ndarray:
@@ -63,6 +67,24 @@ def _read_picture(path: Path) -> np.ndarray:
             if getattr(image, "n_frames", 1) > 1:
                 raise SourceError(f"{path}: holds several images; save them one a file, in a folder")
             return np.asarray(image)
+
+
+def _read_pgm(path: Path) -> np.ndarray:
+    """Not through Pillow, which stretches the values to 65535 if the file states a smaller maximum."""
+    with reading(path, "a 16-bit PGM image"):
+        check_file_size(path, MAX_PGM_MB, "crop it to the head")
+        content = path.read_bytes()
+        if not (header := _PGM_HEADER.match(content)):
+            raise ValueError("it does not begin with P5 or P2, its size and its maximum")
+        kind, width, height, maximum = map(int, header.groups())
+        check_frame_size(path, width, height)
+        if maximum < 256:
+            raise _not_measurements(path)
+        body = content[header.end() :]
+        values = np.fromstring(body, np.int64, sep=" ") if kind == 2 else np.frombuffer(body, ">u2")
+        if len(values) != width * height:
+            raise ValueError(f"its header promises {width * height} pixels, and it has {len(values)}")
+        return values.reshape(height, width)
 
 
 def _read_array(path: Path) -> np.ndarray:

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,9 @@ from natsort import natsorted, ns
 
 from sensors.errors import FrameError, SourceError, reading
 from sensors.files.calibration import SIDECAR_NAME, Calibration, Sidecar, check_focal_lengths, read_sidecar
+from sensors.files.images.lens_files import read_lens_file
 from sensors.files.images.pixels import IMAGE_SUFFIXES, measured, read_depth_values, to_steps
+from sensors.files.images.realsense_snapshot import RAW_SUFFIX, is_snapshot_clutter, read_snapshot_intrinsics
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.options import SourceOptions
@@ -31,11 +34,21 @@ _SAMPLED_IMAGES = 16
 """Options are checked on this many, so that a large folder opens quickly."""
 
 
+_LensOf = Callable[[Path, int, int], Intrinsics]
+"""From an image's path, width and height."""
+
+
+class _OtherSizeError(SourceError):
+    """A calibration file describes no image of this size."""
+
+
 def list_images(folder: Path) -> list[Path]:
     """In natural order, without hidden files such as the `._name.png` that macOS leaves on other disks."""
     with reading(folder, "a folder"), os.scandir(folder) as entries:
         names = [entry.name for entry in entries if not entry.name.startswith(".") and entry.is_file()]
     paths = [path for name in sorted(names) if (path := folder / name).suffix.lower() in IMAGE_SUFFIXES]
+    if any(path.suffix.lower() == RAW_SUFFIX for path in paths):
+        paths = [path for path in paths if not is_snapshot_clutter(path)]
     return natsorted(paths, key=lambda path: path.stem, alg=ns.IGNORECASE)
 
 
@@ -59,9 +72,7 @@ class ImageSequence(DepthSource):
         # Read first, so that a file without depth is reported as such, not as lacking intrinsics.
         self._only_values = None if self._is_folder else read_depth_values(path)
         intrinsics_option = None if options.intrinsics is None else str(options.intrinsics)
-        self._pinhole, self._sidecar, self._intrinsics_file = _find_calibration(
-            self._paths[0], intrinsics_option
-        )
+        self._lens_of, self._sidecar = _find_calibration(self._paths[0], intrinsics_option)
         self._timestamps_s = self._find_timestamps()
         stated = self._sidecar and self._sidecar.calibration.unit_mm and not self._unit_mm
         self._unit_file = self._sidecar.path if self._sidecar and stated else None
@@ -105,7 +116,7 @@ class ImageSequence(DepthSource):
         values = self._values(path)
         stated = _entry(self._sidecar, path) if self._sidecar else None
         depth, unit_mm = to_steps(values, self._unit_of(path))
-        intrinsics = self._intrinsics(path, values.shape[1], values.shape[0])
+        intrinsics = self._intrinsics(path, values)
         calibration = replace(stated or Calibration(intrinsics), intrinsics=intrinsics, unit_mm=unit_mm)
         return calibration.frame(depth, self._timestamps_s[index], str(path))
 
@@ -115,21 +126,9 @@ class ImageSequence(DepthSource):
     def _unit_of(self, path: Path) -> float:
         return self._unit_mm or (self._sidecar and _entry(self._sidecar, path).unit_mm) or 1.0
 
-    def _intrinsics(self, path: Path, width: int, height: int) -> Intrinsics:
-        if self._intrinsics_file:
-            stated = _entry(self._intrinsics_file, path).intrinsics
-            if (stated.width, stated.height) != (width, height):
-                raise SourceError(
-                    f"{path}: {width}x{height} pixels, but {self._intrinsics_file.path} describes "
-                    f"{stated.width}x{stated.height}; give this image's own intrinsics",
-                    option="intrinsics",
-                )
-            return stated
+    def _intrinsics(self, path: Path, values: np.ndarray) -> Intrinsics:
         try:
-            if len(self._pinhole) == 1:
-                return Intrinsics.centred(width, height, self._pinhole[0])
-            fx, fy, cx, cy = self._pinhole
-            return Intrinsics(width, height, fx, fy, cx, cy)
+            return self._lens_of(path, values.shape[1], values.shape[0])
         except FrameError as error:
             raise SourceError(f"{path}: {error}", option="intrinsics") from error
 
@@ -152,8 +151,9 @@ class ImageSequence(DepthSource):
                 values = self._values(path)
             except SourceError:
                 continue
-            if self._pinhole:
-                self._intrinsics(path, values.shape[1], values.shape[0])
+            # A lens that no image could have is refused now. One of another size fails that image alone.
+            with suppress(_OtherSizeError):
+                self._intrinsics(path, values)
             # From the stored values, since a frame has lost those that are absurdly near or far.
             with np.errstate(over="ignore"):
                 z_mm = values[measured(values)].astype(np.float64) * self._unit_of(path)
@@ -182,27 +182,63 @@ def _entry(sidecar: Sidecar, image: Path) -> Calibration:
     return sidecar.exceptions.get(image.name, sidecar.calibration)
 
 
-def _find_calibration(
-    image: Path, option: str | None
-) -> tuple[tuple[float, ...], Sidecar | None, Sidecar | None]:
-    """The option's numbers, the file that gives unit, camera and times, and that of the intrinsics."""
+def _find_calibration(image: Path, option: str | None) -> tuple[_LensOf, Sidecar | None]:
+    """The source of the intrinsics, and the file that gives unit, camera and times."""
     spellings = [image.with_name(name) for name in _SIDECAR_SPELLINGS]
-    beside = next(filter(Path.is_file, spellings), spellings[0])
-    named = read_sidecar(Path(option)) if option and os.path.isfile(option) else None  # noqa: PTH113
-    if named and (named.calibration.unit_mm or not beside.is_file()):
-        return (), named, named
-    sidecar = read_sidecar(beside) if beside.is_file() else None
-    if named:
-        return (), sidecar, named
-    if option:
-        return _parse_pinhole(option), sidecar, None
-    if sidecar is None:
-        raise SourceError(
-            f"{image}: the camera's intrinsics are unknown; put an {SIDECAR_NAME} beside it, "
-            "or give them as FX[,FY,CX,CY]",
+    beside = next(filter(Path.is_file, spellings), None)
+    lens_of: _LensOf | None = None
+    if option and os.path.isfile(option):  # noqa: PTH113
+        lens_of, named = _read_calibration(Path(option))
+        if named and (named.calibration.unit_mm or not beside):
+            return lens_of, named
+    elif option:
+        lens_of = partial(_pinhole, _parse_pinhole(option))
+    if beside:
+        lens_beside, sidecar = _read_calibration(beside)
+        return lens_of or lens_beside, sidecar
+    if lens_of is None and image.suffix.lower() != RAW_SUFFIX:
+        raise _no_intrinsics(image)
+    return lens_of or _own_lens, None
+
+
+def _read_calibration(file: Path) -> tuple[_LensOf, Sidecar | None]:
+    if lenses := read_lens_file(file):
+        return lambda image, *size: _of_size(lenses(*size), file, image, size), None
+    sidecar = read_sidecar(file)
+    return lambda image, *size: _of_size([_entry(sidecar, image).intrinsics], file, image, size), sidecar
+
+
+def _of_size(lenses: list[Intrinsics], file: Path, image: Path, size: tuple[int, ...]) -> Intrinsics:
+    by_size: dict[tuple[int, ...], Intrinsics] = {(lens.width, lens.height): lens for lens in lenses}
+    if size not in by_size:
+        described = ", ".join(f"{width}x{height}" for width, height in by_size)
+        raise _OtherSizeError(
+            f"{image}: {size[0]}x{size[1]} pixels, but {file} describes {described}; "
+            "give this image's own intrinsics",
             option="intrinsics",
         )
-    return (), sidecar, sidecar
+    return by_size[size]
+
+
+def _own_lens(image: Path, *size: int) -> Intrinsics:
+    if image.suffix.lower() != RAW_SUFFIX:
+        raise _no_intrinsics(image)
+    return read_snapshot_intrinsics(image)
+
+
+def _no_intrinsics(image: Path) -> SourceError:
+    return SourceError(
+        f"{image}: the camera's intrinsics are unknown; put an {SIDECAR_NAME} beside it, "
+        "or give them as FX[,FY,CX,CY] or as a calibration file",
+        option="intrinsics",
+    )
+
+
+def _pinhole(numbers: tuple[float, ...], image: Path, width: int, height: int) -> Intrinsics:
+    if len(numbers) == 1:
+        return Intrinsics.centred(width, height, numbers[0])
+    fx, fy, cx, cy = numbers
+    return Intrinsics(width, height, fx, fy, cx, cy)
 
 
 def _parse_pinhole(text: str) -> tuple[float, ...]:
@@ -212,7 +248,8 @@ def _parse_pinhole(text: str) -> tuple[float, ...]:
         numbers = ()
     if len(numbers) not in (1, 4) or not all(map(math.isfinite, numbers)):
         raise SourceError(
-            f"intrinsics {text}: give FX, or FX,FY,CX,CY, or the path of a JSON file", option="intrinsics"
+            f"intrinsics {text}: give FX, or FX,FY,CX,CY, or the path of a JSON or YAML file",
+            option="intrinsics",
         )
     try:
         check_focal_lengths(numbers[0], numbers[:2][-1])

@@ -4,7 +4,7 @@ import trimesh
 from scipy.spatial import Delaunay
 
 from sensors.errors import SourceError
-from sensors.files.scans import scan
+from sensors.files.limits import MAX_SCAN_MB
 from sensors.opening import SourceOptions, open_source
 
 RADIUS_MM = 100
@@ -122,11 +122,12 @@ def test_a_hole_in_a_cloud_is_not_filled(tmp_path):
     assert np.hypot(*radii_mm(tmp_path / "a.ply")[1][:, :2].T).min() > 12
 
 
-def test_centimetres_must_be_stated(tmp_path):
-    ball_with_a_knob(10).export(tmp_path / "cm.ply")
-    with pytest.raises(SourceError, match="centimetres"):
-        open_source(tmp_path / "cm.ply")
-    assert np.median(radii_mm(tmp_path / "cm.ply", SourceOptions(None, 10))[0]) == pytest.approx(100, abs=0.1)
+def test_an_unusual_unit_must_be_stated(tmp_path):
+    ball_with_a_knob(0.001).export(tmp_path / "um.ply")
+    with pytest.raises(SourceError, match="micrometres"):
+        open_source(tmp_path / "um.ply")
+    radii, _ = radii_mm(tmp_path / "um.ply", SourceOptions(None, 0.001))
+    assert np.median(radii) == pytest.approx(100, abs=0.1)
 
 
 @pytest.mark.parametrize(
@@ -150,6 +151,6 @@ def test_damaged_scan_is_one_line(tmp_path, name, content):
 
 def test_huge_scan_is_refused_unread(tmp_path):
     with (tmp_path / "huge.ply").open("wb") as file:
-        file.truncate((scan.MAX_SCAN_MB + 1) * 2**20)
+        file.truncate((MAX_SCAN_MB + 1) * 2**20)
     with pytest.raises(SourceError, match="limit of 256 MB"):
         open_source(tmp_path / "huge.ply")
