@@ -37,7 +37,8 @@ class _Program(click.Group):
         with formatter.indentation():
             formatter.write_text(
                 f"A SOURCE is {', '.join(family.syntax for family in FAMILIES.values())}, demo, "
-                f"a recording ({', '.join(RECORDING_SUFFIXES)}), a depth image ({', '.join(IMAGE_SUFFIXES)}), "
+                f"a recording ({', '.join(RECORDING_SUFFIXES)}), "
+                f"a depth image ({', '.join(IMAGE_SUFFIXES)}), "
                 f"a folder of depth images, or a scan ({', '.join(SCAN_SUFFIXES)})."
             )
 

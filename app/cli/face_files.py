@@ -49,6 +49,7 @@ def write_face_files(
         "rotation": fit.rotation.tolist(),
         "translation_mm": fit.translation_mm.tolist(),
         "normalized_unit_mm": NORMALIZED_UNIT_MM,
+        "embedding": face.embedding.tolist(),
     }
     contents["parameters.json"] = marked_json(parameters, indent=1)
     check_free(folder, FILE_NAMES, force)

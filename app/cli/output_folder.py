@@ -13,8 +13,9 @@ def check_free(folder: Path, names: Iterable[str], force: bool) -> None:
 
 
 def make_folder(folder: Path) -> None:
-    """For its owner only."""
+    """For its owner only, as are the parents that it has to make, whose listings may name people."""
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for missing in reversed([folder, *(parent for parent in folder.parents if not parent.exists())]):
+            missing.mkdir(mode=0o700, exist_ok=True)
     except OSError as error:
         raise DepthFaceError(f"Cannot make {folder}: {error.strerror}; choose another place.") from error

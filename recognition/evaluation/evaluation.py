@@ -4,17 +4,19 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from natsort import natsorted
 
 from recognition.enrollment.views import enroll_from_frames
 from recognition.errors import EnrollmentError
+from recognition.evaluation.journal import Journal
 from recognition.evaluation.metrics import Metrics, metrics_of
 from recognition.evaluation.protocol import PersonFiles
-from recognition.evaluation.trials import Trial, TrialRunner
+from recognition.evaluation.trials import NO_FACE, Trial, TrialRunner
 from recognition.gallery.gallery import Gallery
 from recognition.recognizer import Recognizer
 from sensors.frame import DepthFrame
@@ -44,6 +46,16 @@ class Evaluation:
             return {}
         return {condition: metrics_of(groups[condition]) for condition in natsorted(groups)}
 
+    def score_matrix(self) -> np.ndarray:
+        """(probes, enrolled people). A probe without a face has a row of NaN."""
+        columns = {name: column for column, name in enumerate(self.enrolled)}
+        matrix = np.full((len(self.trials), len(columns)), np.nan, np.float32)
+        for row, trial in zip(matrix, self.trials, strict=True):
+            if trial.status != NO_FACE:
+                own = [columns[trial.person]] if trial.person in columns else []
+                row[:] = np.insert(trial.impostor_scores, own, trial.genuine_score)
+        return matrix
+
 
 def evaluate(
     recognizer: Recognizer,
@@ -51,6 +63,7 @@ def evaluate(
     read: Callable[[Iterable[str]], Iterable[DepthFrame]],
     stranger_rate: float,
     progress: Callable[..., Iterable[Any]],
+    journal: Journal,
 ) -> Evaluation:
     """`read` gives the frames of files, and skips those that it reports as bad."""
     with tempfile.TemporaryDirectory(prefix="depthface-") as folder:
@@ -60,7 +73,7 @@ def evaluate(
         for person in progress(people, desc="Enrolling", unit="person"):
             try:
                 if not person.enroll:
-                    raise EnrollmentError(f"No file of '{person.name}' matches --enroll.")
+                    raise EnrollmentError(f"No file of '{person.name}' is one to enroll from.")
                 frames = read(map(str, person.enroll))
                 enroll_from_frames(recognizer, nobody, person.name, frames, stranger_rate).save(gallery)
             except EnrollmentError as error:
@@ -69,12 +82,24 @@ def evaluate(
             raise EnrollmentError(f"Nobody could be enrolled. {next(iter(not_enrolled.values()))}")
 
         runner = TrialRunner(recognizer, gallery, stranger_rate)
+        if not any(person.probes for person in people if person.name not in not_enrolled):
+            raise EnrollmentError(
+                f"Nobody who has probes could be enrolled. {next(iter(not_enrolled.values()))}"
+            )
+
+        def run(name: str, path: Path, condition: str) -> list[Trial]:
+            return [runner.trial(name, condition, frame) for frame in read([str(path)])]
+
         probes = [(person.name, *probe) for person in people for probe in person.probes.items()]
         trials = [
-            runner.trial(name, condition, frame)
+            trial
             for name, path, condition in progress(probes, desc="Probing", unit="file")
-            for frame in read([str(path)])
+            for trial in journal.trials(path, partial(run, name, path, condition))
         ]
     if not trials:
         raise EnrollmentError("No probe could be read; mend the files named above.")
+    if all(trial.status == NO_FACE for trial in trials):
+        raise EnrollmentError(
+            "No probe shows a face; check which files are probes, their intrinsics and unit."
+        )
     return Evaluation(runner.names, not_enrolled, runner.left_out_together, trials)

@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import numpy as np
 
+from recognition.evaluation.datasets import Dataset
 from recognition.evaluation.evaluation import Evaluation
 from recognition.evaluation.metrics import LABELS, Metrics
 from recognition.evaluation.plots import plots
@@ -17,13 +19,17 @@ from recognition.gallery.names import spelled_out
 from sensors.files.provenance import MARK, marked_json
 from sensors.private_file import private_file
 
-RESULTS_NAME, REPORT_NAME = "results.json", "report.html"
+OUTPUT_NAMES = RESULTS_NAME, REPORT_NAME, SCORES_NAME = "results.json", "report.html", "scores.npz"
 FORMAT_VERSION = 1
 MAX_LISTED_MISTAKES = 50
 
 
 def write_report(
-    folder: Path, evaluation: Evaluation, settings: Mapping[str, Any], errors: Sequence[str]
+    folder: Path,
+    evaluation: Evaluation,
+    settings: Mapping[str, Any],
+    errors: Sequence[str],
+    dataset: Dataset | None,
 ) -> None:
     """`settings` says how it was run, and `errors` which inputs were left out."""
     results = {
@@ -35,12 +41,23 @@ def write_report(
         "errors": errors,
         "overall": _metrics_record(evaluation.overall),
         "conditions": {name: _metrics_record(metrics) for name, metrics in evaluation.conditions.items()},
+        "paper_rank_1": dataset and dict(dataset.paper_rank_1),
         "probes": [_trial_record(trial) for trial in evaluation.trials],
     }
     with private_file(folder / RESULTS_NAME) as draft:
         draft.write_bytes(marked_json(results, indent=1))
     with private_file(folder / REPORT_NAME) as draft:
-        draft.write_text(_page(evaluation, settings, errors), encoding="utf-8")
+        draft.write_text(_page(evaluation, settings, errors, dataset), encoding="utf-8")
+    with private_file(folder / SCORES_NAME) as draft, draft.open("wb") as file:
+        np.savez(
+            file,
+            comment=np.bytes_(MARK),
+            scores=evaluation.score_matrix(),
+            people=evaluation.enrolled,
+            probe_sources=[trial.origin for trial in evaluation.trials],
+            probe_people=[trial.person for trial in evaluation.trials],
+            probe_conditions=[trial.condition for trial in evaluation.trials],
+        )
 
 
 def _metrics_record(metrics: Metrics) -> dict[str, Any]:
@@ -69,7 +86,9 @@ def _trial_record(trial: Trial) -> dict[str, Any]:
     }
 
 
-def _page(evaluation: Evaluation, settings: Mapping[str, Any], errors: Sequence[str]) -> str:
+def _page(
+    evaluation: Evaluation, settings: Mapping[str, Any], errors: Sequence[str], dataset: Dataset | None
+) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("recognition.evaluation", "."),
         autoescape=True,
@@ -81,9 +100,10 @@ def _page(evaluation: Evaluation, settings: Mapping[str, Any], errors: Sequence[
     mistakes.sort(key=lambda trial: (trial.name in (None, trial.person), not trial.named_when_left_out))
     return environment.get_template("report.html").render(
         mark=MARK,
+        dataset=dataset,
         evaluation=evaluation,
         columns=[("All probes", evaluation.overall)]
-        + (list(evaluation.conditions.items()) if len(evaluation.conditions) > 1 else []),
+        + (list(evaluation.conditions.items()) if len(evaluation.conditions) > 1 or dataset else []),
         labels=LABELS,
         plots={
             caption: base64.b64encode(svg.encode()).decode() for caption, svg in plots(evaluation).items()

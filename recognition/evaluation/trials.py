@@ -36,6 +36,7 @@ class Trial:
     genuine_score: float = -math.inf
     """Minus infinity if no face was found or the person is not enrolled."""
     impostor_scores: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
+    """In the gallery's order."""
     named_when_left_out: bool = False
     named_in_single_galleries: int = 0
 
@@ -81,7 +82,7 @@ class TrialRunner:
             seen.name,
             seen.candidates[0].name,
             float(np.float32(genuine_score)),
-            np.fromiter(scores.values(), np.float32),
+            np.array([scores[name] for name in self.names if name != person], np.float32),
             self._is_named(seen.face, rest),
             sum(self._is_named(seen.face, (other,)) for other in singles),
         )

@@ -1,5 +1,6 @@
 """depthface evaluate"""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,15 @@ from app.cli.terminal import progress, say
 from sensors.plural import count
 
 if TYPE_CHECKING:
+    from recognition.evaluation.datasets import Dataset
     from recognition.evaluation.evaluation import Evaluation
+
+
+def _pattern(ctx: click.Context, param: click.Parameter, text: str | None) -> re.Pattern[str] | None:
+    try:
+        return None if text is None else re.compile(text)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise click.BadParameter(f"it is no regular expression: {error}") from error
 
 
 @click.command()
@@ -18,7 +27,6 @@ if TYPE_CHECKING:
 @click.option(
     "--enroll",
     multiple=True,
-    required=True,
     metavar="GLOB",
     help="The files that enroll each person, by the end of their path. Quote it; it may repeat.",
 )
@@ -28,47 +36,101 @@ if TYPE_CHECKING:
     metavar="GLOB",
     help="The files to identify. If it repeats, each is a condition.  [default: all the others]",
 )
+@click.option(
+    "--person",
+    callback=_pattern,
+    metavar="REGEX",
+    help="Finds the person in a file's path below DIR, by its first group.  [default: the subfolder]",
+)
+@click.option(
+    "--dataset",
+    "dataset_name",
+    type=click.Choice(["lock3dface", "gavabdb"], case_sensitive=False),
+    help="Run a paper's protocol on its database, in place of the three options above.",
+)
 @output_folder_option
 @force_option
 @stranger_rate_option
 @job_options
 def evaluate(
-    root: Path, enroll: tuple[str, ...], probe: tuple[str, ...], output: Path, force: bool, **options: Any
+    root: Path,
+    enroll: tuple[str, ...],
+    probe: tuple[str, ...],
+    person: re.Pattern[str] | None,
+    dataset_name: str | None,
+    output: Path,
+    force: bool,
+    **options: Any,
 ) -> None:
-    """Measure accuracy on DIR, which has one subfolder for each person. Your gallery is not touched."""
+    """Measure accuracy on the people in DIR. Your gallery is not touched.
+
+    A run that was stopped resumes when the command is repeated.
+    """
+    if not (enroll or dataset_name) or (dataset_name and (enroll or probe or person)):
+        raise click.UsageError("Give either --dataset alone, or --enroll with any --probe and --person.")
+
     from app.cli.job import Job
     from app.cli.output_folder import check_free, make_folder
     from recognition.evaluation import evaluation
-    from recognition.evaluation.protocol import read_protocol
-    from recognition.evaluation.report import REPORT_NAME, RESULTS_NAME, write_report
+    from recognition.evaluation.datasets import DATASETS, check_layout, read_dataset
+    from recognition.evaluation.journal import Journal
+    from recognition.evaluation.protocol import check_meaningful, read_protocol
+    from recognition.evaluation.report import OUTPUT_NAMES, write_report
+    from recognition.methods import open_bundle
+    from sensors.files.calibration import SIDECAR_NAME
 
-    check_free(output, (RESULTS_NAME, REPORT_NAME), force)
-    job = Job(**options)
-    people = read_protocol(root, enroll, probe, job.report)
-    make_folder(output)
-    outcome = evaluation.evaluate(job.recognizer, people, job.frames_of, job.rate, progress)
+    check_free(output, OUTPUT_NAMES, force)
+    job, dataset = Job(**options), DATASETS.get(dataset_name or "")
+    if dataset:
+        people = read_dataset(root, dataset, job.report)
+    else:
+        people = read_protocol(root, enroll, probe, job.report, person)
+        check_layout(people)
+    check_meaningful(people)
+    enrolling = [path for person in people for path in person.enroll]
+    if (
+        dataset
+        and dataset.focal_px
+        and not job.intrinsics
+        and not enrolling[0].with_name(SIDECAR_NAME).exists()
+    ):
+        job.intrinsics = options["intrinsics"] = f"{dataset.focal_px:g}"
     settings = {
         "folder": str(root),
+        "dataset": dataset_name,
+        "person": person and person.pattern,
         "enroll": enroll,
         "probe": probe,
         **options,
         "stranger_rate": job.rate,
         "version": job.recognizer.version,
     }
-    check_free(output, (RESULTS_NAME, REPORT_NAME), force)
-    write_report(output, outcome, settings, job.errors)
-    _summarize(outcome)
-    say(f"Wrote {RESULTS_NAME} and {REPORT_NAME} to {output}")
+    make_folder(output)
+    journal = Journal(output, (settings, open_bundle(job.models).manifest()), enrolling, job.errors, force)
+    if journal.done:
+        say(f"Resuming after {count(len(journal.done), 'probe file')}.", err=True)
+    outcome = evaluation.evaluate(job.recognizer, people, job.frames_of, job.rate, progress, journal)
+    check_free(output, OUTPUT_NAMES, force)
+    write_report(output, outcome, settings, job.errors, dataset)
+    journal.remove()
+    _summarize(outcome, dataset)
+    say(f"Wrote {', '.join(OUTPUT_NAMES)} to {output}")
     job.finish()
 
 
-def _summarize(outcome: "Evaluation") -> None:
+def _summarize(outcome: "Evaluation", dataset: "Dataset | None") -> None:
     from recognition.evaluation.metrics import LABELS
 
     for reason in outcome.not_enrolled.values():
         say(f"Warning: {reason}", err=True)
+    if len(outcome.enrolled) == 1:
+        say("Warning: with one person enrolled, rank-1 tells only whether a face was found.", err=True)
     people = count(len(outcome.enrolled) + len(outcome.not_enrolled), "person", "people")
     say(f"Enrolled {len(outcome.enrolled)} of {people}; {count(len(outcome.trials), 'probe')}")
     for key, rate in outcome.overall.rates.items():
         if rate:
             say(f"{LABELS[key]}: {rate}")
+    for condition, published in dataset.paper_rank_1.items() if dataset else ():
+        metrics = outcome.conditions.get(condition)
+        measured = metrics.rates["rank_1"] if metrics else "no probes"
+        say(f"Rank-1, {condition}: {measured}; the paper has {published:.1%}")

@@ -7,7 +7,8 @@ import click
 
 from app.cli.options import force_option, job_options, output_folder_option
 from app.cli.terminal import say
-from sensors.errors import DepthFaceError
+from sensors.errors import SourceError
+from sensors.plural import count
 
 if TYPE_CHECKING:
     from app.cli.job import Job
@@ -16,30 +17,63 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("spec", metavar="SOURCE")
+@click.argument("specs", metavar="SOURCE...", nargs=-1, required=True)
+@click.option("--every-frame", is_flag=True, help="Write a folder for each frame that shows a face.")
 @output_folder_option
 @force_option
 @job_options
-def reconstruct(spec: str, output: Path, force: bool, **options: Any) -> None:
-    """Write the 3D face from the best frame of SOURCE."""
-    from app.cli.face_files import FILE_NAMES, write_face_files
+def reconstruct(specs: tuple[str, ...], every_frame: bool, output: Path, force: bool, **options: Any) -> None:
+    """Write the 3D face, normalized image and embedding from the best frame of each SOURCE."""
+    from app.cli.export_folders import source_folders
+    from app.cli.face_files import FILE_NAMES
     from app.cli.job import Job
     from app.cli.output_folder import check_free
+
+    folders = source_folders(output, specs)
+    for folder in folders.values() if not every_frame else ():
+        check_free(folder, FILE_NAMES, force)
+    job = Job(**options)
+    for spec, folder in folders.items():
+        with job.carrying_on(), job.open(spec) as source:
+            errors = len(job.errors)
+            written = (_write_every if every_frame else _write_best)(job, source, folder, force)
+            if not written and len(job.errors) == errors:
+                raise SourceError(
+                    f"{spec}: no face found; check the intrinsics and depth unit, or come closer."
+                )
+    job.finish()
+
+
+def _write_best(job: "Job", source: "DepthSource", folder: Path, force: bool) -> bool:
+    from app.cli.face_files import write_face_files
     from recognition.face import STATUS_TEXT
 
-    check_free(output, FILE_NAMES, force)
-    job = Job(**options)
-    with job.open(spec) as source:
-        best = _best_face(job, source)
-    if best is None:
-        job.finish()
-        raise DepthFaceError(f"{spec}: no face found; check the intrinsics and depth unit, or come closer.")
+    if (best := _best_face(job, source)) is None:
+        return False
     face, origin, index = best
-    written = write_face_files(output, face, origin, index, force, job.models)
+    written = write_face_files(folder, face, origin, index, force, job.models)
     if face.problem is not None:
         say(f"Warning: even the best face is unreliable ({STATUS_TEXT[face.problem].lower()}).", err=True)
-    say(f"Wrote {', '.join(written)} to {output}, from frame {index} ({origin})")
-    job.finish()
+    say(f"Wrote {', '.join(written)} to {folder}, from frame {index} ({origin})")
+    return True
+
+
+def _write_every(job: "Job", source: "DepthSource", folder: Path, force: bool) -> bool:
+    """Each frame is measured on its own, as a still would be."""
+    from app.cli.export_folders import frame_name
+    from app.cli.face_files import write_face_files
+
+    frames = faces = unreliable = 0
+    with job.until_interrupted(source), job.carrying_on():
+        for index, frame in enumerate(job.read(source)):
+            frames += 1
+            for face in job.recognizer.analyze(frame)[:1]:
+                own = folder if source.frame_count == 1 else folder / frame_name(source, frame, index)
+                write_face_files(own, face, frame.origin or source.name, index, force, job.models)
+                faces, unreliable = faces + 1, unreliable + (face.problem is not None)
+    if faces:
+        say(f"Wrote the faces of {faces} of {count(frames, 'frame')} to {folder}; {unreliable} unreliable")
+    return bool(faces)
 
 
 def _best_face(job: "Job", source: "DepthSource") -> tuple["Face", str, int] | None:

@@ -16,12 +16,17 @@ _OTHER_STREAM = re.compile(r".*_(color|infrared|confidence)[ _]?\d?", re.IGNOREC
 _ROW = re.compile(r'^"?([^,;\t"\n]+)"? *[,;\t] *"?([^;\t"\n]*)', re.MULTILINE)
 
 
-def is_snapshot_clutter(path: Path) -> bool:
-    """A .raw file that holds no depth snapshot, or the coloured picture that the viewer saves with any."""
+def without_clutter(paths: list[Path]) -> list[Path]:
+    """Drops .raw files that hold no depth snapshot, and the coloured picture that comes with each."""
+    raw = {path.with_suffix("") for path in paths if path.suffix.lower() == RAW_SUFFIX}
+    return [path for path in paths if not (raw and path.with_suffix("") in raw and _is_clutter(path))]
+
+
+def _is_clutter(path: Path) -> bool:
     described = _metadata_path(path).is_file()
     if path.suffix.lower() == RAW_SUFFIX:
         return not described or bool(_OTHER_STREAM.fullmatch(path.stem))
-    return described and path.with_suffix(RAW_SUFFIX).is_file()
+    return described and path.suffix.lower() == ".png"
 
 
 def read_snapshot_values(path: Path) -> np.ndarray:

@@ -16,7 +16,7 @@ from sensors.errors import FrameError, SourceError, reading
 from sensors.files.calibration import SIDECAR_NAME, Calibration, Sidecar, check_focal_lengths, read_sidecar
 from sensors.files.images.lens_files import read_lens_file
 from sensors.files.images.pixels import IMAGE_SUFFIXES, measured, read_depth_values, to_steps
-from sensors.files.images.realsense_snapshot import RAW_SUFFIX, is_snapshot_clutter, read_snapshot_intrinsics
+from sensors.files.images.realsense_snapshot import RAW_SUFFIX, read_snapshot_intrinsics, without_clutter
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.options import SourceOptions
@@ -47,9 +47,7 @@ def list_images(folder: Path) -> list[Path]:
     with reading(folder, "a folder"), os.scandir(folder) as entries:
         names = [entry.name for entry in entries if not entry.name.startswith(".") and entry.is_file()]
     paths = [path for name in sorted(names) if (path := folder / name).suffix.lower() in IMAGE_SUFFIXES]
-    if any(path.suffix.lower() == RAW_SUFFIX for path in paths):
-        paths = [path for path in paths if not is_snapshot_clutter(path)]
-    return natsorted(paths, key=lambda path: path.stem, alg=ns.IGNORECASE)
+    return natsorted(without_clutter(paths), key=lambda path: path.stem, alg=ns.IGNORECASE)
 
 
 class ImageSequence(DepthSource):

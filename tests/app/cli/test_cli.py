@@ -14,6 +14,7 @@ import trimesh
 from PIL import Image
 
 from app.cli import main
+from app.cli.export_folders import source_folders
 from recognition.face import Status
 from recognition.gallery.gallery import Gallery
 from recognition.methods import METHODS
@@ -238,6 +239,28 @@ def test_reconstruct_writes_the_best_usable_frame():
     Path("a/b/hha.png").rename("a/b/patch.png")  # as if the other method had left it
     depthface(*command, "--force")
     assert not Path("a/b/patch.png").exists()
+
+
+def test_reconstruct_mirrors_many_sources_and_carries_on():
+    for folder in ("in/ann", "in/bob"):
+        Path(folder).mkdir(parents=True)
+    sources = save("in/ann/take", Seen(ANN), Seen(BOB)), save("in/bob/take", Seen(BOB))
+    shown = depthface("reconstruct", sources[0], "in/absent.png", sources[1], "-o", "best", *LENS, status=1)
+    assert "absent.png" in shown.stderr
+    assert sorted(str(path.parent) for path in Path("best").rglob("*.json")) == [
+        str(Path("best", name, "take")) for name in ("ann", "bob")
+    ]
+    depthface("reconstruct", *sources, "--every-frame", "-o", "all", *LENS)
+    embeddings = [json.loads(path.read_text())["embedding"] for path in sorted(Path("all").rglob("*.json"))]
+    assert embeddings[0] != embeddings[1] == embeddings[2]
+    assert (
+        "--force" in depthface("reconstruct", *sources, "--every-frame", "-o", "all", *LENS, status=1).stderr
+    )
+
+
+def test_sources_of_one_stem_keep_their_suffixes():
+    folders = source_folders(Path("out"), ["a/b.ply", "a/B.obj", "a/c.abs.gz", "kinect:1"])
+    assert [folder.name for folder in folders.values()] == ["b.ply", "B.obj", "c", "kinect-1"]
 
 
 def test_people_are_renamed_exported_removed_and_imported(enrolled):

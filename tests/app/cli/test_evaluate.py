@@ -6,6 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import cv2
+import numpy as np
 import pytest
 import trimesh
 
@@ -15,6 +16,7 @@ from recognition.face import Status
 from recognition.gallery.gallery import default_gallery_path
 from sensors.files.calibration import Calibration
 from tests.command_line import depthface, identified
+from tests.scan_files import WRITERS, Grid
 from tests.scripted import ANN, BOB, CAT, STRANGER, ScriptedRecognizer, Seen, blend, frame_of
 from tests.simulated_sitters import sitter
 
@@ -163,6 +165,13 @@ def test_one_person_is_enough(people):
         (("people", "--enroll", "*", "-o", "out"), "No file is left"),
         (("people", "--enroll", "day 3/*", "-o", "out"), "Nobody could be enrolled"),
         (("people", "--enroll", "first.png", "-o", ".", "--force"), "never overwritten"),
+        (("people", "--enroll", "ann/first.png", "--probe", "bob_*", "-o", "out"), "Nobody has both"),
+        (
+            ("people", "--enroll", "first.png", "--probe", "day 3/02.png", "-o", "out"),
+            "No probe shows a face",
+        ),
+        (("people", "--enroll", "first.png", "--person", "dan", "-o", "out"), "such as ann/"),
+        (("people", "--dataset", "gavabdb", "-o", "out"), "cara1_frontal1.wrl"),
     ],
 )
 def test_refusals_are_one_line_and_lose_nothing(people, tmp_path, arguments, cause):
@@ -177,6 +186,85 @@ def test_an_earlier_report_is_replaced_only_when_forced(people):
     assert "--force" in depthface("evaluate", "people", "--enroll", "first.png", "-o", "out", status=1).stderr
     second, _ = evaluated("people", "--enroll", "first.png", "--stranger-rate", 0.1)
     assert first["settings"] != second["settings"]
+
+
+def test_the_score_matrix_is_saved(people):
+    save(people / "dan" / "only.png", Seen(BOB))
+    results, _ = evaluated(people, "--enroll", "first.png")
+    with np.load("out/scores.npz") as saved:
+        names = saved["people"].tolist()
+        assert saved["probe_sources"].tolist() == [probe["source"] for probe in results["probes"]]
+        for row, probe in zip(saved["scores"], results["probes"], strict=True):
+            assert (None if np.isnan(row).all() else names[row.argmax()]) == probe["best"]
+            if probe["score"] is not None:
+                assert row[names.index(probe["person"])] == pytest.approx(probe["score"], abs=1e-4)
+
+
+def test_a_stopped_run_resumes_unless_its_settings_differ(people, monkeypatch):
+    whole, _ = evaluated(people, "--enroll", "first.png")
+    tried, trial = [], trials.TrialRunner.trial
+
+    def stopping(runner, *arguments):
+        tried.append(arguments)
+        if len(tried) == 6:
+            raise KeyboardInterrupt
+        return trial(runner, *arguments)
+
+    monkeypatch.setattr(trials.TrialRunner, "trial", stopping)
+    command = ("evaluate", people, "--enroll", "first.png", "-o", "again")
+    depthface(*command, status=1)
+    with Path("again/progress.jsonl").open("a") as journal:
+        journal.write('\n["half a li')
+    assert "stopped run with other" in depthface(*command, "--stranger-rate", 0.1, status=1).stderr
+    save(people / "ann" / "day 2" / "01.png", Seen(blend(ANN, 0.5)))
+    depthface(*command)
+    assert len(tried) == 6 + 3 + 1
+    assert json.loads(Path("again/results.json").read_bytes()) == whole
+    assert not Path("again/progress.jsonl").exists()
+
+
+@pytest.fixture
+def lock3dface(people, tmp_path):
+    for number, look in enumerate((ANN, BOB), 1):
+        clips = {"NU_1": (look, CAT), "NU_2": (CAT,), "FE_1": (look, look), "PS_1": (look,), "OC_1": (CAT,)}
+        for clip, looks in clips.items():
+            for frame, seen in enumerate(looks, 1):
+                save(
+                    tmp_path / "db" / "depth" / f"00{number}_Kinect_{clip}DEPTH" / f"0{frame}.png", Seen(seen)
+                )
+        save(tmp_path / "db" / "infrared" / f"00{number}_Kinect_FE_1INFRARED" / "01.png", Seen(CAT))
+    for sidecar in (tmp_path / "db").rglob("*.json"):
+        sidecar.unlink()
+    return tmp_path / "db"
+
+
+def test_lock3dface_as_it_is_distributed(lock3dface):
+    results, shown = evaluated(lock3dface, "--dataset", "lock3dface")
+    assert results["enrolled"] == ["001", "002"]
+    assert [counts(figures)["rank_1"] for figures in results["conditions"].values()] == [(4, 4), (2, 2)]
+    assert re.search(r"poses: 100.0% .* the paper has 80.0%", shown.stdout)
+    assert "92.0%" in Path("out/report.html").read_text("utf-8")
+    assert evaluated(lock3dface, "--dataset", "lock3dface", "--frames", 1)[0]["overall"]["probes"] == 4
+
+
+def test_folders_that_are_not_people_are_refused_and_a_pattern_mends_that(lock3dface):
+    options = ("--enroll", "*_NU_1DEPTH/01.png", "--probe", "*_FE_*DEPTH/*", "--intrinsics", 365)
+    for root in (lock3dface, lock3dface / "depth"):
+        assert "--dataset lock3dface" in depthface("evaluate", root, *options, "-o", "out", status=1).stderr
+    results, _ = evaluated(lock3dface, *options, "--person", r"(\d+)_Kinect")
+    assert (results["enrolled"], counts(results["overall"])["rank_1"]) == (["001", "002"], (4, 4))
+    depthface("evaluate", lock3dface, *options, "--person", "(", "-o", "out", status=2)
+
+
+def test_gavabdb_as_it_is_distributed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for index, name in enumerate(("cara1", "cara10")):
+        for kind, pitch_deg in (("frontal1", 0), ("arriba", 25), ("derecha", 0)):
+            grid = Grid.scanned(sitter(index), np.random.default_rng(0), angles_deg=(0, pitch_deg, 0))
+            WRITERS["one.wrl"](grid, tmp_path / f"{name}_{kind}.wrl")
+    results, shown = evaluated(".", "--dataset", "gavabdb")
+    assert {name: counts(one)["rank_1"] for name, one in results["conditions"].items()} == {"look up": (2, 2)}
+    assert "smile: no probes; the paper has 90.2%" in shown.stdout
 
 
 def test_scans_enroll_and_probe(tmp_path, monkeypatch):
