@@ -25,3 +25,7 @@ class NameConflictError(GalleryError):
 
 class EnrollmentError(DepthFaceError):
     """There is nothing fit to enroll."""
+
+
+class MixedPeopleError(EnrollmentError):
+    """Going on would have put two different people under one name."""

@@ -9,7 +9,7 @@ from sensors.lens import Intrinsics
 
 
 class Status(StrEnum):
-    """The verdict on a face; all but the first two say why it cannot be judged."""
+    """The verdict on a face; all but the first two say why too little of it was seen to decide."""
 
     IDENTIFIED = "identified"
     UNKNOWN = "unknown"
@@ -29,6 +29,14 @@ STATUS_TEXT = {
     Status.OCCLUDED: "Face covered",
     Status.LOW_QUALITY: "Depth too poor",
 }
+
+
+class Cover(StrEnum):
+    """What hides part of a face, as told by which part it hides."""
+
+    MASK = "mask"
+    GLASSES = "glasses"
+    OTHER = "other"
 
 
 @dataclass(frozen=True)
@@ -93,10 +101,15 @@ class Face:
     normalized_mm: np.ndarray
     """(128, 128) float32: the face from the front, as height toward the viewer; 0 off the face."""
     reconstruction: Reconstruction
+    limit: Status = Status.LOW_QUALITY
+    """What most keeps this frame from showing more, should that be too little to decide on."""
+    cover: Cover | None = None
     hha: np.ndarray | None = None
     """(128, 128, 3) uint8: disparity, height and angle. The deep method's only."""
     guessed_shape: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
     """(S,): NetN's last estimate of the shape, which steadies the next fit. The deep method's only."""
+    skin_logits: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
+    """(64, 64) over `hha`: where NetN last saw bare skin. The deep method's only."""
     curvature: CurvatureMap | None = None
     """This and the next are the classical method's only."""
     patch_mm: np.ndarray | None = None

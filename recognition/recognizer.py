@@ -50,6 +50,10 @@ class Matcher(Protocol):
         """
         ...
 
+    def refutes(self, face: Face, row: int, stranger_rate: float) -> bool:
+        """Whether this one frame speaks against the person at `row`, whose name its track holds."""
+        ...
+
 
 class Recognizer(Protocol):
     """Finds and measures faces. It keeps no state between frames."""
@@ -59,6 +63,10 @@ class Recognizer(Protocol):
     device_name: str
     change_score: float
     """Two usable faces whose signatures have a smaller dot product are taken for different people."""
+    mismatch_score: float
+    """Views that score lower against each other cannot be enrolled as one person."""
+    earlier_frames: int
+    """How many frames from before the last half second are worth pooling."""
 
     def analyze(self, frame: DepthFrame, previous: Sequence[Face] = (), search: bool = True) -> list[Face]:
         """Up to MAX_FACES faces, nearest first.
@@ -72,14 +80,17 @@ class Recognizer(Protocol):
         """A matcher for people given as the embeddings (views, D) of each."""
         ...
 
+    def information(self, faces: Sequence[Face]) -> float:
+        """The score that these frames of one face should get if it is enrolled: how much was seen of it.
+
+        It is infinite for a method that cannot tell.
+        """
+        ...
+
     def belongs(self, face: Face, run: Sequence[Face]) -> bool:
         """Whether a face would be taken for the person of these earlier frames. Asked on every frame."""
         ...
 
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
         """One person's frontal 3D face and normalized image, from several views."""
-        ...
-
-    def useful_distance_mm(self, frame: DepthFrame) -> float:
-        """How far away this frame's camera still gives enough detail to name a face."""
         ...

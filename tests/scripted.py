@@ -67,12 +67,20 @@ class CosineMatcher:
         """0.8 at the default rate."""
         return 0.6 - 0.1 * np.log10(stranger_rate)
 
+    def refutes(self, face, row, stranger_rate):
+        scores = self.scores([face])
+        return scores[row] < self.threshold(stranger_rate) and (
+            scores.argmax() != row or scores[row] < self.threshold(0.2)
+        )
+
 
 class ScriptedRecognizer:
     """Like a real one, it follows whatever face is near a previous one. Each version has other embeddings."""
 
     device_name = "script"
     change_score = 0.5
+    mismatch_score = -0.5
+    earlier_frames = 0
 
     def __init__(self, version=0):
         self.version, self._shift = f"scripted-{version}", version
@@ -121,5 +129,6 @@ class ScriptedRecognizer:
     def fuse(self, faces):
         return faces[0].reconstruction, np.mean([face.normalized_mm for face in faces], axis=0)
 
-    def useful_distance_mm(self, frame):
-        return 1000.0
+    def information(self, faces):
+        """One face of quality 0.1 shows too little to enroll or to decide on."""
+        return 150 * sum(max(face.quality - 0.1, 0) for face in faces)

@@ -8,7 +8,7 @@ _WHY = {
     Status.TOO_FAR: "Too little detail from here. Come closer.",
     Status.TOO_CLOSE: "The camera cannot measure this near. Move back.",
     Status.TURNED_AWAY: "Too little of the face shows. Look at the camera.",
-    Status.OCCLUDED: "Something hides part of the face.",
+    Status.OCCLUDED: "Something hides part of the face. Take off a mask or glasses, or move hair aside.",
     Status.LOW_QUALITY: "Too noisy or incomplete. Hold still, or come closer.",
 }
 

@@ -21,6 +21,7 @@ from app.recognizers import load_for_own_process
 from app.sources import DEMO, open_source
 from recognition.enrollment.guided import GuidedEnrollment
 from recognition.errors import EnrollmentError
+from recognition.face import Status
 from recognition.gallery.gallery import Gallery
 from recognition.methods import DEFAULT_METHOD
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
@@ -62,7 +63,8 @@ class Feed:
     result: FrameResult | None = None
     latency_ms: float = 0.0
     """From the frame's arrival to its result."""
-    useful_distance_mm: float | None = None
+    reach_mm: float = 0.0
+    """The furthest that a face has been when enough was seen of it to decide."""
     problem: str = ""
     """Why frames are not being recognized."""
     recorded_bytes: int = 0
@@ -240,13 +242,14 @@ class Session:
             from app.demo.cast import demo_gallery
 
             feed.gallery = demo_gallery(recognizer)
-        feed.identifier, feed.useful_distance_mm = Identifier(recognizer, feed.gallery), None
+        feed.identifier, feed.reach_mm = Identifier(recognizer, feed.gallery), 0.0
         return feed.identifier
 
     def _publish(self, feed: Feed, result: FrameResult, arrived_at_s: float) -> None:
         assert feed.newest and feed.identifier
-        if feed.useful_distance_mm is None:
-            feed.useful_distance_mm = feed.identifier.recognizer.useful_distance_mm(result.frame)
+        for seen in result.faces:
+            if seen.candidates and seen.status in (Status.IDENTIFIED, Status.UNKNOWN):
+                feed.reach_mm = max(feed.reach_mm, seen.face.nose_mm[2])
         feed.answered_at_s = time.monotonic()
         feed.latency_ms = 1000 * (feed.answered_at_s - arrived_at_s)
         if guide := feed.guide:

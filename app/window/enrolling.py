@@ -109,13 +109,14 @@ class Enrolling:
     def _review(self, enrollment: Enrollment) -> None:
         self._checked_live = isinstance(self._attempt, GuidedEnrollment)
         self._attempt, self._session.feed.guide = enrollment, None
-        if enrollment.warnings:
-            self._panel.show_warning(enrollment, " ".join(enrollment.warnings))
+        if doubts := [*filter(None, (enrollment.conflict, *enrollment.warnings))]:
+            self._panel.show_warning(enrollment, " ".join(doubts))
             self._window.show_tab(self._panel)
         else:
             self._save()
 
     def _save(self) -> None:
+        """Either nothing is in doubt, or the user has read what is and chosen to save anyway."""
         enrollment, gallery = self._attempt, self._gallery
         assert isinstance(enrollment, Enrollment)
         self._attempt = None
@@ -126,7 +127,7 @@ class Enrolling:
             self._panel.show_warning(enrollment, message)
 
         self._tasks.after(
-            self._tasks.start(lambda: enrollment.save(gallery)),
+            self._tasks.start(lambda: enrollment.save(gallery, force=True)),
             lambda added: self._panel.show_saved(enrollment, self._summary(enrollment, added, gallery)),
             offer_again,
         )

@@ -75,8 +75,8 @@ class LiveDisplay:
             figures.append(f"Latency {statistics.median(self._latencies_ms):.0f} ms")
         if recognizer := session.recognizer:
             figures.append(f"Running on {recognizer.device_name}")
-        if feed.useful_distance_mm:
-            figures.append(f"This camera can name faces up to {feed.useful_distance_mm / 1000:.1f} m")
+        if feed.reach_mm:
+            figures.append(f"Faces seen well enough out to {feed.reach_mm / 1000:.1f} m")
         window.readout.setText("   ·   ".join(figures))
 
     def _selected(self) -> FaceResult | None:

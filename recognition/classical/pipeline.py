@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from recognition.classical import reach
 from recognition.classical.detection.nose_search import nose_candidates_mm
 from recognition.classical.features import patch
 from recognition.classical.features.surface import Surface, mesh_of
@@ -22,7 +23,6 @@ from recognition.models.bundle import SHIPPED, ModelBundle
 from recognition.models.parts import Part
 from recognition.morphable.pen import PEN
 from recognition.recognizer import MAX_FACES
-from recognition.scoring import reach
 from recognition.scoring.pooling import cosine_similarity, pooled
 from recognition.threads import one_thread
 from sensors.frame import DepthFrame
@@ -34,6 +34,8 @@ CODE_REVISION = 1
 
 class ClassicalRecognizer:
     device_name = "CPU"
+    mismatch_score = -math.inf
+    earlier_frames = 0
 
     def __init__(
         self,
@@ -93,6 +95,9 @@ class ClassicalRecognizer:
         hmms = [self._hmm_of(views) for views in people]
         return HmmMatcher(self.model.ubm, hmms, self.calibration, self.settings.matching)
 
+    def information(self, faces: Sequence[Face]) -> float:
+        return math.inf
+
     def belongs(self, face: Face, run: Sequence[Face]) -> bool:
         template = pooled(run, [seen.signature for seen in run])
         return cosine_similarity(face.signature, template) >= self.calibration.same_person_similarity
@@ -100,9 +105,6 @@ class ClassicalRecognizer:
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
         normalized_mm = pooled(faces, [face.normalized_mm for face in faces])
         return mesh_of(normalized_mm, FACING_CAMERA, np.zeros(3)), normalized_mm
-
-    def useful_distance_mm(self, frame: DepthFrame) -> float:
-        return reach.useful_distance_mm(frame)
 
     def _hmm_of(self, views: np.ndarray) -> AdaptedHmm:
         digest = hashlib.sha256(views.tobytes()).digest()

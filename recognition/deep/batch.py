@@ -10,7 +10,7 @@ from torch import Tensor
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    def __getitem__(self, rows: Tensor | slice | list[int]) -> Self:
+    def __getitem__(self, rows: Tensor | int | slice | list[int]) -> Self:
         return type(self)(*(column[rows] for column in vars(self).values()))
 
     def where(self, chosen: Tensor, other: Self) -> Self:

@@ -19,22 +19,35 @@ from recognition.morphable.face_model import FaceModel
 
 
 @dataclass(frozen=True, eq=False)
-class Agreement(Batch):
-    """How well a fit and the measured surface agree."""
+class Surface(Batch):
+    """What a face is fitted to."""
 
+    layers: Tensor
+    """(B, 3, 128, 128): a crop's relief, where that is missing, and where it is skin."""
+    distance_mm: Tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison(Batch):
+    """The measured surface against a fit, at each vertex (B, V)."""
+
+    gap_mm: Tensor
+    """How far the surface is in front of the vertex, along the line of sight."""
     residual_mm: Tensor
-    """(B,) RMS distance of the matched vertices from the measured surface."""
-    matched: Tensor
-    """(B,) the share of the face turned to the camera that lies on the measured surface."""
-    hidden: Tensor
-    """(B,) the share that lies well behind it."""
+    """The same along the normal."""
+    visibility: Tensor
+    """From 0 where the vertex is turned away to 1 where it faces the camera."""
+    measured: Tensor
+    """1 where the camera saw any surface, else 0."""
+    skin: Tensor
+    """From 0 to 1: NetN's belief that this surface is bare skin."""
 
 
 class Refiner(nn.Module):
     prior_precision: Tensor  # (P,)
     damped_prior: Tensor  # (P, P)
     l1_penalty: Tensor  # (S + E,)
-    skin_weight: Tensor  # (V,): near 1 where hair is unlikely
+    hairless: Tensor  # (V,): near 1 where hair is unlikely
     mean_normals: Tensor
 
     def __init__(self, model: FaceModel, settings: FittingSettings = FITTING) -> None:
@@ -48,33 +61,35 @@ class Refiner(nn.Module):
         penalty = [0.0] * model.shape_modes + [settings.l1_penalty] * model.expression_modes
         self.register_buffer("l1_penalty", torch.tensor(penalty))
         x, y, _ = model.mean_mm.T
-        oval = settings.skin
+        oval = settings.hairless
         radius = torch.hypot(
             x.abs() / oval.half_width_mm, (y - oval.centre_y_mm).clamp_min(0) / oval.height_mm
         )
-        self.register_buffer("skin_weight", 1 / (1 + radius**oval.falloff_power))
-        self.register_buffer(
-            "mean_normals", model.normals(model.mean_mm.T[None], settings.rigid_step.vertices)
-        )
+        self.register_buffer("hairless", 1 / (1 + radius**oval.falloff_power))
+        self.register_buffer("mean_normals", model.normals(model.mean_mm.T[None], len(model.mean_mm)))
 
-    def forward(
-        self, crops: Crops, start: FaceParameters, steps: tuple[Step, ...]
-    ) -> tuple[FaceParameters, Agreement]:
-        settings, fit, surface = self.settings, start, _surface(crops)
-        noise_scale = torch.ones_like(crops.distance_mm)[:, None]
+    def surface(self, crops: Crops, skin_logits: Tensor) -> Surface:
+        low, high = self.settings.skin_ramp
+        skin = ((skin_logits.sigmoid() - low) / (high - low)).clamp(0, 1)
+        skin = functional.interpolate(skin[:, None], CROP.size, mode="bilinear")[:, 0]
+        missing = (crops.relief_mm >= CROP.depth_mm).float()
+        return Surface(torch.stack([crops.relief_mm, missing, skin], dim=1), crops.distance_mm)
+
+    def forward(self, surface: Surface, start: FaceParameters, steps: tuple[Step, ...]) -> FaceParameters:
+        settings, fit = self.settings, start
+        noise_scale = torch.ones_like(surface.distance_mm)[:, None]
         for step in steps:
             count = min(step.vertices, len(self.model.mean_mm))
             vertices = self.model.vertices_mm(fit.coefficients).mT
             normals, vertices = self.model.normals(vertices, count), vertices[..., :count]
-            gap, facing, measured = _correspondences(surface, crops.distance_mm, fit, vertices, normals)
-            residual, visibility = gap * facing, self._visibility(facing)
-            inlier = measured * _geman_mcclure(residual / (step.tolerance_mm * noise_scale))
-            weight = (visibility * inlier).where(
-                gap.abs() < settings.max_gap_tolerances * step.tolerance_mm, 0
-            )
+            seen = self.compare(surface, fit, vertices, normals)
+            residual = seen.residual_mm
+            inlier = seen.skin * _geman_mcclure(residual / (step.tolerance_mm * noise_scale))
+            near = seen.gap_mm.abs() < settings.max_gap_tolerances * step.tolerance_mm
+            weight = (seen.visibility * inlier).where(near, 0)
             residual_mm = ((weight * residual**2).sum(1) / weight.sum(1).clamp_min(1)).sqrt()
             noise_mm = settings.noise_mm * step.tolerance_mm / steps[-1].tolerance_mm * noise_scale
-            weight = weight * (settings.measurements / count / noise_mm**2) * self.skin_weight[:count]
+            weight = weight * (settings.measurements / count / noise_mm**2) * self.hairless[:count]
 
             pose_jacobian = _pose_jacobian(vertices, normals)
             descent = self._negative_gradient(fit, pose_jacobian, weight * residual)
@@ -84,28 +99,42 @@ class Refiner(nn.Module):
             fit = self._stepped(fit, torch.linalg.cholesky_ex(hessian).L, descent)
             usual_mm = settings.usual_residual_share * step.tolerance_mm
             noise_scale = (residual_mm[:, None] / usual_mm).clamp(1, settings.max_noise_scale)
-        area, observed = visibility.sum(1).clamp_min(1), visibility * measured
-        matched = observed.where(residual.abs() < steps[-1].tolerance_mm * noise_scale, 0).sum(1) / area
-        hidden = observed.where(gap > settings.hidden_mm, 0).sum(1) / area
-        return fit, Agreement(residual_mm, matched, hidden)
+        return fit
 
-    def rigid_step(self, crops: Crops, fit: FaceParameters) -> tuple[FaceParameters, Tensor]:
+    def rigid_step(self, surface: Surface, fit: FaceParameters) -> tuple[FaceParameters, Tensor]:
         """A cheap step on the pose alone, and the share (B,) of skin that lay on the surface before it."""
         step = self.settings.rigid_step
         vertices = self.model.vertices_mm(fit.coefficients, step.vertices).mT
-        normals = self.mean_normals.expand_as(vertices)
-        gap, facing, measured = _correspondences(_surface(crops), crops.distance_mm, fit, vertices, normals)
-        residual, skin = gap * facing, self._visibility(facing) * self.skin_weight[: step.vertices]
-        share = (skin * measured).where(gap.abs() < step.tolerance_mm, 0).sum(1) / skin.sum(1).clamp_min(1)
+        normals = self.mean_normals[..., : step.vertices].expand_as(vertices)
+        seen = self.compare(surface, fit, vertices, normals)
+        residual, area = seen.residual_mm, seen.visibility * self.hairless[: step.vertices]
+        skin, uncovered = area * seen.skin, area * (1 - seen.measured + seen.skin)
+        share = skin.where(seen.gap_mm.abs() < step.tolerance_mm, 0).sum(1) / uncovered.sum(1).clamp_min(1)
         jacobian = _pose_jacobian(vertices, normals)
-        weighted = jacobian * (skin * measured * _geman_mcclure(residual / step.tolerance_mm))[:, None]
+        weighted = jacobian * (skin * _geman_mcclure(residual / step.tolerance_mm))[:, None]
         hessian = torch.baddbmm(self.damped_prior[:6, :6], weighted, jacobian.mT)
         change = torch.linalg.solve_ex(hessian, weighted @ residual[..., None]).result[..., 0]
         return _moved(fit, change, fit.coefficients), share
 
-    def _visibility(self, facing: Tensor) -> Tensor:
+    def compare(
+        self, surface: Surface, pose: FaceParameters, vertices: Tensor, normals: Tensor
+    ) -> Comparison:
+        """Projective data association, of vertices and normals (B, 3, N) in head axes."""
+        points = torch.baddbmm(pose.translation_mm[..., None], pose.rotation, vertices)
+        distance = surface.distance_mm[:, None, None]
+        slopes = points[:, :2] / (distance + points[:, 2:])
+        # Whatever lies outside the crop takes its border.
+        last_pixel = 1 - 1 / CROP.size
+        places = (slopes * (distance * 2 / CROP.width_mm)).clamp(-last_pixel, last_pixel)
+        samples = functional.grid_sample(surface.layers, places.mT[:, None], align_corners=False)
+        relief, missing, skin = samples[:, :, 0].unbind(1)
+        turned = pose.rotation @ normals
+        facing = -(turned[:, :2] * slopes).sum(1) - turned[:, 2]
+        gap, measured = points[:, 2] - relief, (missing < 1e-3).float()
         low, high = self.settings.facing_ramp
-        return ((facing - low) / (high - low)).clamp(0, 1)
+        return Comparison(
+            gap, gap * facing, ((facing - low) / (high - low)).clamp(0, 1), measured, skin * measured
+        )
 
     def _negative_gradient(
         self, fit: FaceParameters, pose_jacobian: Tensor, weighted_residual: Tensor
@@ -159,32 +188,6 @@ def _moved(fit: FaceParameters, pose_change: Tensor, coefficients: Tensor) -> Fa
 
 def _geman_mcclure(scaled_residual: Tensor) -> Tensor:
     return (1 + scaled_residual**2) ** -2
-
-
-def _surface(crops: Crops) -> Tensor:
-    """(B, 2, 128, 128): the relief, and where it is missing."""
-    return torch.stack([crops.relief_mm, (crops.relief_mm >= CROP.depth_mm).float()], dim=1)
-
-
-def _correspondences(
-    surface: Tensor, distance_mm: Tensor, pose: FaceParameters, vertices: Tensor, normals: Tensor
-) -> tuple[Tensor, Tensor, Tensor]:
-    """Projective data association.
-
-    For each vertex (B, N): how far the surface is in front of it, the cosine of its tilt from the line of
-    sight, and 1 where anything was measured, else 0.
-    """
-    points = torch.baddbmm(pose.translation_mm[..., None], pose.rotation, vertices)
-    distance = distance_mm[:, None, None]
-    slopes = points[:, :2] / (distance + points[:, 2:])
-    # Whatever lies outside the crop takes its border.
-    last_pixel = 1 - 1 / CROP.size
-    places = (slopes * (distance * 2 / CROP.width_mm)).clamp(-last_pixel, last_pixel)
-    samples = functional.grid_sample(surface, places.mT[:, None], align_corners=False)
-    relief, missing = samples[:, :, 0].unbind(1)
-    turned = pose.rotation @ normals
-    facing = -(turned[:, :2] * slopes).sum(1) - turned[:, 2]
-    return points[:, 2] - relief, facing, (missing < 1e-3).float()
 
 
 def solve_with_bounds(lower: Tensor, target: Tensor, bound: Tensor) -> Tensor:

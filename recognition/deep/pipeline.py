@@ -10,46 +10,53 @@ import torch
 from torch import Tensor
 
 from recognition.deep.crop import CROP
-from recognition.deep.quality import Observation
-from recognition.deep.scoring import DeepMatcher
+from recognition.deep.measurement import Measurement
 from recognition.deep.settings import DEEP, DeepSettings
-from recognition.deep.stages import Fits, Stages
+from recognition.deep.stages import NormalizedFits, Stages
 from recognition.device import device_name, pick_device
-from recognition.face import Face, HeadPose, Reconstruction, box_around
+from recognition.face import Face, Reconstruction, box_around
 from recognition.models.bundle import SHIPPED, ModelBundle
 from recognition.models.parts import EMBEDDING_PARTS, Part
-from recognition.morphable.face_model import FaceModel
 from recognition.recognizer import MAX_FACES
-from recognition.scoring import reach
-from recognition.scoring.face_space import FaceSpace
-from recognition.scoring.face_statistics import RealFaces, RenderedFaces
-from recognition.scoring.pooling import cosine_similarity, pooled
+from recognition.scoring.files import load_scorer
+from recognition.scoring.matcher import PldaMatcher
+from recognition.scoring.pooling import pooled
+from recognition.scoring.scorer import Scorer
 from recognition.threads import one_thread
 from sensors.errors import one_line
 from sensors.frame import DepthFrame
-from sensors.geometry.pose import FACING_CAMERA, head_angles_deg
+from sensors.geometry.pose import FACING_CAMERA
 
 # Raise this when a change to the code makes new embeddings unlike stored ones. New weights need no such step.
-CODE_REVISION = 2
+CODE_REVISION = 3
 
 Outcome = TypeVar("Outcome")
 _log = logging.getLogger(__name__)
 
 
 class DeepRecognizer:
+    mismatch_score = -1.0
+
     @one_thread()
     def __init__(
         self,
         device: str = "auto",
         bundle: ModelBundle = SHIPPED,
-        real: RealFaces | None = None,
+        scorer: Scorer | None = None,
         settings: DeepSettings = DEEP,
     ) -> None:
-        """`real` takes the place of the bundle's calibration."""
+        """`scorer` takes the place of the bundle's, and must have the same error model."""
         self.bundle, self.settings, self.device = bundle, settings, pick_device(device)
         self.change_score = settings.tracking.change_similarity
+        self.earlier_frames = settings.tracking.earlier_frames
         self._falling_back(self._load)
-        self.spaces = _spaces(bundle, real, self.stages.embedding_size)
+        self.scorer = scorer or load_scorer(bundle)
+        model, sites = self.stages.model, self.scorer.sites
+        if (len(sites.site_of_vertex), sites.expression_basis.shape[2]) != (
+            len(model.mean_mm),
+            model.expression_modes,
+        ):
+            raise bundle.misfit(Part.ERROR_MODEL, "is for a 3DMM of other dimensions")
         self.version = f"deep-{CODE_REVISION}-{bundle.fingerprint(*EMBEDDING_PARTS)}"
 
     @one_thread()
@@ -57,14 +64,18 @@ class DeepRecognizer:
         return self._falling_back(lambda: self._analyze(frame, previous, search))
 
     @one_thread()
-    def matcher(self, people: Sequence[np.ndarray]) -> DeepMatcher:
-        return DeepMatcher(self.spaces, people)
+    def matcher(self, people: Sequence[np.ndarray]) -> PldaMatcher:
+        return PldaMatcher(self.scorer, people)
 
+    @one_thread()
+    def information(self, faces: Sequence[Face]) -> float:
+        return self.scorer.evidence([face.embedding for face in faces]).information
+
+    @one_thread()
     def belongs(self, face: Face, run: Sequence[Face]) -> bool:
-        return (
-            cosine_similarity(face.signature, pooled(run, [seen.signature for seen in run]))
-            >= self.settings.tracking.same_person_similarity
-        )
+        new, earlier = (self.scorer.evidence([one.embedding for one in part]) for part in ([face], run))
+        expected = min(new.information, earlier.information)
+        return self.scorer.sameness(new, earlier) >= self.settings.tracking.same_run_share * expected
 
     @one_thread()
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
@@ -76,9 +87,6 @@ class DeepRecognizer:
         neutral = np.zeros(model.expression_modes, np.float32)
         mesh = Reconstruction(shape, neutral, FACING_CAMERA, np.zeros(3), vertices, vertices, model.triangles)
         return mesh, normalized
-
-    def useful_distance_mm(self, frame: DepthFrame) -> float:
-        return reach.useful_distance_mm(frame)
 
     def _load(self) -> None:
         self.stages, self.device_name = (
@@ -109,6 +117,7 @@ class DeepRecognizer:
                 intrinsics,
                 self._upload([_centre_mm(face) for face in previous]),
                 self._upload([face.guessed_shape for face in previous]),
+                self._upload([face.skin_logits for face in previous]),
                 self._upload([np.concatenate([mesh.shape, mesh.expression]) for mesh in meshes]),
                 self._upload([mesh.rotation for mesh in meshes]),
                 self._upload([mesh.translation_mm for mesh in meshes]),
@@ -132,72 +141,45 @@ class DeepRecognizer:
     def _upload(self, rows: Sequence[np.ndarray]) -> Tensor:
         return torch.from_numpy(np.array(rows, np.float32)).to(self.device)
 
-    def _faces(self, frame: DepthFrame, fits: Fits | None, followed: bool = False) -> list[Face]:
+    def _faces(self, frame: DepthFrame, fits: NormalizedFits | None, followed: bool = False) -> list[Face]:
         if fits is None:
             return []
-        fits = Fits(*(column.cpu() for column in vars(fits).values()))
+        fits = NormalizedFits(*(column.cpu() for column in vars(fits).values()))
         faces = []
-        for row, (place, seen) in enumerate(zip(fits.place.tolist(), fits.observation.tolist(), strict=True)):
-            if (observation := Observation(*seen)).is_face:
-                model, continues = self.stages.model, place if followed else None
-                faces.append(_face(frame, observation, fits, row, model, self.spaces[0], continues))
+        for row, place in enumerate(fits.place.tolist()):
+            measurement = Measurement(
+                frame, fits, row, self.stages.model, self.scorer.sites, self.settings.quality
+            )
+            if measurement.is_face:
+                faces.append(self._face(measurement, fits[row], place if followed else None))
         return faces
 
-
-def _face(
-    frame: DepthFrame,
-    observation: Observation,
-    fits: Fits,
-    row: int,
-    model: FaceModel,
-    space: FaceSpace,
-    continues: int | None,
-) -> Face:
-    def own(column: Tensor) -> np.ndarray:
-        """A copy, so that a kept face does not hold on to its whole batch."""
-        return column.numpy()[row].copy()
-
-    coefficients, embedding, intrinsics = own(fits.coefficients), own(fits.embedding), frame.intrinsics
-    mesh = Reconstruction(
-        coefficients[: model.shape_modes],
-        coefficients[model.shape_modes :],
-        own(fits.rotation),
-        own(fits.translation_mm),
-        own(fits.vertices_mm),
-        own(fits.neutral_mm),
-        model.triangles,
-    )
-    points = (mesh.rotation @ mesh.vertices_mm.T + mesh.translation_mm[:, None]).T
-    pose = HeadPose(*head_angles_deg(points[0], mesh.rotation))
-    return Face(
-        box=box_around(points, intrinsics),
-        nose_px=tuple(np.array(intrinsics.project(points[0])).tolist()),
-        nose_mm=tuple(points[0].tolist()),
-        pose=pose,
-        problem=observation.problem(frame, float(points[0, 2]), pose),
-        quality=observation.quality(pose),
-        embedding=embedding,
-        signature=space.direction(embedding),
-        hha=own(fits.hha),
-        normalized_mm=own(fits.normalized_mm),
-        reconstruction=mesh,
-        guessed_shape=own(fits.guessed_shape),
-        continues=continues,
-    )
+    def _face(self, measurement: Measurement, fit: NormalizedFits, continues: int | None) -> Face:
+        features, points = fit.features.numpy(), measurement.points_mm
+        embedding = np.concatenate([measurement.embedding, features])
+        information = self.scorer.evidence([embedding]).information
+        intrinsics = measurement.frame.intrinsics
+        # The arrays are copied so that a kept face does not hold on to its whole batch.
+        return Face(
+            box=box_around(points, intrinsics),
+            nose_px=tuple(np.array(intrinsics.project(points[0])).tolist()),
+            nose_mm=tuple(points[0].tolist()),
+            pose=measurement.pose,
+            problem=measurement.problem(information),
+            quality=1 - math.exp(-information / self.settings.quality.good_information),
+            embedding=embedding,
+            signature=features / np.linalg.norm(features),
+            hha=fit.hha.numpy().copy(),
+            normalized_mm=fit.normalized_mm.numpy().copy(),
+            reconstruction=measurement.mesh,
+            limit=measurement.limit,
+            cover=measurement.cover,
+            guessed_shape=fit.guessed_shape.numpy().copy(),
+            skin_logits=fit.skin_logits.numpy().copy(),
+            continues=continues,
+        )
 
 
 def _centre_mm(face: Face) -> np.ndarray:
     anchor = face.nose_mm + face.reconstruction.rotation @ CROP.anchor_mm
     return anchor * (1 - CROP.anchor_depth_mm / np.linalg.norm(anchor))
-
-
-def _spaces(bundle: ModelBundle, real: RealFaces | None, embedding_size: int) -> list[FaceSpace]:
-    if real is None:
-        with bundle.reading(Part.REAL_FACES) as path:
-            real = RealFaces.load(path)
-    with bundle.reading(Part.RENDERED_FACES) as path:
-        rendered = RenderedFaces.load(path)
-        for part, mean in ((Part.RENDERED_FACES, rendered.means[0]), (Part.REAL_FACES, real.mean)):
-            if mean.shape != (embedding_size,):
-                raise bundle.misfit(part, f"is for embeddings of {mean.size} numbers, not {embedding_size}")
-        return rendered.spaces(real)

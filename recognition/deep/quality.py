@@ -1,52 +1,36 @@
-"""Whether a fit is a face at all, whether it can be judged, and how much it counts."""
+"""When a fit is a face, when it can be judged, and what is said to hold it back."""
 
-import math
 from dataclasses import dataclass
-
-from recognition.face import HeadPose, Status
-from recognition.scoring.reach import out_of_reach
-from sensors.frame import DepthFrame
-
-# A face must convince both NetN and the fit. Only where NetN is sure may it be as rough as a distant one is.
-MIN_FACE_PROBABILITY, SURE_PROBABILITY = 0.99, 0.9995
-MAX_FACE_RESIDUAL_MM = 2.5
-MIN_FACE_EXPLAINED = 0.4
-"""The share of the face that is either matched or hidden by something."""
-
-MAX_YAW_DEG, MAX_PITCH_DEG = 62.0, 42.0
-MAX_HIDDEN = 0.26
-MIN_MATCHED = 0.55
-MAX_RESIDUAL_MM = 1.8
 
 
 @dataclass(frozen=True)
-class Observation:
-    probability: float
-    """NetN's belief that this is a face."""
-    residual_mm: float
-    matched: float
-    hidden: float
+class QualitySettings:
+    min_face_probability: float = 0.99
+    sure_probability: float = 0.9995
+    max_face_residual_mm: float = 2.5
+    """A face must convince both NetN and the fit. Only where NetN is sure may it be rougher than this."""
+    min_explained: float = 0.4
+    """The share of a face that must either lie on the measured surface or be hidden behind it."""
 
-    @property
-    def is_face(self) -> bool:
-        return (
-            self.probability >= MIN_FACE_PROBABILITY
-            and self.matched + self.hidden >= MIN_FACE_EXPLAINED
-            and (self.residual_mm <= MAX_FACE_RESIDUAL_MM or self.probability >= SURE_PROBABILITY)
-        )
+    tolerance_mm: float = 3.0
+    """A vertex lies on the surface within this, or within so many times the median residual if more."""
+    tolerance_medians: float = 5.0
+    min_matched: float = 0.7
+    """Where less of the skin lies on the surface, the fit has failed."""
+    max_yaw_deg: float = 62.0
+    max_pitch_deg: float = 42.0
+    min_information: float = 2.0
+    """In nats. A frame that shows less is not worth pooling."""
+    good_information: float = 20.0
+    """The scale of `Face.quality`, which is 0.63 here."""
 
-    def problem(self, frame: DepthFrame, distance_mm: float, pose: HeadPose) -> Status | None:
-        if problem := out_of_reach(frame, distance_mm):
-            return problem
-        if abs(pose.yaw_deg) > MAX_YAW_DEG or abs(pose.pitch_deg) > MAX_PITCH_DEG:
-            return Status.TURNED_AWAY
-        if self.hidden > MAX_HIDDEN:
-            return Status.OCCLUDED
-        if self.matched < MIN_MATCHED or self.residual_mm > MAX_RESIDUAL_MM:
-            return Status.LOW_QUALITY
-        return None
+    clipped_mm: float = 4.0
+    """A face is too close once its nose stands this far in front of everything that the camera measured."""
+    furthest_near_limit_mm: float = 900.0
+    """No camera's near limit lies further out, so a nose that is missing there is covered in black."""
 
-    def quality(self, pose: HeadPose) -> float:
-        """1 for a frontal, uncovered face that the model fits exactly."""
-        frontal = max(math.cos(math.radians(pose.yaw_deg)) * math.cos(math.radians(pose.pitch_deg)), 0)
-        return frontal * self.matched**2 / (1 + (self.residual_mm / MAX_RESIDUAL_MM) ** 2)
+    covered_share: float = 0.1
+    """Of the inner face."""
+    turned_deg: float = 35.0
+    near_enough_mm: float = 550.0
+    """From further away, coming closer shows more on any camera."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from recognition.deep.networks.detector import DETECTION, DetectorSettings
+from recognition.deep.quality import QualitySettings
 
 
 @dataclass(frozen=True)
@@ -52,11 +53,11 @@ class FittingSettings:
     max_noise_scale: float = 3.0
     max_gap_tolerances: float = 12
     """Beyond this many tolerances along the line of sight, the surface is some other object."""
-    hidden_mm: float = 12.0
-    """A vertex this far behind the surface is occluded."""
     facing_ramp: tuple[float, float] = (0.2, 0.6)
     """Sensors are unreliable on steep skin. A vertex's weight rises between these cosines of its tilt."""
-    skin: SkinOval = SkinOval()
+    skin_ramp: tuple[float, float] = (0.5, 0.9)
+    """A pixel's weight rises between these probabilities of being skin."""
+    hairless: SkinOval = SkinOval()
 
     expression_sigma: float = 0.3
     """Of the Gaussian prior on each expression weight."""
@@ -81,8 +82,11 @@ class TrackingSettings:
     prior_blend: float = 0.5
     """Each frame's start is blended this far toward NetN's last shape. Without it, pitch and shape drift
     together over many frames until the face may pass for someone else's."""
-    same_person_similarity: float = 0.5
-    """The cosine that a frame needs with a track's template to join it. One stranger in hundreds has it."""
+    same_run_share: float = 0.3
+    """A frame joins a track's template if it scores this share of what its own person is expected to. Frames
+    of one run share their noise and their day, and so score far higher than that."""
+    earlier_frames: int = 20
+    """A track's template reaches back some four seconds, over which a head's sway averages fixed noise."""
     change_similarity: float = 0.2
     """Most strangers' signatures have a smaller cosine, and few pairs of one person's do."""
 
@@ -94,6 +98,7 @@ FITTING = FittingSettings()
 class DeepSettings:
     detection: DetectorSettings = DETECTION
     fitting: FittingSettings = FITTING
+    quality: QualitySettings = QualitySettings()
     tracking: TrackingSettings = TrackingSettings()
 
 

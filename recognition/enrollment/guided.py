@@ -8,11 +8,10 @@ from statistics import median
 
 import numpy as np
 
-from recognition.enrollment.views import Enrollment, enrollment_of
-from recognition.face import Face, HeadPose, Status
+from recognition.enrollment.views import MIN_INFORMATION, Enrollment, Shot, enrollment_of
+from recognition.face import Cover, Face, HeadPose, Status
 from recognition.gallery.gallery import Gallery
 from recognition.gallery.names import clean_name
-from recognition.gallery.view import View
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer, checked_stranger_rate
 from recognition.scoring.gallery_index import GalleryIndex
 from recognition.tracking.identifier import FaceResult, FrameResult
@@ -23,6 +22,8 @@ CENTRE_DEG = 12
 TURN_DEG, NOD_DEG = 15, 10
 FRAMES_PER_STEP = 5
 VIEWS_PER_STEP = 2
+# In nats. Below this, a person who could show more by coming closer is asked to.
+WANTED_INFORMATION = 19.0
 # Faster than this, a time-of-flight camera's exposures no longer line up.
 MAX_SPEED_MM_S, MAX_TURN_DEG_S = 400, 150
 # Single frames are too noisy to decide who someone is, so each verdict pools this many.
@@ -57,6 +58,8 @@ class Hint(StrEnum):
     FURTHER = "Move further away"
     TURN_LESS = "Turn a little less"
     COVERED = "Your face is covered"
+    MASK_OFF = "Take off your mask first; you can add that look afterwards"
+    GLASSES_OFF = "Take off your glasses first; you can add that look afterwards"
     HOLD_STILL = "Hold still"
     LOOK_BACK = "Look at the camera again for a moment"
 
@@ -76,6 +79,7 @@ _PROBLEM_HINTS = {
     Status.OCCLUDED: Hint.COVERED,
     Status.LOW_QUALITY: Hint.HOLD_STILL,
 }
+_COVER_HINTS = {Cover.MASK: Hint.MASK_OFF, Cover.GLASSES: Hint.GLASSES_OFF}
 _PERSON_CHANGED = "The person changed, so nothing was stored. Start again with one person in view."
 
 
@@ -114,7 +118,8 @@ class GuidedEnrollment:
         self.name = clean_name(name)
         self._recognizer, self._gallery = recognizer, gallery
         self._stranger_rate = checked_stranger_rate(stranger_rate)
-        self._best: dict[Step, list[tuple[View, Face]]] = {step: [] for step in Step}
+        self._adds_a_look = gallery.stored_name(self.name) is not None
+        self._best: dict[Step, list[Shot]] = {step: [] for step in Step}
         self._counts: Counter[Step] = Counter()
         self._last: tuple[float, FaceResult] | None = None
         self._trusted_run: tuple[int, int] | None = None
@@ -131,14 +136,14 @@ class GuidedEnrollment:
     def _take(self, result: FrameResult) -> Guidance:
         self._follow_run(result)
         # Someone in the background who is too far to be judged cannot be mixed up with the person.
-        if any(other.face.problem is not Status.TOO_FAR for other in result.faces[1:]):
+        if not all(map(self._is_in_background, result.faces[1:])):
             return self._guide(Hint.ONE_PERSON)
         if not result.faces:
             return self._guide(Hint.NO_FACE)
         seen = result.faces[0]
         moving = self._is_moving(result.frame.timestamp_s, seen)
-        if seen.face.problem is not None:
-            return self._guide(_PROBLEM_HINTS[seen.face.problem])
+        if hint := self._objection(seen.face):
+            return self._guide(hint)
         if moving:
             return self._guide(Hint.HOLD_STILL)
         if self._next_step() is None or (self._kept() and self._trusted_run is None):
@@ -148,6 +153,23 @@ class GuidedEnrollment:
         self._trusted_run = (seen.track, seen.pooled_frames)
         self._collect(result)
         return self._guide(None)
+
+    def _is_in_background(self, other: FaceResult) -> bool:
+        return Status.TOO_FAR in (other.face.problem, self._shortfall(other.face))
+
+    def _shortfall(self, face: Face) -> Status | None:
+        wanted = WANTED_INFORMATION if face.limit is Status.TOO_FAR else MIN_INFORMATION
+        return face.limit if self._recognizer.information([face]) < wanted else None
+
+    def _objection(self, face: Face) -> Hint | None:
+        """A person's first look must be bare, since every later one is held against it."""
+        if face.cover in _COVER_HINTS and face.problem in (None, Status.OCCLUDED):
+            if not self._adds_a_look:
+                return _COVER_HINTS[face.cover]
+            if face.problem is None:
+                return None
+        problem = face.problem or self._shortfall(face)
+        return _PROBLEM_HINTS[problem] if problem else None
 
     def _follow_run(self, result: FrameResult) -> None:
         """The person is trusted to be the same for as long as their track's template is not restarted."""
@@ -174,13 +196,13 @@ class GuidedEnrollment:
             self._counts[step] += 1
             if step in _LEVEL_STEPS and self._counts[step] <= FRAMES_PER_STEP:
                 self._level_pitches_deg.append(face.pose.pitch_deg)
-            views = [*self._best[step], (View.of(result.frame, face, self._recognizer.version), face)]
-            self._best[step] = sorted(views, key=lambda view: -view[1].quality)[:VIEWS_PER_STEP]
+            shots = [*self._best[step], Shot.of(result.frame, face, self._recognizer)]
+            self._best[step] = sorted(shots, key=lambda shot: -shot.face.quality)[:VIEWS_PER_STEP]
 
     def _step_of(self, pose: HeadPose) -> Step | None:
         if self._counts[Step.CENTRE] < FRAMES_PER_STEP:
             return Step.CENTRE if _is_central(pose) else None
-        centre = self._best[Step.CENTRE][0][1].pose
+        centre = self._best[Step.CENTRE][0].face.pose
         turn = (pose.yaw_deg - centre.yaw_deg) / TURN_DEG
         # The centre view may itself be tilted. Until both turns have given this person's usual pitch, a nod
         # must also reach NOD_DEG from the line of sight.
@@ -201,7 +223,7 @@ class GuidedEnrollment:
         if len(self._fresh) < VERDICT_FRAMES:
             return self._guide(hint)
         fresh, self._fresh = self._fresh, []
-        kept = np.stack([face.embedding for _, face in self._kept()])
+        kept = np.stack([shot.face.embedding for shot in self._kept()])
         if GalleryIndex(self._recognizer, {self.name: kept}).match(fresh, self._stranger_rate):
             self._trusted_run, self._failed_verdicts = (seen.track, seen.pooled_frames), 0
             return self._guide(None) if self._next_step() else self._finish()
@@ -213,7 +235,7 @@ class GuidedEnrollment:
         return Guidance(Stage.FAILED, reason, None, None, self._steps(), None)
 
     def _advice(self, result: FrameResult) -> str:
-        nearer_mm = min(result.faces[0].face.nose_mm[2], self._recognizer.useful_distance_mm(result.frame))
+        nearer_mm = result.faces[0].face.nose_mm[2]
         return (
             "Fresh frames did not match the kept views, so nothing was stored. Start again nearer than "
             f"{nearer_mm / 1000:.1f} m, with a relaxed face and nothing in front of it."
@@ -239,8 +261,8 @@ class GuidedEnrollment:
     def _steps(self) -> dict[Step, float]:
         return {step: min(self._counts[step] / FRAMES_PER_STEP, 1.0) for step in Step}
 
-    def _kept(self) -> list[tuple[View, Face]]:
-        return [view for views in self._best.values() for view in views]
+    def _kept(self) -> list[Shot]:
+        return [shot for shots in self._best.values() for shot in shots]
 
 
 def _is_central(pose: HeadPose) -> bool:

@@ -1,12 +1,14 @@
 """Choosing the views of a person that go into the gallery."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
-from recognition.errors import EnrollmentError
+from recognition.enrollment.consistency import listed, mismatches, other_person
+from recognition.errors import EnrollmentError, MixedPeopleError
 from recognition.face import STATUS_TEXT, Face, Reconstruction
 from recognition.gallery.gallery import Gallery
 from recognition.gallery.names import clean_name
@@ -15,9 +17,12 @@ from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer, checked_fr
 from recognition.scoring.gallery_index import GalleryIndex
 from recognition.scoring.pooling import cosine_similarity
 from sensors.frame import DepthFrame
+from sensors.opening import RECORDING_SUFFIXES
 
 MAX_VIEWS = 20
 POSE_BIN_DEG = 12
+# In nats. Views that together show less would seldom get their person over a threshold.
+MIN_INFORMATION = 14.0
 NO_FACE, SEVERAL_FACES = "no face", "several faces"
 
 
@@ -34,37 +39,79 @@ class Enrollment:
     """Someone else in the gallery whom this face would be taken for."""
     warnings: tuple[str, ...]
     """Sentences fit to show, the one about `resembles` included."""
+    conflict: str | None = None
+    """A sentence that says which frames show two different people, if they do."""
     skipped: Counter[str] = field(default_factory=Counter)
     """How many frames were unusable, by reason."""
 
-    def save(self, gallery: Gallery) -> int:
-        """Returns how many of the views were new."""
+    def save(self, gallery: Gallery, force: bool = False) -> int:
+        """Returns how many of the views were new. A `conflict` is refused, unless forced."""
+        if self.conflict and not force:
+            raise MixedPeopleError(
+                f"{self.conflict} Nothing was stored; mend that, or force it.", option="force"
+            )
         return gallery.add(self.name, self.views, self.normalized_mm)
 
 
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """A view with what was measured in it, and where it came from."""
+
+    view: View
+    face: Face
+    origin: str
+
+    @classmethod
+    def of(cls, frame: DepthFrame, face: Face, recognizer: Recognizer, number: int = 0) -> "Shot":
+        """`number` counts the frames given, from 0."""
+        origin = frame.origin or f"frame {number}"
+        if Path(origin).suffix.lower() in RECORDING_SUFFIXES:
+            origin += f" at {frame.timestamp_s:.1f} s"
+        return cls(View.of(frame, face, recognizer.version), face, origin)
+
+
 def enrollment_of(
-    recognizer: Recognizer,
-    gallery: Gallery,
-    name: str,
-    kept: Sequence[tuple[View, Face]],
-    stranger_rate: float,
+    recognizer: Recognizer, gallery: Gallery, name: str, kept: Sequence[Shot], stranger_rate: float
 ) -> Enrollment:
-    """Fuse the kept views and compare them with everyone who is enrolled."""
-    views, faces = zip(*kept, strict=True)
+    """Fuse the kept views and compare them with each other and with everyone who is enrolled."""
+    faces = [shot.face for shot in kept]
     others = gallery.embeddings(recognizer)
     earlier = others.pop(gallery.stored_name(name) or name, None)
     duplicate = GalleryIndex(recognizer, others).match(faces, stranger_rate)
+    conflict = _conflict(recognizer, name, kept, earlier)
     warnings = []
     if duplicate:
         warnings.append(f"This face resembles '{duplicate.name}', who is already enrolled.")
+    if not conflict:
+        warnings += _doubts(recognizer, name, faces, earlier, stranger_rate)
+    views, resembles = tuple(shot.view for shot in kept), duplicate.name if duplicate else None
+    return Enrollment(name, views, *recognizer.fuse(faces), resembles, tuple(warnings), conflict)
+
+
+def _conflict(
+    recognizer: Recognizer, name: str, kept: Sequence[Shot], earlier: np.ndarray | None
+) -> str | None:
+    faces, origins = [shot.face for shot in kept], [shot.origin for shot in kept]
+    if odd := other_person(recognizer, faces):
+        few, rest = (
+            listed([origin for i, origin in enumerate(origins) if (i in odd) == side])
+            for side in (True, False)
+        )
+        return f"The frames for '{name}' show two different people: one in {rest}, and another in {few}."
+    if earlier is not None and mismatches(recognizer, faces, earlier):
+        return f"The person in {listed(origins)} is not the one who is enrolled as '{name}'."
+    return None
+
+
+def _doubts(
+    recognizer: Recognizer, name: str, faces: Sequence[Face], earlier: np.ndarray | None, stranger_rate: float
+) -> Iterator[str]:
     if earlier is not None and not GalleryIndex(recognizer, {name: earlier}).match(faces, stranger_rate):
-        warnings.append(f"This face does not match the earlier views of '{name}'; is it the same person?")
+        yield f"This face does not match the earlier views of '{name}'; is it the same person?"
     best = max(faces, key=lambda face: face.quality)
-    if any(cosine_similarity(face.signature, best.signature) < recognizer.change_score for face in faces):
-        warnings.append(f"The views of '{name}' differ widely; do they all show the same person?")
-    return Enrollment(
-        name, views, *recognizer.fuse(faces), duplicate.name if duplicate else None, tuple(warnings)
-    )
+    alike = (cosine_similarity(face.signature, best.signature) for face in faces if face.cover is best.cover)
+    if min(alike) < recognizer.change_score:
+        yield f"The views of '{name}' differ widely; do they all show the same person?"
 
 
 def enroll_from_frames(
@@ -76,18 +123,21 @@ def enroll_from_frames(
 ) -> Enrollment:
     """Take all the frames for one person, and keep the best of them over the widest range of poses."""
     name, stranger_rate = clean_name(name), checked_stranger_rate(stranger_rate)
-    kept: list[tuple[View, Face]] = []
+    kept: list[Shot] = []
     skipped: Counter[str] = Counter()
-    for frame in map(checked_frame, frames):
+    for number, frame in enumerate(map(checked_frame, frames)):
         faces = recognizer.analyze(frame)
         if len(faces) != 1:
             skipped[SEVERAL_FACES if faces else NO_FACE] += 1
         elif faces[0].problem is not None:
             skipped[STATUS_TEXT[faces[0].problem].lower()] += 1
         else:
-            kept.append((View.of(frame, faces[0], recognizer.version), faces[0]))
+            kept.append(Shot.of(frame, faces[0], recognizer, number))
             if len(kept) > MAX_VIEWS:
                 _drop_most_redundant(kept)
+    if kept and recognizer.information([shot.face for shot in kept]) < MIN_INFORMATION:
+        skipped.update(STATUS_TEXT[shot.face.limit].lower() for shot in kept)
+        kept = []
     if not kept:
         raise EnrollmentError(
             f"No usable frame of '{name}' ({describe_skipped(skipped) or 'none was read'}); give frames of "
@@ -102,8 +152,11 @@ def describe_skipped(skipped: Counter[str]) -> str:
     return ", ".join(f"{reason}: {count}" for reason, count in skipped.most_common())
 
 
-def _drop_most_redundant(kept: list[tuple[View, Face]]) -> None:
-    """Drop the worst view of the pose that has the most."""
-    bins = [(round(f.pose.yaw_deg / POSE_BIN_DEG), round(f.pose.pitch_deg / POSE_BIN_DEG)) for _, f in kept]
+def _drop_most_redundant(kept: list[Shot]) -> None:
+    """Drop the worst view of the pose and look that has the most."""
+    faces = [shot.face for shot in kept]
+    bins = [
+        (round(f.pose.yaw_deg / POSE_BIN_DEG), round(f.pose.pitch_deg / POSE_BIN_DEG), f.cover) for f in faces
+    ]
     crowd = Counter(bins)
-    del kept[max(range(len(kept)), key=lambda index: (crowd[bins[index]], -kept[index][1].quality))]
+    del kept[max(range(len(kept)), key=lambda index: (crowd[bins[index]], -faces[index].quality))]

@@ -8,20 +8,20 @@ class Part(StrEnum):
     DETECTOR = "detector.safetensors"
     NET_N = "net_n.safetensors"
     NET_F = "net_f.safetensors"
-    RENDERED_FACES = "rendered_faces.npz"
-    REAL_FACES = "real_faces.npz"
+    ERROR_MODEL = "error_model.npz"
+    PLDA = "plda.npz"
     CLASSICAL = "classical.npz"
     CLASSICAL_THRESHOLDS = "classical_thresholds.json"
 
 
-EMBEDDING_PARTS = (Part.FACE_MODEL, Part.NET_N, Part.NET_F)
+EMBEDDING_PARTS = (Part.FACE_MODEL, Part.NET_N, Part.NET_F, Part.ERROR_MODEL)
 """These decide the deep method's embedding of a face."""
 
 FITTED_TO: dict[str, tuple[Part, ...]] = {
     Part.NET_N: (Part.FACE_MODEL,),
     Part.NET_F: (Part.FACE_MODEL,),
-    Part.RENDERED_FACES: EMBEDDING_PARTS,
-    Part.REAL_FACES: EMBEDDING_PARTS,
+    Part.ERROR_MODEL: (Part.FACE_MODEL, Part.NET_N),
+    Part.PLDA: (Part.ERROR_MODEL,),
     Part.CLASSICAL_THRESHOLDS: (Part.CLASSICAL,),
 }
 """A part is valid only beside the very files that it was fitted to, even if others have the same shapes."""

@@ -30,12 +30,11 @@ class GalleryIndex:
         ranked = sorted(best, key=lambda row: (-scores[row], row))
         return tuple(Candidate(self._names[row], float(scores[row])) for row in ranked)
 
-    def standing(self, face: Face, name: str) -> tuple[Candidate, bool] | None:
-        """One person's score for a frame, and whether it is the best. None if they are not enrolled."""
+    def refutes(self, face: Face, name: str, stranger_rate: float) -> bool:
+        """Whether one frame speaks against a name. Nothing speaks against someone who is not enrolled."""
         if self._matcher is None or name not in self._rows:
-            return None
-        scores, row = self._matcher.scores([face]), self._rows[name]
-        return Candidate(name, float(scores[row])), bool(scores.argmax() == row)
+            return False
+        return self._matcher.refutes(face, self._rows[name], stranger_rate)
 
     def threshold(self, stranger_rate: float, looks: int = 1) -> float | None:
         """None while there is nobody to compare with."""

@@ -1,5 +1,6 @@
 """From a sequence of depth frames to names."""
 
+import math
 import time
 from dataclasses import dataclass, replace
 
@@ -19,8 +20,10 @@ from sensors.frame import DepthFrame
 DEFAULT_TOP = 3
 # Hysteresis: a held name is kept down to the threshold of a stranger rate this many times higher.
 KEEP_RATE_FACTOR = 10
-# A frame that would miss a held name even at this stranger rate contradicts it.
-DOUBT_RATE = 0.2
+# "Unknown" takes so much evidence that an enrolled person would pass the threshold by this many sigmas.
+DECISIVE_SIGMAS = 1.6
+# A frame that is expected to score this many times the threshold leaves nothing to ask of the person.
+CLEAR_THRESHOLDS = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,12 +137,7 @@ class Identifier:
         held = self._held.get(track.evidence) if track.evidence else None
         if held is None or track.face.problem is not None:
             return False
-        if (standing := self._index.standing(track.face, held)) is None:
-            return False
-        own, leads = standing
-        if self._index.accepts(own, self.stranger_rate):
-            return False
-        return not leads or not self._index.accepts(own, DOUBT_RATE)
+        return self._index.refutes(track.face, held, self.stranger_rate)
 
     def _judge(self, track: Track) -> FaceResult:
         face, evidence = track.face, track.evidence
@@ -152,9 +150,30 @@ class Identifier:
         threshold = self._index.threshold(rate, max(track.looks, 1))
         named = threshold is not None and evidence and self._is_named(candidates[0], evidence, threshold)
         name = candidates[0].name if named else None
-        status = Status.IDENTIFIED if name else face.problem or Status.UNKNOWN
+        status = (
+            Status.IDENTIFIED if name else face.problem or self._why_unnamed(track, candidates, threshold)
+        )
         pooled_frames = evidence.frames if evidence and face.problem is None else 0
         return FaceResult(track.number, face, status, name, candidates, threshold, pooled_frames)
+
+    def _why_unnamed(
+        self, track: Track, candidates: tuple[Candidate, ...], threshold: float | None
+    ) -> Status:
+        """UNKNOWN if enough was seen to call this nobody; else what kept the frames from showing more."""
+        assert track.evidence
+        if threshold is None:
+            return Status.UNKNOWN
+        expected = self.recognizer.information(track.evidence.faces)
+        enough = math.isinf(expected) or expected - DECISIVE_SIGMAS * math.sqrt(2 * expected) >= threshold
+        if not enough:
+            return track.face.limit
+        # A better look might settle a near match, unless this one is already as good as they come.
+        if track.face.cover:
+            undecided = candidates[0].score > -threshold / 2
+        else:
+            alone = self.recognizer.information([track.face])
+            undecided = candidates[0].score > threshold / 2 and alone < CLEAR_THRESHOLDS * threshold
+        return track.face.limit if undecided else Status.UNKNOWN
 
     def _rides_out(self, track: Track) -> bool:
         """A name outlasts a few frames that cannot be judged, provided that they still look the same."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from recognition.face import Status
 from recognition.gallery.names import UNKNOWN_LABEL
 from recognition.tracking.identifier import FrameResult
 from recognition.tracking.template import STEADY_FRAMES
@@ -39,7 +40,9 @@ class SightingLog:
         when = when or datetime.now().astimezone()
         self._open = {key: seen for key, seen in self._open.items() if when - seen.last_seen <= SAME_VISIT}
         for face in result.faces:
-            if face.name is None and face.pooled_frames < STRANGER_FRAMES:
+            if face.name is None and (
+                face.status is not Status.UNKNOWN or face.pooled_frames < STRANGER_FRAMES
+            ):
                 continue
             score = face.candidates[0].score if face.name else None
             key = (source, face.name or face.track)

@@ -8,8 +8,10 @@ from recognition.face import Face
 from recognition.recognizer import Recognizer
 from recognition.scoring.pooling import cosine_similarity, pooled
 
-# Half a second of video. More gains little, since much of a sensor's error stays while the head is still.
-POOLED_FRAMES = 15
+# Half a second of video, over which the noise that is fresh in every frame averages out.
+RECENT_FRAMES = 15
+# Earlier frames help only as far as the head has moved since, so one in this many is kept.
+EARLIER_STRIDE = 5
 # With fewer frames than this there is no telling how much a face varies, so a swap could go unseen.
 STEADY_FRAMES = 4
 # A frame this many times further from the pool than is usual may show someone else.
@@ -23,8 +25,11 @@ class TrackTemplate:
 
     def __init__(self, recognizer: Recognizer, first: Face) -> None:
         self._recognizer = recognizer
-        self.faces = deque([first], maxlen=POOLED_FRAMES)
-        self._distances: deque[float] = deque(maxlen=POOLED_FRAMES)
+        self._recent = deque([first], maxlen=RECENT_FRAMES)
+        self._earlier: deque[Face] = deque(maxlen=recognizer.earlier_frames)
+        self.faces = [first]
+        """Those that are pooled, oldest first."""
+        self._distances: deque[float] = deque(maxlen=RECENT_FRAMES)
         self.mean = first.signature
         self.frames = 1
 
@@ -44,6 +49,9 @@ class TrackTemplate:
 
     def add(self, face: Face) -> None:
         self._distances.append(1 - cosine_similarity(face.signature, self.mean))
-        self.faces.append(face)
-        self.mean = pooled(self.faces, [seen.signature for seen in self.faces])
+        if self.frames >= RECENT_FRAMES and self.frames % EARLIER_STRIDE == 0:
+            self._earlier.append(self._recent[0])
+        self._recent.append(face)
+        self.faces = [*self._earlier, *self._recent]
+        self.mean = pooled(self._recent, [seen.signature for seen in self._recent])
         self.frames += 1

@@ -10,13 +10,13 @@ from recognition.device import pick_device
 from recognition.methods import DEVICES
 from recognition.models.bundle import SHIPPED
 from recognition.training.classical.model import train_classical
-from recognition.training.deep.calibration import calibrate
 from recognition.training.deep.detector import train_detector
 from recognition.training.deep.net_f import train_net_f
 from recognition.training.deep.net_n import train_net_n
-from recognition.training.deep.scorer import train_scorer
 from recognition.training.face_model.build import build_face_model
 from recognition.training.recipe import Recipe
+from recognition.training.scoring.calibration import calibrate
+from recognition.training.scoring.error_model import train_error_model
 from sensors.errors import DepthFaceError
 
 STAGES: dict[str, Callable[[Recipe], None]] = {
@@ -24,7 +24,7 @@ STAGES: dict[str, Callable[[Recipe], None]] = {
     "detector": train_detector,
     "net-n": train_net_n,
     "net-f": train_net_f,
-    "scorer": train_scorer,
+    "scorer": train_error_model,
     "calibration": calibrate,
     "classical": train_classical,
 }

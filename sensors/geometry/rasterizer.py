@@ -19,8 +19,8 @@ class Mesh:
     """(V, 3)"""
     triangles: np.ndarray
     """(T, 3); both sides are drawn."""
-    hair: np.ndarray | bool = False
-    """For all vertices or for each (V,): whether it scatters light as hair does."""
+    material: np.ndarray | int = 0
+    """A label below 256, for all vertices or for each (V,), that is drawn along with the depth."""
 
     def moved(self, rotation: np.ndarray, translation_mm: np.ndarray | tuple[float, ...]) -> "Mesh":
         return replace(self, vertices_mm=self.vertices_mm @ rotation.T + translation_mm)
@@ -32,8 +32,8 @@ class Rendering:
 
     depth_mm: np.ndarray
     """(height, width) float32 z; 0 where nothing is."""
-    hair: np.ndarray
-    """(height, width) bool"""
+    material: np.ndarray
+    """(height, width) uint8; 0 for the background."""
     lens: Intrinsics
 
 
@@ -44,15 +44,16 @@ def render(meshes: Iterable[Mesh], lens: Intrinsics, background_mm: np.ndarray |
     """
     size = (lens.height, lens.width)
     depth = np.zeros(size, np.float32) if background_mm is None else background_mm.astype(np.float32)
-    hair = np.zeros(size, bool)
+    material = np.zeros(size, np.uint8)
     for mesh in meshes:
         points = np.array(mesh.vertices_mm, np.float64)
         reach = np.maximum(np.abs(points[:, 0]), np.abs(points[:, 1]))
         points[(points[:, 2] < NEAR_MM) | (reach > MAX_TANGENT * points[:, 2])] = np.nan
         columns, rows = lens.project(points)
         triangles = np.ascontiguousarray(mesh.triangles, np.int32)
-        _rasterize(columns, rows, 1 / points[:, 2], triangles, np.full(len(points), mesh.hair), depth, hair)
-    return Rendering(depth, hair, lens)
+        labels = np.full(len(points), mesh.material, np.uint8)
+        _rasterize(columns, rows, 1 / points[:, 2], triangles, labels, depth, material)
+    return Rendering(depth, material, lens)
 
 
 def interpolate(
@@ -83,9 +84,9 @@ def _rasterize(
     v: np.ndarray,
     inverse_z: np.ndarray,
     triangles: np.ndarray,
-    is_hair: np.ndarray,
+    labels: np.ndarray,
     depth: np.ndarray,
-    hair: np.ndarray,
+    material: np.ndarray,
     values: np.ndarray | None = None,
     image: np.ndarray | None = None,
     winding: float = 0.0,
@@ -114,4 +115,4 @@ def _rasterize(
                         if values is not None and image is not None:
                             image[y, x] = to_a * values[a] + to_b * values[b] + to_c * values[c]
                         depth[y, x] = z
-                        hair[y, x] = is_hair[a]
+                        material[y, x] = labels[a]

@@ -104,7 +104,7 @@ class DemoCamera(DepthSource):
             columns = slice(max(left - _MARGIN_PX, 0), left + width + _MARGIN_PX)
             true_mm = scene.depth_mm[rows, columns]
             lens = scene.lens.cropped(columns.start, rows.start, true_mm.shape[1], true_mm.shape[0])
-            part = Rendering(true_mm, scene.hair[rows, columns], lens)
+            part = Rendering(true_mm, scene.material[rows, columns], lens)
             depth[rows, columns] = measure(part, self._sensor, self._rng).depth
         return replace(empty, depth=depth, timestamp_s=time_s, origin=self.name)
 

@@ -1,6 +1,6 @@
 """What real depth cameras do to a perfect depth image."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.special import ndtri
 from sensors.frame import DepthFrame
 from sensors.geometry.rasterizer import Rendering
 from sensors.lens import Intrinsics
+from sensors.simulated.materials import Material
 
 NOISE_DISTANCES_MM = (400.0, 700.0, 1000.0, 1500.0, 4000.0)
 DISPARITY_STEP_PX = 1 / 32
@@ -32,18 +33,43 @@ class Sensor:
     """The share of edge pixels that float between foreground and background."""
     hair_loss: float = 0.1
     """The share of hair that returns nothing."""
+    near_limit_mm: float = 0.0
+    """Anything nearer returns nothing."""
+
+    def noisier(self, factor: float) -> "Sensor":
+        """The published figures are the best case; in use a camera has up to twice as much noise."""
+        return replace(self, noise_mm=tuple(factor * sigma for sigma in self.noise_mm))
+
+    def noise_at_mm(self, distance_mm: float) -> float:
+        return float(np.interp(distance_mm, NOISE_DISTANCES_MM, self.noise_mm))
 
 
 _lens = Intrinsics.centred
 SENSORS = {
-    "azure-kinect": Sensor("Azure Kinect", _lens(640, 576, 505), (0.8, 0.8, 1.1, 1.1, 3), 1.5, 0.5),
-    "kinect-v2": Sensor(
-        "Kinect v2", _lens(512, 424, 365), (1.3, 1.3, 1.3, 1.4, 4), 0.8, 0.6, flying_share=0.6
+    "azure-kinect": Sensor(
+        "Azure Kinect", _lens(640, 576, 505), (0.8, 0.8, 1.1, 1.1, 3), 1.5, 0.5, near_limit_mm=250
     ),
-    "kinect-v1": Sensor("Kinect v1", _lens(640, 480, 550), (1.2, 1.4, 1.9, 3.5, 25), 2, 1.8, 75, 1 / 8, 3.5),
-    "d415": Sensor("D415", _lens(1280, 720, 1005), (0.2, 0.7, 1.4, 3.3, 23), 4, 2, 55, max_slope=4),
-    "d435": Sensor("D435", _lens(848, 480, 424), (0.6, 1.8, 3.8, 8.5, 60), 4, 1.5, 50, max_slope=4),
-    "d455": Sensor("D455", _lens(848, 480, 447), (0.3, 0.9, 1.9, 4.2, 30), 4, 1.5, 95, max_slope=4),
+    "kinect-v2": Sensor(
+        "Kinect v2",
+        _lens(512, 424, 365),
+        (1.3, 1.3, 1.3, 1.4, 4),
+        0.8,
+        0.6,
+        flying_share=0.6,
+        near_limit_mm=500,
+    ),
+    "kinect-v1": Sensor(
+        "Kinect v1", _lens(640, 480, 550), (1.2, 1.4, 1.9, 3.5, 25), 2, 1.8, 75, 1 / 8, 3.5, near_limit_mm=400
+    ),
+    "d415": Sensor(
+        "D415", _lens(1280, 720, 1005), (0.2, 0.7, 1.4, 3.3, 23), 4, 2, 55, max_slope=4, near_limit_mm=450
+    ),
+    "d435": Sensor(
+        "D435", _lens(848, 480, 424), (0.6, 1.8, 3.8, 8.5, 60), 4, 1.5, 50, max_slope=4, near_limit_mm=170
+    ),
+    "d455": Sensor(
+        "D455", _lens(848, 480, 447), (0.3, 0.9, 1.9, 4.2, 30), 4, 1.5, 95, max_slope=4, near_limit_mm=340
+    ),
 }
 
 
@@ -59,7 +85,7 @@ def measure(
 
     Half the noise variance is the same in all frames of one size and `still_seed`.
     """
-    true = scene.depth_mm
+    true, hair = scene.depth_mm, scene.material == Material.HAIR
     focal_px = scene.lens.fx
     footprint = np.maximum(true, 1) / np.float32(focal_px)
     steepness = cv2.magnitude(*(cv2.Sobel(true, -1, *d, ksize=1, scale=0.5) for d in ((1, 0), (0, 1))))
@@ -73,13 +99,14 @@ def measure(
         fixed = correlated_noise(true.shape, sensor.noise_blur_px, np.random.default_rng(still_seed))
         noise = (noise + fixed) * np.float32(0.5**0.5)
     sigma = np.interp(true, NOISE_DISTANCES_MM, sensor.noise_mm).astype(np.float32)
-    depth += noise * sigma * (1 + 0.3 * np.clip(slope - 1, 0, 4) + 2 * scene.hair.astype(np.float32))
+    depth += noise * sigma * (1 + 0.3 * np.clip(slope - 1, 0, 4) + 2 * hair.astype(np.float32))
 
     luck = rng.random(true.shape, np.float32)
     edge = slope > sensor.max_slope
     flying = edge & (luck < sensor.flying_share) & (cv2.erode(true, np.ones((3, 3), np.uint8)) > 0)
     depth = np.where(flying, blurred, depth)
-    lost = (true == 0) | (edge & ~flying) | (scene.hair & (noise < ndtri(sensor.hair_loss)))
+    lost = (true == 0) | (edge & ~flying) | (hair & (noise < ndtri(sensor.hair_loss)))
+    lost |= (scene.material == Material.ABSORBING) | (depth < sensor.near_limit_mm)
     if sensor.baseline_mm:
         stereo = np.float32(focal_px * sensor.baseline_mm)
         lost |= _shadowed(np.where(true > 0, stereo / np.maximum(true, 1), 0))

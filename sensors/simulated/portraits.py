@@ -9,8 +9,8 @@ from sensors.frame import DepthFrame
 from sensors.geometry.pose import head_rotation
 from sensors.geometry.rasterizer import Mesh, Rendering, render
 from sensors.lens import Intrinsics
-from sensors.simulated.bodies.cover import cover
 from sensors.simulated.bodies.people import Person
+from sensors.simulated.covers.hand import cover
 from sensors.simulated.noise import Sensor, measure
 
 FIRST_TEST_SEED = 1_000_000

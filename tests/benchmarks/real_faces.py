@@ -1,31 +1,40 @@
 """Accuracy on the real frames of ../shared/data.
 
-python -m tests.benchmarks.real_faces
+python -m tests.benchmarks.real_faces [--work DIR] [--models DIR]
+
+Leaving a person out repeats the calibration, for which the training's fits are read from --work or made anew.
 """
 
 import csv
-import itertools
 import math
 import tempfile
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
+import click
 import numpy as np
+import torch
 
 from recognition.deep.pipeline import DeepRecognizer
-from recognition.deep.scoring import DeepMatcher
+from recognition.enrollment.views import enroll_from_frames
+from recognition.errors import EnrollmentError
 from recognition.evaluation.metrics import LABELS, metrics_of
 from recognition.evaluation.trials import TrialRunner
-from recognition.gallery.gallery import Gallery
 from recognition.models.bundle import SHIPPED
-from recognition.models.parts import Part
-from recognition.recognizer import DEFAULT_STRANGER_RATE
-from recognition.scoring.face_statistics import RenderedFaces
+from recognition.scoring.files import load_error_model
+from recognition.scoring.scorer import Scorer
 from recognition.threads import use_one_thread
 from recognition.tracking.identifier import Identifier
-from recognition.training.deep.calibration import real_faces
+from recognition.training.data.sittings import miscalibrated
+from recognition.training.deep.fits import fitted_people
+from recognition.training.recipe import Recipe
+from recognition.training.scoring.calibration import calibrated
+from sensors.frame import DepthFrame
+from sensors.lens import Intrinsics
 from sensors.opening import SourceOptions, open_source
-from tests.benchmarks.rendered.bench import LoadedGallery
+from sensors.simulated.noise import correlated_noise
+from tests.benchmarks.rendered.bench import ICT_MODEL, LoadedGallery
 from tests.command_line import depthface, identified
 from tests.conftest import SHARED_DATA
 
@@ -75,77 +84,150 @@ def share(count, total):
     return f"{count}/{total} = {count / total:.1%}"
 
 
-def report(title, recognizer_for, one, five):
-    """Every protocol. `recognizer_for(person)` judges that person's frames against the two galleries."""
-    trials, visits = defaultdict(list), []
+def halved(frame):
+    """Every other pixel, as if from twice as far."""
+    lens, depth = frame.intrinsics, frame.depth[::2, ::2]
+    return DepthFrame(
+        depth, Intrinsics(*depth.shape[::-1], lens.fx / 2, lens.fy / 2, lens.cx / 2, lens.cy / 2)
+    )
+
+
+def noisier(frame):
+    """With about a D435's noise at 0.7 m."""
+    rng = np.random.default_rng(int(frame.depth.sum()))
+    depth = frame.depth + 1.8 * correlated_noise(frame.depth.shape, 2.8, rng)
+    return replace(frame, depth=np.where(frame.depth > 0, depth.round(), 0).astype(np.uint16))
+
+
+def wrong_lens(frame):
+    return miscalibrated(frame, 504 / 365, 1)
+
+
+def as_it_is(frame):
+    return frame
+
+
+# The enrolled views, what is done to them, and what is done to the probes.
+PROTOCOLS = {
+    "one-shot": (ONE_SHOT, as_it_is, as_it_is),
+    "five-view": (FIVE_VIEWS, as_it_is, as_it_is),
+    "five-view, half resolution": (FIVE_VIEWS, as_it_is, halved),
+    "five-view, noisier": (FIVE_VIEWS, as_it_is, noisier),
+    "five-view, both at a focal length of 504": (FIVE_VIEWS, wrong_lens, wrong_lens),
+}
+
+
+def gallery_of(recognizer, views, change):
+    loaded = {}
+    for person in people():
+        frames = frames_of(person)
+        try:
+            ready = enroll_from_frames(
+                recognizer, LoadedGallery({}), person, [change(frames[v]) for v in views]
+            )
+        except EnrollmentError as error:
+            print(error)
+            continue
+        assert ready.conflict is None, ready.conflict
+        loaded[person] = np.stack([view.embeddings[recognizer.version] for view in ready.views])
+    return LoadedGallery(loaded)
+
+
+def report(title, recognizer_for, galleries):
+    """`recognizer_for(person)` judges that person's frames, as their own and as a stranger's."""
+    own, strangers, visits = defaultdict(list), defaultdict(list), []
     for person in people():
         recognizer, frames = recognizer_for(person), frames_of(person)
-        one_shot, five_view = TrialRunner(recognizer, one), TrialRunner(recognizer, five)
-        for index, frame in enumerate(frames):
-            trials["strangers"].append(five_view.trial(person, "", frame))
-            if index % 6 != NEUTRAL:
-                trials["five-view"].append(trials["strangers"][-1])
-            if index not in ONE_SHOT:
-                trials["one-shot"].append(one_shot.trial(person, "", frame))
-        others = {name: views for name, views in five.embeddings(recognizer).items() if name != person}
+        for name, gallery in galleries.items():
+            views, _, change = PROTOCOLS[name]
+            runner = TrialRunner(recognizer, gallery)
+            for index, frame in enumerate(frames):
+                strangers[name].append(runner.trial(person, "", change(frame)))
+                if index not in views and (views == ONE_SHOT or index % 6 != NEUTRAL):
+                    own[name].append(strangers[name][-1])
+        others = {name: views for name, views in galleries["five-view"].loaded.items() if name != person}
         identifier = Identifier(recognizer, LoadedGallery(others))
         visits.append(any(seen.name for frame in frames for seen in identifier.identify(frame).faces))
 
     print(title)
-    keys = ("rank_1", "tar_at_far_0.01", "tar_at_far_0.001", "named_rightly", "named_wrongly")
-    for protocol, its_keys in (
-        ("one-shot", keys),
-        ("five-view", keys),
-        ("strangers", ("strangers_named", "strangers_named_one_enrolled")),
-    ):
-        rates = metrics_of(trials[protocol]).rates
-        for key in its_keys:
-            print(f"  {protocol}, {LABELS[key]}: {rates[key]}")
-    print(f"  strangers' folders named as visits: {share(sum(visits), len(visits))}")
+    for name in galleries:
+        print(f"  {name}")
+        for trials, keys in (
+            (own, ("rank_1", "tar_at_far_0.001", "named_rightly", "named_wrongly")),
+            (strangers, ("strangers_named", "strangers_named_one_enrolled")),
+        ):
+            rates = metrics_of(trials[name]).rates
+            for key in keys:
+                print(f"    {LABELS[key]}: {rates[key]}")
+    print(f"  strangers' folders named as visits: {share(sum(visits), len(visits))}", flush=True)
 
 
-def report_unseen_pairs(embeddings, rendered):
-    """Leaving one person out still calibrates on the enrolled. Here neither they nor the stranger count."""
-    own, strangers = [], []
-    expressive = [index for index in range(54) if index % 6 != NEUTRAL]
-    for pair in itertools.combinations(embeddings, 2):
-        rest = [frames for person, frames in embeddings.items() if person not in pair]
-        spaces = rendered.spaces(real_faces(rest, rendered))
-        for host, stranger in (pair, pair[::-1]):
-            matcher = DeepMatcher(spaces, [embeddings[host][[*FIVE_VIEWS]]])
-            threshold = matcher.threshold(DEFAULT_STRANGER_RATE, looks=1)
-            own.extend(matcher.compare(embeddings[host][expressive])[:, 0] >= threshold)
-            strangers.extend(matcher.compare(embeddings[stranger])[:, 0] >= threshold)
-    print("leave two out, one of them enrolled from five views")
-    print(f"  the enrolled one over the threshold: {share(sum(own), len(own))}")
-    print(f"  the other over the threshold: {share(sum(strangers), len(strangers))}")
+def report_other_sensors(recognizer, gallery):
+    """Four more people, enrolled from their first frame. Each is a stranger to the other twelve."""
+    root = SHARED_DATA / "other-sensors"
+    folders = sorted(path.parent for path in root.rglob("*.png"))
+    frames, everyone = {}, dict(gallery.loaded)
+    for folder in dict.fromkeys(folders):
+        name = str(folder.relative_to(root))
+        with open_source(folder, SourceOptions()) as source:
+            frames[name] = list(source)
+        if faces := [face for face in recognizer.analyze(frames[name][0])[:1] if face.problem is None]:
+            everyone[name] = faces[0].embedding[None]
+    runner = TrialRunner(recognizer, LoadedGallery(everyone))
+    for name, own in frames.items():
+        trials = [runner.trial(name, "", frame) for frame in own]
+        identifier = Identifier(recognizer, LoadedGallery({n: v for n, v in everyone.items() if n != name}))
+        in_a_visit = any(seen.name for frame in own for seen in identifier.identify(frame).faces)
+        named = sum(trial.named_when_left_out + trial.named_by_lone_others for trial in trials) + in_a_visit
+        right = sum(trial.name == name for trial in trials[1:])
+        print(
+            f"  {name}: named as a stranger {named} times; rightly in {right} of {len(own) - 1} later frames"
+        )
 
 
-def main():
+@click.command(context_settings={"show_default": True})
+@click.option("--work", type=click.Path(path_type=Path), default="training-work")
+@click.option("--models", type=click.Path(path_type=Path), default=SHIPPED.folder, show_default=False)
+def main(work, models):
     use_one_thread()
-    rendered, shipped = RenderedFaces.load(SHIPPED.path(Part.RENDERED_FACES)), DeepRecognizer()
-    faces = {person: [shipped.analyze(frame)[0] for frame in frames_of(person)] for person in people()}
-    embeddings = {person: np.array([face.embedding for face in seen]) for person, seen in faces.items()}
+    recipe = Recipe(models, work, ICT_MODEL, 0, torch.device("cpu"), 1.0)
+    shipped, rendered = DeepRecognizer("cpu", recipe.bundle), fitted_people(recipe)
+    sites, errors = load_error_model(recipe.bundle)
+    faces = {
+        person: [face for frame in frames_of(person) for face in shipped.analyze(frame)[:1]]
+        for person in people()
+    }
+    usable = {
+        person: np.array([f.embedding for f in seen if f.problem is None]) for person, seen in faces.items()
+    }
 
-    def calibrated_without(person):
-        usable = (embeddings[p][[face.problem is None for face in faces[p]]] for p in faces if p != person)
-        return DeepRecognizer(real=real_faces(list(usable), rendered))
+    def calibrated_on(persons):
+        real = [usable[person] for person in persons]
+        return DeepRecognizer(
+            "cpu", recipe.bundle, Scorer(sites, errors, *calibrated(rendered, errors, real))
+        )
+
+    galleries = {name: gallery_of(shipped, views, change) for name, (views, change, _) in PROTOCOLS.items()}
+    plain = {name: galleries[name] for name in ("one-shot", "five-view")}
+    report(
+        "leave one person out", lambda person: calibrated_on([p for p in usable if p != person]), galleries
+    )
+    report("shipped (calibrated on these people)", lambda person: shipped, plain)
+    uncalibrated = calibrated_on([])
+    report("uncalibrated", lambda person: uncalibrated, plain)
+    print("other sensors")
+    report_other_sensors(shipped, galleries["five-view"])
 
     with tempfile.TemporaryDirectory() as name:
-        one, five = enrolled(ONE_SHOT, Path(name) / "one"), enrolled(FIVE_VIEWS, Path(name) / "five")
-        errors = nose_errors_px(probed(labels(), one))
-        print(f"found: {share(np.isfinite(errors).sum(), len(errors))}")
-        print(f"nose within 6 px: {share((errors <= 6).sum(), len(errors))}, median {np.median(errors):.1f}")
-        galleries, plain = (Gallery(one), Gallery(five)), DeepRecognizer(real=rendered.uncalibrated())
-        report("shipped (calibrated on these people)", lambda person: shipped, *galleries)
-        report("leave one person out", calibrated_without, *galleries)
-        report("uncalibrated", lambda person: plain, *galleries)
-    report_unseen_pairs(embeddings, rendered)
-
-    with tempfile.TemporaryDirectory() as name:
+        empty = Path(name) / "empty"
+        nose_px = nose_errors_px(probed(labels(), empty))
+        print(f"found: {share(np.isfinite(nose_px).sum(), len(nose_px))}")
+        print(
+            f"nose within 6 px: {share((nose_px <= 6).sum(), len(nose_px))}, median {np.median(nose_px):.1f}"
+        )
         for scene, unit_mm in (("no-face", 1), ("no-face", 0.4), ("two-people", 1), ("profile", 1)):
             images = sorted((SHARED_DATA / "scenes" / scene).glob("*.png"))
-            frames = identified(*images, "--depth-unit", unit_mm, "--gallery", Path(name) / "empty")
+            frames = identified(*images, "--depth-unit", unit_mm, "--gallery", empty)
             print(scene, unit_mm, [[(f["nose"], f["status"]) for f in frame["faces"]] for frame in frames])
 
 

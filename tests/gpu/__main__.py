@@ -1,4 +1,4 @@
-"""The CUDA tests, then the GPU benchmark. They need only torch, numpy, OpenCV and safetensors.
+"""The CUDA tests, then the GPU benchmark. They need only torch, numpy, SciPy, OpenCV and safetensors.
 
     python -m tests.gpu [cuda|cpu]
 

@@ -18,7 +18,7 @@ WARM_UP = 10
 
 def on_device(device):
     recognizer = DeepRecognizer(device)
-    recognizer.stages.drops_rows = False
+    recognizer.stages.reconstructor.drops_rows = False
     return recognizer
 
 

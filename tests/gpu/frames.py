@@ -1,4 +1,4 @@
-"""Rendered 640x576 frames, kept in a fixture because the simulator needs numba and scipy.
+"""Rendered 640x576 frames, kept in a fixture because the simulator needs numba.
 
 `python -m tests.gpu.frames` renders them again.
 """

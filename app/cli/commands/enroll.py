@@ -34,10 +34,13 @@ HINT_FRAMES = 5
     metavar="DIR",
     help="Enroll each subfolder of DIR as one person, named after it.",
 )
+@click.option("--force", is_flag=True, help="Enroll even frames that show two different people.")
 @gallery_option
 @stranger_rate_option
 @job_options
-def enroll(name: str | None, sources: tuple[str, ...], folders: Path | None, **options: Any) -> None:
+def enroll(
+    name: str | None, sources: tuple[str, ...], folders: Path | None, force: bool, **options: Any
+) -> None:
     """Enroll a person, or add views to one who is known.
 
     Everything given is one person. One usable still is enough; a camera guides you through head turns.
@@ -48,30 +51,30 @@ def enroll(name: str | None, sources: tuple[str, ...], folders: Path | None, **o
 
     job = Job(**options)
     if folders is not None and name is None:
-        _enroll_folders(job, folders)
+        _enroll_folders(job, folders, force)
     elif folders is not None or name is None or not sources:
         raise click.UsageError("Give either NAME and at least one SOURCE, or --folders DIR.")
     elif Path(name).suffix.lower() in FILE_SUFFIXES and os.path.isfile(name):  # noqa: PTH113
         raise click.UsageError("The first argument is a file; put the person's NAME before the files.")
     elif not any(map(is_live, sources)):
-        _enroll_files(job, job.gallery(), clean_name(name), sources)
+        _enroll_files(job, job.gallery(), clean_name(name), sources, force)
     elif len(sources) == 1:
-        _enroll_live(job, clean_name(name), sources[0])
+        _enroll_live(job, clean_name(name), sources[0], force)
     else:
         raise click.UsageError("Give a camera on its own, and enroll the other sources in a second command.")
     job.finish()
 
 
-def _enroll_folders(job: "Job", root: Path) -> None:
+def _enroll_folders(job: "Job", root: Path, force: bool) -> None:
     from recognition.enrollment.person_folders import person_folders
 
     folders, gallery = person_folders(root, job.report), job.gallery()
     for name, folder in progress(folders.items(), unit="person"):
         with job.carrying_on(DepthFaceError):
-            _enroll_files(job, gallery, name, [str(folder)])
+            _enroll_files(job, gallery, name, [str(folder)], force)
 
 
-def _enroll_files(job: "Job", gallery: "Gallery", name: str, specs: Sequence[str]) -> None:
+def _enroll_files(job: "Job", gallery: "Gallery", name: str, specs: Sequence[str], force: bool) -> None:
     from recognition.enrollment.person_folders import sources_in
     from recognition.enrollment.views import enroll_from_frames
 
@@ -85,10 +88,10 @@ def _enroll_files(job: "Job", gallery: "Gallery", name: str, specs: Sequence[str
     if first is None and len(job.errors) > errors_before:
         return
     readable = chain([first] if first else [], frames)
-    _save(enroll_from_frames(job.recognizer, gallery, name, readable, job.rate), gallery)
+    _save(enroll_from_frames(job.recognizer, gallery, name, readable, job.rate), gallery, force)
 
 
-def _enroll_live(job: "Job", name: str, spec: str) -> None:
+def _enroll_live(job: "Job", name: str, spec: str, force: bool) -> None:
     from recognition.enrollment.guided import GuidedEnrollment
     from recognition.tracking.identifier import Identifier
 
@@ -114,17 +117,17 @@ def _enroll_live(job: "Job", name: str, spec: str) -> None:
     if outcome.enrollment is None:
         raise EnrollmentError(outcome.prompt)
     say(f"[100%] {outcome.prompt}", err=True)
-    _save(outcome.enrollment, gallery)
+    _save(outcome.enrollment, gallery, force)
 
 
-def _save(enrollment: "Enrollment", gallery: "Gallery") -> None:
+def _save(enrollment: "Enrollment", gallery: "Gallery", force: bool) -> None:
     from recognition.enrollment.views import describe_skipped
 
     name, skipped = enrollment.name, enrollment.skipped
-    added = enrollment.save(gallery)
+    added = enrollment.save(gallery, force)
     line = f"Enrolled {name}: {count(added, 'new view')}, {len(gallery.views(name))} in all"
     if skipped:
         line += f"; skipped {count(skipped.total(), 'frame')} ({describe_skipped(skipped)})"
     say(line)
-    for warning in enrollment.warnings:
+    for warning in filter(None, (enrollment.conflict, *enrollment.warnings)):
         say(f"Warning: {warning}", err=True)

@@ -18,6 +18,8 @@ from recognition.scoring.pooling import pooled
 class MatchingSettings:
     adaptation: AdaptationSettings = AdaptationSettings()
     threshold: ThresholdSettings = ThresholdSettings()
+    doubt_rate: float = 0.2
+    """A frame that would miss a held name even at this stranger rate refutes it."""
 
 
 class HmmMatcher:
@@ -50,3 +52,11 @@ class HmmMatcher:
     def threshold(self, stranger_rate: float, *, looks: int = VISIT_LOOKS) -> float:
         people = len(self._self_scores)
         return threshold(stranger_rate, people, looks, self._calibration, self._settings.threshold)
+
+    def refutes(self, face: Face, row: int, stranger_rate: float) -> bool:
+        scores = self.scores([face])
+        if scores[row] >= self.threshold(stranger_rate, looks=1):
+            return False
+        return bool(
+            scores.argmax() != row or scores[row] < self.threshold(self._settings.doubt_rate, looks=1)
+        )

@@ -11,6 +11,7 @@ from torch.nn import functional
 from recognition.deep.batch import Batch
 from recognition.deep.crop import CROP, Crops
 from recognition.deep.networks.layers import Convolution, Residual
+from recognition.deep.networks.skin import SkinDecoder
 
 POSE_PARAMETERS = 7
 """A quaternion (w, x, y, z) away from facing the camera, and a translation."""
@@ -55,6 +56,7 @@ class NetN(nn.Module):
             Convolution(third, fourth, 2),
             Residual(fourth),
         )
+        self.skin = SkinDecoder(*widths)
         self.head = nn.Sequential(
             nn.Flatten(),
             nn.Linear(fourth * (CROP.size // 32) ** 2, hidden),
@@ -68,12 +70,19 @@ class NetN(nn.Module):
         widths = [len(weights[f"body.{layer}.0.weight"]) for layer in (0, 1, 3, 6)]
         return cls(outputs - POSE_PARAMETERS - 1, widths, hidden)
 
-    def forward(self, hha: Tensor) -> Tensor:
-        """(B, S + E + 8) from (B, 3, 128, 128): shape, expression, pose, and the logit of being a face."""
-        return self.head(self.features(hha))
+    def forward(self, hha: Tensor) -> tuple[Tensor, Tensor]:
+        """From (B, 3, 128, 128): the paper's parameters followed by the logit that this is a face, and the
+        logits (B, 64, 64) that each place shows bare skin."""
+        maps = self.feature_maps(hha)
+        return self.head(maps[-1]), self.skin(maps)
 
-    def features(self, hha: Tensor) -> Tensor:
-        return self.body((hha - 0.5).contiguous(memory_format=torch.channels_last))
+    def feature_maps(self, hha: Tensor) -> list[Tensor]:
+        """The last of each size, from 32x32 down to 4x4."""
+        features, by_size = (hha - 0.5).contiguous(memory_format=torch.channels_last), {}
+        for layer in self.body:
+            features = layer(features)
+            by_size[features.shape[-1]] = features
+        return [*by_size.values()]
 
 
 def decode(output: Tensor, shape_modes: int) -> tuple[FaceParameters, Tensor]:

@@ -9,20 +9,24 @@ from scipy.spatial.transform import Rotation
 from recognition.deep.crop import CROP, Crops, crop_faces
 from recognition.deep.networks.detector import DETECTION, surface_near
 from recognition.deep.networks.net_n import POSE_PARAMETERS, TRANSLATION_UNIT_MM
+from recognition.training.data.hardships import degraded, randomly_covered
 from recognition.training.data.populations import Population
 from recognition.training.data.scenes import (
     Scene,
     capture,
     face_scene,
     faceless_scene,
+    labelled_capture,
     random_coefficients,
     random_expression,
     random_place,
+    random_sensor,
 )
 from sensors.geometry.pose import FACING_CAMERA
 from sensors.lens import Intrinsics
 from sensors.simulated.bodies.people import Person
 from sensors.simulated.portraits import window
+from sensors.simulated.scenery.non_faces import KINDS, staged
 
 PATCH_SIZE = 56
 RELIEF_STEPS_PER_MM = 16
@@ -35,6 +39,8 @@ class Sighting:
     """A crop as the detector would have placed it, and the true face in its axes."""
 
     crop: Crops
+    skin: np.ndarray
+    """(128, 128) bool"""
     rotation: np.ndarray
     nose_mm: np.ndarray
 
@@ -44,7 +50,8 @@ def sight(scene: Scene, rng: np.random.Generator) -> Sighting | None:
     anchor = scene.nose_mm + scene.rotation @ CROP.anchor_mm + rng.normal(0, 9, 3)
     lens = Intrinsics.centred(1, 1, min(scene.sensor.lens.fx, anchor[2] / FINEST_PIXEL_MM))
     lens = window(lens, anchor, 140 * np.linalg.norm(anchor) / anchor[2])
-    z_mm = capture(scene, lens, rng).millimetres()
+    frame, skin = labelled_capture(scene, lens, rng)
+    z_mm = frame.millimetres()
     if rng.random() < 0.2:
         z_mm *= _inside_a_border(z_mm.shape, 0.27, rng)
 
@@ -59,20 +66,22 @@ def sight(scene: Scene, rng: np.random.Generator) -> Sighting | None:
         return None
     centre = believed.rays(pixel) * surface.item()
     crop = crop_faces(depth, believed, centre[None])
+    on_skin = crop_faces(depth * torch.from_numpy(skin), believed, centre[None]).relief_mm[0] < CROP.depth_mm
 
     warp = np.diag([lens.fx / focal, lens.fx / focal, 1])
     warp[:2, 2] = off_centre / focal
     to_crop = crop.to_camera[0].numpy().T
     # A face is wide and flat, so the best rigid match to its sheared copy follows x and y more than z.
     left, _, right = np.linalg.svd(warp @ scene.rotation * (1, 1, 0.2))
-    return Sighting(crop, to_crop @ left @ right, to_crop @ (warp @ scene.nose_mm - centre))
+    return Sighting(crop, on_skin.numpy(), to_crop @ left @ right, to_crop @ (warp @ scene.nose_mm - centre))
 
 
 def draw_sample(populations: list[Population], rng: np.random.Generator) -> dict[str, np.ndarray]:
     sighting = None
     while sighting is None:
-        distance = rng.uniform(450, 1100) if rng.random() < 0.55 else np.exp(rng.uniform(5.45, 7.7))
+        distance = rng.uniform(450, 1200) if rng.random() < 0.6 else np.exp(rng.uniform(5.45, 7.7))
         scene, population, person = _random_scene(populations, random_place(distance, rng), rng)
+        scene = degraded(scene, rng)
         sighting = sight(scene, rng)
     patch, focal_px, anchor_px = _detector_patch(scene, rng)
     own = populations[0].heads
@@ -82,6 +91,7 @@ def draw_sample(populations: list[Population], rng: np.random.Generator) -> dict
     return {
         "is_face": np.array(person is not None),
         "relief": (sighting.crop.relief_mm[0].clamp_min(-999) * RELIEF_STEPS_PER_MM).round().short().numpy(),
+        "skin": np.packbits(sighting.skin, axis=1),
         "distance_mm": sighting.crop.distance_mm[0].numpy(),
         "parameters": parameters.astype(np.float32),
         "patch": patch,
@@ -94,15 +104,22 @@ def _random_scene(
     populations: list[Population], place_mm: np.ndarray, rng: np.random.Generator
 ) -> tuple[Scene, Population, Person | None]:
     population = populations[rng.integers(len(populations))]
-    kind = rng.choice(["face", "back of a head", "body", "things"], p=(0.68, 0.04, 0.03, 0.25))
+    kinds = {"face": 0.73, "back of a head": 0.03, "body": 0.02, "dummy": 0.03, "things": 0.19}
+    kind = rng.choice([*kinds], p=[*kinds.values()])
     if kind == "things":
         return faceless_scene(place_mm, rng), population, None
-    person = Person.dressed(population.heads, random_coefficients(population, rng), rng, rng.random() < 0.15)
-    yaw = float(np.clip(rng.normal(0, 28), -100, 100)) if rng.random() < 0.65 else rng.uniform(-100, 100)
+    person = Person.dressed(population.heads, random_coefficients(population, rng), rng)
+    if kind == "dummy":
+        meshes = staged(KINDS[rng.integers(len(KINDS))], person, place_mm, rng).meshes
+        return Scene(meshes, None, random_sensor(rng), place_mm, np.eye(3), {}), population, None
+    person = randomly_covered(person, rng)
+    yaw = float(np.clip(rng.normal(0, 24), -100, 100)) if rng.random() < 0.72 else rng.uniform(-100, 100)
+    pitch = rng.normal(0, 15) if rng.random() < 0.88 else rng.uniform(-62, 62)
+    roll = rng.normal(0, 10) if rng.random() < 0.88 else rng.uniform(-58, 58)
     if kind == "back of a head":
         yaw = rng.uniform(130, 230) * rng.choice([-1, 1])
     expression = random_expression([*populations[0].heads.expression_names], rng)
-    scene = face_scene(person, place_mm, (yaw, rng.normal(0, 16), rng.normal(0, 11)), expression, rng)
+    scene = face_scene(person, place_mm, (yaw, pitch, roll), expression, rng)
     if kind == "body":
         elsewhere = place_mm + rng.uniform((-250, 330, 60), (250, 500, 160))
         scene = replace(scene, nose_mm=elsewhere, rotation=np.eye(3))

@@ -12,6 +12,7 @@ from sensors.geometry.pose import head_rotation, turn
 from sensors.geometry.rasterizer import Mesh, render
 from sensors.lens import Intrinsics
 from sensors.simulated.bodies.people import Person, hand
+from sensors.simulated.materials import Material
 from sensors.simulated.noise import SENSORS, Sensor, correlated_noise, measure
 from sensors.simulated.scenery.rooms import clutter, wall_mm
 from sensors.simulated.scenery.solids import blob, joined, limb, sheet, wrinkled
@@ -43,6 +44,8 @@ class Scene:
     nose_mm: np.ndarray
     rotation: np.ndarray
     expression: dict[str, float]
+    roughness_mm: float = 0.0
+    """Of brows, creases and patches of worse noise, which the head models and the noise model lack."""
 
 
 def random_coefficients(population: Population, rng: np.random.Generator) -> np.ndarray:
@@ -70,6 +73,7 @@ def random_sensor(rng: np.random.Generator) -> Sensor:
         max_slope=float(np.exp(rng.uniform(0.9, 2.8))),
         flying_share=0.0 if sensor.baseline_mm else float(np.clip(rng.uniform(-0.4, 1.3), 0, 1)),
         hair_loss=rng.choice([0.0, rng.uniform(0, 0.5), 1.0], p=(0.45, 0.4, 0.15)),
+        near_limit_mm=0.0,
     )
 
 
@@ -129,6 +133,16 @@ def faceless_scene(place_mm: np.ndarray, rng: np.random.Generator) -> Scene:
 
 def capture(scene: Scene, lens: Intrinsics, rng: np.random.Generator) -> DepthFrame:
     """The scene through its sensor, binned to `lens`, with faults that the noise model leaves out."""
+    return labelled_capture(scene, lens, rng)[0]
+
+
+def labelled_capture(
+    scene: Scene, lens: Intrinsics, rng: np.random.Generator, still_seed: int | None = None
+) -> tuple[DepthFrame, np.ndarray]:
+    """As `capture`, and which of the pixels (H, W) show the head's bare skin.
+
+    Frames of one lens and `still_seed` share their bias and half of their noise, as those of a video do.
+    """
     binning = lens.fx / scene.sensor.lens.fx
     sensor = replace(
         scene.sensor,
@@ -138,8 +152,9 @@ def capture(scene: Scene, lens: Intrinsics, rng: np.random.Generator) -> DepthFr
     )
     wall = None if scene.wall is None else wall_mm(lens, *scene.wall)
     rendering = render(scene.meshes, lens, wall)
-    rendering = replace(rendering, depth_mm=_biased(rendering.depth_mm, scene, lens, rng))
-    frame = measure(rendering, sensor, rng)
+    bias_rng = rng if still_seed is None else np.random.default_rng([still_seed, 1])
+    rendering = replace(rendering, depth_mm=_biased(rendering.depth_mm, scene, lens, bias_rng))
+    frame = measure(rendering, sensor, rng, still_seed)
 
     depth, px_per_mm = frame.depth.copy(), lens.fx / scene.nose_mm[2]
     if rng.random() < 0.25:
@@ -151,7 +166,7 @@ def capture(scene: Scene, lens: Intrinsics, rng: np.random.Generator) -> DepthFr
     if rng.random() < 0.3:
         stray = (depth == 0) & (rng.random(depth.shape, np.float32) < rng.uniform(0, 0.15))
         depth[stray] = rng.integers(500, 6000, stray.sum())
-    return replace(frame, depth=depth)
+    return replace(frame, depth=depth), rendering.material == Material.SKIN
 
 
 def _biased(z_mm: np.ndarray, scene: Scene, lens: Intrinsics, rng: np.random.Generator) -> np.ndarray:
@@ -174,6 +189,9 @@ def _biased(z_mm: np.ndarray, scene: Scene, lens: Intrinsics, rng: np.random.Gen
         * around_mouth
         * np.float32(strength * rng.uniform(0, 1.6))
     )
+    if scene.roughness_mm:
+        grain = correlated_noise(z_mm.shape, max(rng.uniform(1, 5) * px_per_mm, 0.4), rng)
+        bias += np.float32(scene.roughness_mm) * grain * correlated_noise(z_mm.shape, 20 * px_per_mm, rng)
     return np.where(z_mm > 0, z_mm + bias, 0)
 
 
@@ -186,7 +204,8 @@ def _hood(rng: np.random.Generator) -> Mesh:
     x = np.sin(around) * (opening[0] + swell) * (1 + rng.uniform(0, 0.5) * below)
     y = np.cos(around) * (opening[1] + swell) - below**2 * back**0.5 * rng.uniform(0, 150)
     z = -rng.uniform(30, 75) - 170 * back**2 - below**6 * rng.choice([0, rng.uniform(0, 90)])
-    return wrinkled(sheet(np.stack([x, y, z], axis=-1), hair=rng.random() < 0.3), rng.uniform(0, 5), 80, rng)
+    material = Material.HAIR if rng.random() < 0.3 else Material.OTHER
+    return wrinkled(sheet(np.stack([x, y, z], axis=-1), material), rng.uniform(0, 5), 80, rng)
 
 
 def _jumble(place_mm: np.ndarray, rng: np.random.Generator) -> list[Mesh]:

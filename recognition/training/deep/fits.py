@@ -1,69 +1,133 @@
-"""What steps 1 to 4 make of noisy renders: several fits of each of many people."""
+"""What the detector, NetN and the fit make of many rendered people, each on several occasions."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import partial
-from itertools import islice
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from recognition.deep.crop import Crops
-from recognition.deep.fitting import Refiner
-from recognition.deep.hha import hha
-from recognition.deep.networks.net_n import NetN, decode
-from recognition.deep.networks.weights import load_network
+from recognition.deep.measurement import Measurement
+from recognition.deep.reconstruction import Reconstructor
+from recognition.deep.settings import DEEP
 from recognition.models.parts import Part
+from recognition.morphable.face_model import FaceModel
+from recognition.morphable.sites import Sites
+from recognition.scoring.observations import surface_embedding_size
 from recognition.training.data.populations import Population
-from recognition.training.data.samples import sight
-from recognition.training.data.scenes import (
-    Scene,
-    face_scene,
-    random_coefficients,
-    random_expression,
-    random_place,
-)
 from recognition.training.data.shards import Sample, cached_samples
+from recognition.training.data.sittings import CLIP_FRAMES, Sitter
 from recognition.training.recipe import Recipe
-from sensors.simulated.bodies.people import Person
-from sensors.simulated.noise import NOISE_DISTANCES_MM
+from sensors.errors import DepthFaceError
+from sensors.frame import DepthFrame
 
-PEOPLE, VIEWS, SHARD_SIZE = 3000, 6, 100
-# Noisier frames are not judged, so NetF need not learn them.
-MAX_NOISE_MM = 2.5
-
-
-def fitted_people(recipe: Recipe, *keys: str) -> dict[str, Tensor]:
-    """Any of: `shape` (people, VIEWS, S), NetN's `guess` at it, and each person's `population`."""
-    net_n = load_network(NetN.sized_for, recipe.bundle, Part.NET_N)
-    draw = partial(_fit_person, recipe.populations, net_n, Refiner(recipe.face_model))
-    people = recipe.scaled(PEOPLE)
-    return cached_samples(recipe.work / "fits", draw, people, SHARD_SIZE, recipe.seed, keys)
+# Where each occasion's frames lie among a person's.
+REFERENCE, ENROLLMENT, MISCALIBRATED = slice(0, 2), slice(2, 7), slice(7, 8)
+STILLS = (slice(8, 9), slice(9, 10), slice(10, 11))
+CLIP = slice(11, 11 + CLIP_FRAMES)
+MIN_PEOPLE = 4
 
 
-def scenes_of_one_person(
-    populations: list[Population], number: int, rng: np.random.Generator
-) -> Iterator[Scene]:
-    """Without end, on cameras and at distances at which a face is judged."""
-    population = populations[number]
-    coefficients, wears_glasses = random_coefficients(population, rng), rng.random() < 0.1
-    while True:
-        person = Person.dressed(population.heads, coefficients, rng, wears_glasses and rng.random() < 0.5)
-        place, (yaw, pitch, roll) = random_place(rng.uniform(400, 1100), rng), rng.normal(0, (22, 12, 8))
-        expression = random_expression([*populations[0].heads.expression_names], rng)
-        scene = face_scene(person, place, (yaw, pitch, roll), expression, rng, hand_chance=0.05)
-        if np.interp(place[2], NOISE_DISTANCES_MM, scene.sensor.noise_mm) < MAX_NOISE_MM:
-            yield scene
+@dataclass(frozen=True)
+class FitSettings:
+    people: int = 2000
+    shard_size: int = 50
+    clip_share: float = 0.4
+    """Of the people, since a clip costs as much as all else."""
+    sites: int = 384
+    normal_weight_mm: float = 12.0
+    """Sites are clusters of places and normals, and so are smaller where the face is curved."""
 
 
-@torch.no_grad()
+@dataclass(frozen=True, eq=False)
+class FittedPeople:
+    sites: Sites
+    embeddings: np.ndarray
+    """(people, frames, D), without NetF's features."""
+    shapes: np.ndarray
+    """(people, frames, S)"""
+    usable: np.ndarray
+    """(people, frames): whether a face was found that can be judged."""
+    populations: np.ndarray
+    calibration_errors: np.ndarray
+    """(people, 2): the logarithms of the factors on the miscalibrated frame's focal length and unit."""
+
+    def __len__(self) -> int:
+        return len(self.usable)
+
+    def __getitem__(self, people: slice | np.ndarray) -> "FittedPeople":
+        return FittedPeople(self.sites, *(array[people] for array in [*vars(self).values()][1:]))
+
+    def occasion(self, person: int, frames: slice) -> np.ndarray:
+        """The usable embeddings (N, D), which may be none."""
+        return self.embeddings[person, frames][self.usable[person, frames]]
+
+
+def fitted_people(recipe: Recipe, settings: FitSettings = FitSettings()) -> FittedPeople:
+    """Those of whom the reference frames and some of the enrollment are usable."""
+    sites = make_sites(recipe.face_model, settings)
+    draw = partial(_fit_person, recipe.populations, Reconstructor(recipe.bundle, DEEP), sites, settings)
+    keys = ("embeddings", "shapes", "usable", "population", "calibration_errors")
+    count = recipe.scaled(settings.people)
+    # Fits that other networks made would be stale.
+    folder = recipe.work / recipe.bundle.fingerprint(Part.DETECTOR, Part.NET_N) / "fits"
+    arrays = cached_samples(folder, draw, count, settings.shard_size, recipe.seed, keys)
+    people = FittedPeople(sites, *(array.numpy() for array in arrays.values()))
+    found = np.flatnonzero(people.usable[:, REFERENCE].all(1) & people.usable[:, ENROLLMENT].any(1))
+    if len(found) < max(len(people) / 2, MIN_PEOPLE):
+        raise DepthFaceError("The detector and NetN find too few faces; train them with a larger budget.")
+    return people[found]
+
+
+def make_sites(model: FaceModel, settings: FitSettings = FitSettings()) -> Sites:
+    from sklearn.cluster import KMeans
+
+    places_mm = model.mean_mm.numpy()
+    normals = model.normals(model.mean_mm.T[None], len(places_mm))[0].T.numpy()
+    points = np.hstack([places_mm, settings.normal_weight_mm * normals]).astype(float)
+    count = min(settings.sites, len(points) // 4)
+    labels = KMeans(count, init=points[:count], n_init=1).fit_predict(points)
+    members = (labels == np.arange(count)[:, None]).astype(np.float32)
+    members /= members.sum(axis=1, keepdims=True)
+    expression_basis = np.tensordot(members, model.basis[..., model.shape_modes :].numpy(), 1)
+    return Sites(labels, members @ places_mm, members @ normals, expression_basis)
+
+
 def _fit_person(
-    populations: list[Population], net_n: NetN, refiner: Refiner, rng: np.random.Generator
+    populations: list[Population],
+    reconstructor: Reconstructor,
+    sites: Sites,
+    settings: FitSettings,
+    rng: np.random.Generator,
 ) -> Sample:
     number = int(rng.integers(len(populations)))
-    sightings = filter(None, (sight(scene, rng) for scene in scenes_of_one_person(populations, number, rng)))
-    crops = Crops.concatenate([seen.crop for seen in islice(sightings, VIEWS)])
-    start, _ = decode(net_n(hha(crops.relief_mm, crops.distance_mm)), refiner.model.shape_modes)
-    fitted, _ = refiner(crops, start, refiner.settings.cold_steps)
-    shape, guess = (fit.coefficients[:, : refiner.model.shape_modes].numpy() for fit in (fitted, start))
-    return {"shape": shape, "guess": guess, "population": np.array(number)}
+    coefficients = rng.standard_normal(len(populations[number].heads.identity_basis))
+    sitter = Sitter(populations[number].heads, coefficients, populations[0].heads.expression_names, rng)
+    miscalibrated, errors = sitter.miscalibrated_still()
+    frames = [*sitter.reference(), *sitter.enrollment(), miscalibrated]
+    frames += [frame for _ in STILLS for frame in sitter.still()]
+    frames += sitter.clip() if rng.random() < settings.clip_share else []
+    embeddings = np.zeros((CLIP.stop, surface_embedding_size(sites)), np.float32)
+    shapes, usable = (
+        np.zeros((CLIP.stop, reconstructor.model.shape_modes), np.float32),
+        np.zeros(CLIP.stop, bool),
+    )
+    for row, frame in enumerate(frames):
+        if seen := measure(frame, reconstructor, sites):
+            embeddings[row], shapes[row], usable[row] = seen.embedding, seen.mesh.shape, True
+    return {
+        "embeddings": embeddings,
+        "shapes": shapes,
+        "usable": usable,
+        "population": np.array(number),
+        "calibration_errors": errors,
+    }
+
+
+@torch.inference_mode()
+def measure(frame: DepthFrame, reconstructor: Reconstructor, sites: Sites) -> Measurement | None:
+    """The likeliest face in a frame, if it can be judged."""
+    fits = reconstructor.search(torch.from_numpy(frame.millimetres()), frame.intrinsics, torch.empty(0, 3))
+    if fits is None:
+        return None
+    seen = Measurement(frame, fits, 0, reconstructor.model, sites, reconstructor.settings.quality)
+    return seen if seen.is_face and seen.problem() is None else None

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -9,14 +10,14 @@ from torch.nn import functional
 from recognition.deep.networks.net_f import NetF
 from recognition.deep.normalization import Normalizer
 from recognition.models.parts import Part
-from recognition.training.deep.fits import fitted_people
+from recognition.training.deep.fits import ENROLLMENT, REFERENCE, STILLS, FittedPeople, fitted_people
 from recognition.training.deep.loop import Schedule, train
 from recognition.training.recipe import Recipe
 
 
 @dataclass(frozen=True, kw_only=True)
 class NetFTraining(Schedule):
-    steps: int = 4000
+    steps: int = 2000
     learning_rate: float = 2e-3
     weight_decay: float = 0.02
     people_per_batch: int = 96
@@ -44,7 +45,7 @@ class NetFTraining(Schedule):
 
 
 def train_net_f(recipe: Recipe, settings: NetFTraining = NetFTraining()) -> None:
-    fits = fitted_people(recipe, "shape")["shape"].to(recipe.device)
+    fits = _views(fitted_people(recipe)).to(recipe.device)
     people, errors = separate(fits)
     mean = people.mean(0)
     lda = lda_projection(fits.cpu(), settings).to(recipe.device)
@@ -90,6 +91,13 @@ def train_net_f(recipe: Recipe, settings: NetFTraining = NetFTraining()) -> None
             parameter.copy_((axes * gain @ axes.T).to(recipe.device) @ parameter)
 
     train(network, losses, Part.NET_F, recipe, settings, finish=whiten)
+
+
+def _views(people: FittedPeople) -> Tensor:
+    """(people, views, S): shapes from separate occasions. The reference stands in for a missing one."""
+    rows = [REFERENCE.start, ENROLLMENT.start, ENROLLMENT.start + 1, *(still.start for still in STILLS)]
+    stand_in = people.shapes[:, REFERENCE.stop - 1, None]
+    return torch.from_numpy(np.where(people.usable[:, rows, None], people.shapes[:, rows], stand_in))
 
 
 def contrastive_loss(features: Tensor, scale: float) -> Tensor:

@@ -1,13 +1,17 @@
-"""Trains NetN with the paper's L2 loss on separately normalized pose, shape and expression."""
+"""Trains NetN with the paper's L2 loss on separately normalized pose, shape and expression.
+
+Its skin head learns beside that, by cross-entropy.
+"""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from scipy.spatial import KDTree
 from torch import Tensor
 from torch.nn import functional
 
-from recognition.deep.crop import CROP
+from recognition.deep.crop import CROP, pixel_places_mm
 from recognition.deep.hha import hha
 from recognition.deep.networks.net_n import NetN
 from recognition.models.parts import Part
@@ -17,13 +21,26 @@ from recognition.training.deep.loop import Schedule, train
 from recognition.training.face_model.motions import surface_metric
 from recognition.training.recipe import Recipe
 
-STEPS, BATCH = 8_000, 128
-ROTATION_WEIGHT, TRANSLATION_WEIGHT, EXPRESSION_WEIGHT = 60.0, 5.0, 0.5
+
+@dataclass(frozen=True, kw_only=True)
+class NetNTraining(Schedule):
+    steps: int = 8_000
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.1
+    batch: int = 128
+    rotation_weight: float = 60.0
+    translation_weight: float = 5.0
+    expression_weight: float = 0.5
+    skin_weight: float = 12.0
+    skin_focus_mm: float = 60.0
+    """Skin counts most near the middle of the crop, where the face is. This is the Gaussian's width."""
 
 
-def train_net_n(recipe: Recipe, encode: Callable[[Tensor, Tensor], Tensor] = hha, steps: int = STEPS) -> None:
+def train_net_n(
+    recipe: Recipe, encode: Callable[[Tensor, Tensor], Tensor] = hha, settings: NetNTraining = NetNTraining()
+) -> None:
     """`encode` makes the network's input from crops and their distances."""
-    data = recipe.scenes("relief", "distance_mm", "parameters", "is_face")
+    data = recipe.scenes("relief", "distance_mm", "parameters", "is_face", "skin")
     torch.manual_seed(recipe.seed)
     model = recipe.face_model
     network = NetN(model.coefficient_count)
@@ -34,25 +51,36 @@ def train_net_n(recipe: Recipe, encode: Callable[[Tensor, Tensor], Tensor] = hha
         "translation": 3,
     }
     mirror = mirror_matrix(recipe.face_model).to(recipe.device)
-    weights = _weights(recipe.face_model).to(recipe.device)
+    weights = _weights(model, settings).to(recipe.device)
 
     def losses() -> dict[str, Tensor]:
-        rows = torch.randint(len(data["relief"]), (BATCH,))
-        relief, distance, truth, is_face = (array[rows].to(recipe.device) for array in data.values())
+        rows = torch.randint(len(data["relief"]), (settings.batch,))
+        relief, distance, truth, is_face, skin = (array[rows].to(recipe.device) for array in data.values())
+        skin = _unpacked(skin)
         with torch.autocast(recipe.device.type, enabled=False):
             relief[::2], truth[::2] = relief[::2].flip(-1), truth[::2] @ mirror
-            images = encode(_with_a_hole(relief) / RELIEF_STEPS_PER_MM, distance)
-        features = network.features(images)
+            skin[::2] = skin[::2].flip(-1)
+            relief_mm = _with_a_hole(relief) / RELIEF_STEPS_PER_MM
+            images = encode(relief_mm, distance)
+        maps = network.feature_maps(images)
+        skin_logits = network.skin(maps)
         # Half precision is too coarse for angles.
         with torch.autocast(recipe.device.type, enabled=False):
-            output = network.head(features.float())
+            output = network.head(maps[-1].float())
+            skin_loss = _skin_loss(
+                skin_logits.float(),
+                skin,
+                (relief_mm < CROP.depth_mm) & is_face[:, None, None],
+                settings.skin_focus_mm,
+            )
         errors = (output[:, :-1] - truth).square() * weights * is_face[:, None]
         groups = zip(sizes, errors.split([*sizes.values()], dim=1), strict=True)
         # The root keeps hopeless samples, such as a face behind a hand, from swamping the rest.
         terms = {name: ((error.sum(1) + 0.1).sqrt() - 0.1**0.5).mean() for name, error in groups}
-        return terms | {"face": functional.binary_cross_entropy_with_logits(output[:, -1], is_face.float())}
+        face_loss = functional.binary_cross_entropy_with_logits(output[:, -1], is_face.float())
+        return terms | {"face": face_loss, "skin": settings.skin_weight * skin_loss}
 
-    train(network, losses, Part.NET_N, recipe, Schedule(steps=steps, learning_rate=3e-3, weight_decay=0.1))
+    train(network, losses, Part.NET_N, recipe, settings)
 
 
 def mirror_matrix(model: FaceModel) -> Tensor:
@@ -74,17 +102,34 @@ def _surface_modes(model: FaceModel, basis: Tensor) -> Tensor:
     return torch.from_numpy(surface_metric(basis.permute(2, 0, 1).numpy(), normals.numpy()))
 
 
-def _weights(model: FaceModel) -> Tensor:
+def _weights(model: FaceModel, settings: NetNTraining) -> Tensor:
     """Each parameter's weight (P,). A mode counts by the square of how far it moves the surface."""
     motion = _surface_modes(model, model.basis).square().sum(1) / len(model.mean_mm)
-    motion[model.shape_modes :] *= EXPRESSION_WEIGHT
-    return torch.cat([motion, torch.tensor([ROTATION_WEIGHT] * 4 + [TRANSLATION_WEIGHT] * 3)])
+    motion[model.shape_modes :] *= settings.expression_weight
+    return torch.cat(
+        [motion, torch.tensor([settings.rotation_weight] * 4 + [settings.translation_weight] * 3)]
+    )
+
+
+def _unpacked(bits: Tensor) -> Tensor:
+    """The inverse of `np.packbits` along the last axis."""
+    return (bits[..., None] >> torch.arange(7, -1, -1, dtype=torch.uint8, device=bits.device) & 1).flatten(-2)
+
+
+def _skin_loss(logits: Tensor, skin: Tensor, known: Tensor, focus_mm: float) -> Tensor:
+    """Cross-entropy of logits (B, 64, 64) against labels (B, 128, 128), where a face was measured."""
+    count, on_skin = (functional.avg_pool2d(image.float(), 2) for image in (known, skin * known))
+    places_mm = pixel_places_mm(logits.device)[::2, ::2]
+    weight = count * (-places_mm.square().sum(-1) / (2 * focus_mm**2)).exp()
+    share = on_skin / count.clamp_min(0.25)
+    loss = functional.binary_cross_entropy_with_logits(logits, share, weight, reduction="sum")
+    return loss / weight.sum().clamp_min(1)
 
 
 def _with_a_hole(relief: Tensor) -> Tensor:
     """Blank a random box in half of the crops, so that none is seen twice alike."""
     for crop, (top, left, height, width) in zip(
-        relief[: BATCH // 2], torch.randint(128, (BATCH, 4)).tolist(), strict=False
+        relief[: len(relief) // 2], torch.randint(128, (len(relief), 4)).tolist(), strict=False
     ):
         crop[top : top + height // 4, left : left + width // 4] = CROP.depth_mm * RELIEF_STEPS_PER_MM
     return relief

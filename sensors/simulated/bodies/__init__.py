@@ -1,1 +1,1 @@
-"""Simulated people and what they wear."""
+"""Simulated people."""

@@ -1,14 +1,15 @@
-"""A simulated person: a head with hair, perhaps glasses, and a clothed torso."""
+"""A simulated person: a head with hair, and a clothed torso."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from sensors.geometry.pose import FACING_CAMERA, head_rotation, turn
 from sensors.geometry.rasterizer import Mesh
 from sensors.simulated.bodies.heads import HeadModel
-from sensors.simulated.scenery.solids import blob, joined, limb, sheet, waves, wrinkled
+from sensors.simulated.materials import Material
+from sensors.simulated.scenery.solids import blob, joined, limb, sheet, smoothstep, waves, wrinkled
 
 # Places in head axes, from the nose tip.
 SKULL_CENTRE_MM = np.array([0.0, 35.0, -110.0], np.float32)
@@ -35,16 +36,12 @@ class Person:
         return cls.dressed(heads, rng.standard_normal(len(heads.identity_basis)), rng)
 
     @classmethod
-    def dressed(
-        cls, heads: HeadModel, coefficients: np.ndarray, rng: np.random.Generator, glasses: bool = False
-    ) -> "Person":
+    def dressed(cls, heads: HeadModel, coefficients: np.ndarray, rng: np.random.Generator) -> "Person":
         """The person with these identity coefficients, in random hair and clothes."""
         neutral = heads.neutral_mm(coefficients)
         worn = [_long_hair(rng)] if rng.random() < 0.3 else []
-        if glasses:
-            worn.append(_glasses(neutral, rng))
         _, y, z = heads.mean_mm.T
-        share = _ramp((-y - 0.35 * (z + 115) - 75) / 70)[:, None]
+        share = smoothstep((-y - 0.35 * (z + 115) - 75) / 70)[:, None]
         return cls(heads, coefficients, neutral, _with_hair(heads, neutral, rng), worn, _torso(rng), share)
 
     def meshes(
@@ -66,10 +63,21 @@ class Person:
         head = vertices @ rotation.T + origin
         head += self.torso_share * (vertices @ body_rotation.T + body_origin - head)
         return [
-            Mesh(head, self.scalp.triangles, self.scalp.hair),
+            Mesh(head, self.scalp.triangles, self.scalp.material),
             self.torso.moved(body_rotation, body_origin),
             *(mesh.moved(rotation, origin) for mesh in self.worn),
         ]
+
+
+def with_fuller_cheeks(person: Person, gain_mm: float, rng: np.random.Generator) -> Person:
+    """As after gaining weight or, with a negative gain, losing it. Where the cheeks fill varies."""
+    mean = person.heads.mean_mm
+    centre_mm, width_mm = rng.normal((50, -22, -48), (4, 7, 3)), rng.uniform(16, 28)
+    folded = np.column_stack([np.abs(mean[:, 0]), mean[:, 1:]])
+    fullness = np.exp(-np.square(folded - centre_mm).sum(axis=1) / (2 * width_mm**2))
+    outward = (mean - SKULL_CENTRE_MM) * (1, 0, 1)
+    offsets_mm = outward * (gain_mm * fullness / fullness.max() / np.linalg.norm(outward, axis=1))[:, None]
+    return replace(person, scalp=replace(person.scalp, vertices_mm=person.scalp.vertices_mm + offsets_mm))
 
 
 def hand(rng: np.random.Generator) -> Mesh:
@@ -81,23 +89,18 @@ def hand(rng: np.random.Generator) -> Mesh:
     return joined([*parts, limb((35, -20, 0), (60 + 2 * spread, 35, curl / 3), 11)])
 
 
-def _ramp(x: np.ndarray) -> np.ndarray:
-    x = np.clip(x, 0, 1)
-    return x * x * (3 - 2 * x)
-
-
 def _with_hair(heads: HeadModel, neutral_mm: np.ndarray, rng: np.random.Generator) -> Mesh:
     outward = heads.mean_mm - SKULL_CENTRE_MM
     around_deg = np.degrees(np.abs(np.arctan2(outward[:, 0], outward[:, 2])))
     fringe = rng.uniform(50, 70) if rng.random() < 0.2 else rng.uniform(75, 110)
     hairline = np.interp(around_deg, (25, 70, 100, 130), (fringe, rng.uniform(25, 65), 45, -35))
     hairline += rng.normal(0, 0.1) * outward[:, 0]
-    cover = _ramp((heads.mean_mm[:, 1] - hairline) / 18).astype(np.float32)
+    cover = smoothstep((heads.mean_mm[:, 1] - hairline) / 18).astype(np.float32)
     grown = cover > 0
     thickness = rng.uniform(3, 26) * cover[grown] * (1 + 0.2 * waves(outward[grown], 90, rng))
     vertices = neutral_mm.copy()
     vertices[grown] += outward[grown] * (thickness / np.linalg.norm(outward[grown], axis=1))[:, None]
-    return Mesh(vertices, heads.triangles, cover > 0.25)
+    return Mesh(vertices, heads.triangles, np.where(cover > 0.25, Material.HAIR, Material.SKIN))
 
 
 def _long_hair(rng: np.random.Generator) -> Mesh:
@@ -107,19 +110,7 @@ def _long_hair(rng: np.random.Generator) -> Mesh:
     )
     girth = rng.uniform(0.98, 1.15) * np.sqrt(1 - (np.maximum(y - 40, 0) / 105) ** 2)
     points = np.stack([88 * girth * np.sin(around), y, 108 * girth * np.cos(around) - 112], axis=-1)
-    return wrinkled(sheet(points, hair=True), 2.5, 80, rng)
-
-
-def _glasses(neutral_mm: np.ndarray, rng: np.random.Generator) -> Mesh:
-    bridge = neutral_mm[(np.abs(neutral_mm[:, 0]) < 8) & (np.abs(neutral_mm[:, 1] - 36) < 10), 2].max() + 4
-    half_height, rim = rng.uniform(14, 23), rng.uniform(1.5, 4.5)
-    around, radius = np.meshgrid(np.linspace(0, 2 * np.pi, 20), (0, rim))
-    parts = [limb((-8, 38, bridge), (8, 38, bridge), rim / 2)]
-    for side in (-1, 1):
-        x, y = side * 33 + (24 + radius) * np.cos(around), 31 + (half_height + radius) * np.sin(around)
-        parts.append(sheet(np.stack([x, y, bridge - x**2 / 350], axis=-1)))
-        parts.append(limb((side * 66, 38, bridge - 13), (side * 80, 35, -125), rim / 2 + 0.5))
-    return joined(parts)
+    return wrinkled(sheet(points, Material.HAIR), 2.5, 80, rng)
 
 
 def _torso(rng: np.random.Generator) -> Mesh:

@@ -33,6 +33,11 @@ def non_face(heads: HeadModel, seed: int, distance_mm: float) -> NonFace:
     kind = KINDS[seed % len(KINDS)]
     person = Person.dressed(heads, rng.standard_normal(len(heads.identity_basis)), rng)
     place = np.array([*rng.normal(0, 0.04 * distance_mm, 2), distance_mm])
+    return staged(kind, person, place, rng)
+
+
+def staged(kind: str, person: Person, place: np.ndarray, rng: np.random.Generator) -> NonFace:
+    """The person lends the body that may carry the thing, or the head that may hide behind it."""
     yaw, pitch, roll = rng.normal(0, (10, 7, 5))
     if kind == BACK_OF_A_HEAD:
         yaw = rng.uniform(140, 220)

@@ -6,13 +6,14 @@ from functools import cache
 import numpy as np
 
 from sensors.geometry.rasterizer import Mesh
+from sensors.simulated.materials import Material
 
 Vector = Sequence[float] | np.ndarray
 
 
-def sheet(points_mm: np.ndarray, hair: bool = False) -> Mesh:
+def sheet(points_mm: np.ndarray, material: Material = Material.OTHER) -> Mesh:
     """The surface through a grid of points (rows, columns, 3)."""
-    return Mesh(points_mm.reshape(-1, 3), _grid_triangles(*points_mm.shape[:2]), hair)
+    return Mesh(points_mm.reshape(-1, 3), _grid_triangles(*points_mm.shape[:2]), material)
 
 
 def blob(centre_mm: Vector, radii_mm: Vector, roundness: float = 1.0, steps: int = 16) -> Mesh:
@@ -34,7 +35,7 @@ def joined(meshes: Sequence[Mesh]) -> Mesh:
     return Mesh(
         np.concatenate([mesh.vertices_mm for mesh in meshes]),
         np.concatenate([mesh.triangles + start for mesh, start in zip(meshes, starts, strict=False)]),
-        np.concatenate([np.full(len(mesh.vertices_mm), mesh.hair) for mesh in meshes]),
+        np.concatenate([np.full(len(mesh.vertices_mm), mesh.material) for mesh in meshes]),
     )
 
 
@@ -46,9 +47,15 @@ def waves(points_mm: np.ndarray, wavelength_mm: float, rng: np.random.Generator)
     return np.sin(phases) @ np.full(count, (2 / count) ** 0.5, np.float32)
 
 
+def smoothstep(x: np.ndarray) -> np.ndarray:
+    """From 0 to 1 as `x` goes from 0 to 1."""
+    x = np.clip(x, 0, 1)
+    return x * x * (3 - 2 * x)
+
+
 def wrinkled(mesh: Mesh, depth_mm: float, wavelength_mm: float, rng: np.random.Generator) -> Mesh:
     offsets = np.stack([waves(mesh.vertices_mm, wavelength_mm, rng) for _ in range(3)], axis=-1)
-    return Mesh(mesh.vertices_mm + depth_mm * offsets, mesh.triangles, mesh.hair)
+    return Mesh(mesh.vertices_mm + depth_mm * offsets, mesh.triangles, mesh.material)
 
 
 @cache

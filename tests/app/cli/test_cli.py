@@ -187,7 +187,9 @@ def test_a_folder_of_recordings_is_a_person_too(line):
         ("people remove Ann", "not in"),
         ("people export out", "Nobody"),
         pytest.param(f"people import {'x' * 300}", "not a file", id="import, name too long"),
-        pytest.param(f"identify take --intrinsics {'x' * 300}", "JSON file", id="intrinsics, name too long"),
+        pytest.param(
+            f"identify take --intrinsics {'x' * 300}", "JSON or YAML file", id="intrinsics, name too long"
+        ),
         ("people import take/0.png", "not a DepthFace gallery"),
     ],
 )

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 
 import numpy as np
 import torch
@@ -12,17 +12,13 @@ from recognition.deep.crop import CROP, crop_faces, pixel_places_mm
 from recognition.deep.networks.net_f import NetF
 from recognition.methods import load_recognizer
 from recognition.morphable.pen import PEN
-from recognition.training.data.samples import FINEST_PIXEL_MM
-from recognition.training.data.scenes import capture
 from recognition.training.data.shards import cached_samples
-from recognition.training.deep.fits import scenes_of_one_person
+from recognition.training.data.sittings import Sitter
 from recognition.training.deep.loop import train
 from recognition.training.deep.net_f import NetFTraining, contrastive_loss
-from sensors.lens import Intrinsics
 from sensors.opening import SourceOptions, open_source
-from sensors.simulated.portraits import window
 from tests.benchmarks.ablation.comparison import compare, timed
-from tests.benchmarks.rendered.stills import KINECT
+from tests.benchmarks.rendered.conditions import KINECT
 from tests.conftest import SHARED_DATA
 
 PEOPLE, VIEWS, SHARD_SIZE = 1200, 4, 100
@@ -35,8 +31,8 @@ FACE_RADIUS_MM = 90
 def net_f_input(recipe, subjects):
     recognizer = load_recognizer("deep", "cpu")
     with timed("rendering and normalizing"):
-        draw, count = partial(_draw_person, recipe.populations, recognizer), recipe.scaled(PEOPLE)
-        images = cached_samples(recipe.work / "net-f images", draw, count, SHARD_SIZE, recipe.seed, ARMS)
+        draw, people = partial(_draw_person, recipe.populations, recognizer), recipe.scaled(PEOPLE)
+        images = cached_samples(recipe.work / "net-f images", draw, people, SHARD_SIZE, recipe.seed, ARMS)
     networks = {}
     for arm in ARMS:
         with timed(f"training on {arm} depth"):
@@ -86,14 +82,11 @@ def _images(recognizer, frame):
 
 
 def _draw_person(populations, recognizer, rng):
-    def seen(scene):
-        focal_px = min(scene.sensor.lens.fx, scene.nose_mm[2] / FINEST_PIXEL_MM)
-        return _images(
-            recognizer, capture(scene, window(Intrinsics.centred(1, 1, focal_px), scene.nose_mm, 170), rng)
-        )
-
-    scenes = scenes_of_one_person(populations, rng.integers(len(populations)), rng)
-    views = list(islice(filter(None, map(seen, scenes)), VIEWS))
+    heads = populations[rng.integers(len(populations))].heads
+    coefficients = rng.standard_normal(len(heads.identity_basis))
+    sitter = Sitter(heads, coefficients, populations[0].heads.expression_names, rng)
+    images = (_images(recognizer, sitter.still()[0]) for _ in count())
+    views = list(islice(filter(None, images), VIEWS))
     return {arm: np.stack([view[arm] for view in views]) for arm in ARMS}
 
 

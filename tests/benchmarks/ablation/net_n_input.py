@@ -12,10 +12,10 @@ from recognition.deep.networks.net_n import NetN, decode
 from recognition.deep.networks.weights import load_network
 from recognition.deep.normalization import Normalizer
 from recognition.models.parts import Part
-from recognition.training.deep.net_n import train_net_n
+from recognition.training.deep.net_n import NetNTraining, train_net_n
 from tests.benchmarks.ablation.comparison import compare, timed
-from tests.benchmarks.rendered.stills import KINECT
-from tests.benchmarks.rendered_faces import angle_deg, pen_error_mm
+from tests.benchmarks.rendered.conditions import KINECT
+from tests.benchmarks.rendered.reconstruction import angle_deg, pen_error_mm
 
 STEPS = 600
 # The share of the full training's scenes that is used; the steps go through them twice.
@@ -42,7 +42,7 @@ def net_n_input(recipe, subjects):
         own = replace(recipe, models=folder, work=folder, budget=recipe.budget * SCENE_SHARE)
         own.bundle.adopt_unlisted()
         with timed(f"training on {arm}"):
-            train_net_n(own, encode, round(STEPS / SCENE_SHARE))
+            train_net_n(own, encode, NetNTraining(steps=round(STEPS / SCENE_SHARE)))
         networks[arm] = load_network(NetN.sized_for, own.bundle, Part.NET_N)
     with torch.inference_mode():
         _measure(recipe.face_model, networks, subjects)
@@ -64,7 +64,7 @@ def _measure(model, networks, subjects):
                 torch.from_numpy(shot.frame.millimetres()), shot.frame.intrinsics, centre[None]
             )
             for arm, network in networks.items():
-                guess = decode(network(ARMS[arm](crops.relief_mm, crops.distance_mm)), model.shape_modes)[
+                guess = decode(network(ARMS[arm](crops.relief_mm, crops.distance_mm))[0], model.shape_modes)[
                     0
                 ].in_camera(crops)
                 pen = normalizer(model.vertices_mm(guess.coefficients[:, : model.shape_modes]))[0].numpy()

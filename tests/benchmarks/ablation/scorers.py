@@ -1,86 +1,58 @@
-"""The shape, NetF's features and both as the embedding, and NetN's shape in place of the refined one.
+"""What NetF adds to the PLDA: each alone, and their scores summed with the weight that suits the probes best.
 
-Each arm gets its discriminant from the same fits of rendered people, and its calibration from the real people
-other than the one who is probed.
+The weight is chosen on the very probes that are reported, so the sum's figures are an upper bound.
 """
 
 import numpy as np
-import torch
 
-from recognition.deep.scoring import DeepMatcher
 from recognition.methods import load_recognizer
-from recognition.training.deep.calibration import real_faces
-from recognition.training.deep.fits import fitted_people
-from recognition.training.deep.scorer import net_f_features, rendered_faces
 from tests.benchmarks import real_faces as kinect2
-from tests.benchmarks.rendered.stills import KINECT
-from tests.benchmarks.rendered_faces import net_n_alone
+from tests.benchmarks.rendered.conditions import COVERED, KINECT, Setup
 
-ARMS = {
-    "fused (shipped)": ("shape", "net_f"),
-    "linear": ("shape",),
-    "NetF": ("net_f",),
-    "linear, without refinement": ("guess",),
-}
 FAR = 0.001
+WEIGHTS = (0, 2, 5, 10, 20, 40)
+"""Nats for a whole unit of NetF's cosine."""
 
 
 def scorers(recipe, subjects):
     recognizer = load_recognizer("deep", "cpu")
-    fits = fitted_people(recipe, "shape", "guess", "population")
-    training = {key: value.numpy() for key, value in fits.items()}
-    training["net_f"] = net_f_features(recipe, fits["shape"])
-    shots = [("enroll", 0), *(("expression", take) for take in range(4)), ("yaw", 0), ("yaw", 1)]
-    rendered = _parts(
-        recognizer,
-        ([s.sit(KINECT.sensor, KINECT.distance_mm, *shot).frame for shot in shots] for s in subjects),
-    )
-    real = _parts(recognizer, map(kinect2.frames_of, kinect2.people()))
-    (still,) = kinect2.ONE_SHOT
+
+    def faces(frames):
+        return [next(iter(recognizer.analyze(frame)), None) for frame in frames]
 
     print(f"  one-shot rank-1 and TAR at {FAR:.1%} FAR, in %")
-    for arm, keys in ARMS.items():
-        statistics = rendered_faces([training[key] for key in keys], training["population"])
-        people, sitters = (np.concatenate([parts[key] for key in keys], axis=2) for parts in (real, rendered))
-        matcher = DeepMatcher(statistics.spaces(statistics.uncalibrated()), sitters[:, :1])
-        left_out = []
-        for row, frames in enumerate(people):
-            spaces = statistics.spaces(real_faces(np.delete(people, row, axis=0), statistics))
-            left_out.append(DeepMatcher(spaces, people[:, [still]]).compare(np.delete(frames, still, axis=0)))
-        _show(arm, matcher.compare(sitters[:, 1:]), np.array(left_out))
-
-    people, sitters = (
-        p["net_f"] / np.linalg.norm(p["net_f"], axis=2, keepdims=True) for p in (real, rendered)
-    )
+    enrolled = faces(KINECT.still(subject, "enrolled") for subject in subjects)
+    setups = {
+        "rendered, bare": [KINECT],
+        "rendered, covered": [condition.probed_on for condition in COVERED[-3:]],
+        "rendered, D435 at 0.7 m": [Setup("d435", 700)],
+    }
+    for title, own in setups.items():
+        _show(title, recognizer, enrolled, [faces(setup.still(s) for setup in own) for s in subjects])
+    real, (still,) = [faces(kinect2.frames_of(person)) for person in kinect2.people()], kinect2.ONE_SHOT
     _show(
-        "NetF by plain cosine, as in the paper",
-        sitters[:, 1:] @ sitters[:, 0].T,
-        np.delete(people, still, axis=1) @ people[:, still].T,
+        "real, tuned",
+        recognizer,
+        [own[still] for own in real],
+        [own[:still] + own[still + 1 :] for own in real],
     )
 
 
-@torch.inference_mode()
-def _parts(recognizer, people):
-    """Each part's array (people, frames, E), from each person's frames. NaN where no face is found."""
-    modes = recognizer.stages.model.shape_modes
-    columns = modes + recognizer.stages.net_f.body[-1].out_features + modes
-
-    def row(frame):
-        faces = recognizer.analyze(frame)
-        if not faces:
-            return np.full(columns, np.nan, np.float32)
-        return np.r_[faces[0].embedding, net_n_alone(recognizer, frame).coefficients[0, :modes]]
-
-    rows = np.array([[row(frame) for frame in frames] for frames in people])
-    return dict(zip(("shape", "net_f", "guess"), np.split(rows, [modes, -modes], axis=2), strict=True))
+def _show(title, recognizer, enrolled, probes):
+    """A probe in which no face is found counts as wrong."""
+    matcher = recognizer.matcher([face.embedding[None] for face in enrolled])
+    signatures, nothing = np.array([face.signature for face in enrolled]), np.full(len(enrolled), -1e3)
+    plda = np.array([[matcher.scores([face]) if face else nothing for face in own] for own in probes])
+    net_f = np.array([[signatures @ face.signature if face else nothing for face in own] for own in probes])
+    weight = max(WEIGHTS, key=lambda weight: _figures(plda + weight * net_f)[::-1])
+    arms = {"PLDA": plda, "NetF's cosine": net_f, f"sum at {weight}": plda + weight * net_f}
+    figures = ("{} {:.1f} and {:.1f}".format(arm, *_figures(scores)) for arm, scores in arms.items())
+    print(f"    {title}: {'; '.join(figures)}", flush=True)
 
 
-def _show(arm, rendered, real):
+def _figures(scores):
     """From scores (people, probes, people)."""
-    figures = []
-    for title, scores in (("rendered", rendered), ("real", real)):
-        own = np.eye(len(scores), dtype=bool)[:, None]
-        genuine, others = np.diagonal(scores, axis1=0, axis2=2).T, np.where(own, np.nan, scores)
-        rank_1, tar = genuine > np.fmax.reduce(others, axis=2), genuine > np.nanquantile(others, 1 - FAR)
-        figures.append(f"{title} {100 * rank_1.mean():.1f} and {100 * tar.mean():.1f}")
-    print(f"    {arm}: {', '.join(figures)}", flush=True)
+    own = np.eye(len(scores), dtype=bool)[:, None]
+    genuine, others = np.diagonal(scores, axis1=0, axis2=2).T, np.where(own, np.nan, scores)
+    rank_1, tar = genuine > np.fmax.reduce(others, axis=2), genuine > np.nanquantile(others, 1 - FAR)
+    return 100 * rank_1.mean(), 100 * tar.mean()

@@ -7,21 +7,19 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
-
 from recognition.enrollment.views import enroll_from_frames
 from recognition.errors import EnrollmentError
 from recognition.gallery.gallery import Gallery
 from recognition.methods import load_recognizer
 from recognition.tracking.identifier import Identifier
 from sensors.simulated.bodies.heads import HeadModel
-from sensors.simulated.noise import SENSORS
 from sensors.simulated.subjects import Subject
 from tests.benchmarks.filming import enroll_guided
 from tests.conftest import SHARED_DATA
 
 ICT_MODEL = SHARED_DATA / "ict-face-model" / "model.npz"
-# Nobody from this index on is ever enrolled.
+PEOPLE = 166
+# The people from this index on are strangers to those before it.
 FIRST_STRANGER = 100_000
 # Guided enrollment counts frames and limits speeds per second, so a slower camera only makes it take longer.
 ENROLLMENT_FPS = 10
@@ -36,31 +34,18 @@ def ict_heads():
 
 
 @dataclass(frozen=True)
-class Setup:
-    camera: str
-    distance_mm: float
-
-    @property
-    def sensor(self):
-        return SENSORS[self.camera]
-
-    def __str__(self):
-        return f"{self.sensor.name} at {self.distance_mm / 1000:g} m"
-
-
-@dataclass(frozen=True)
 class Options:
     method: str
     seed: int
     size: float
     work: Path
     processes: int
-    screening_fps: float
-    replays: int
+    visit_fps: float
+    models: Path | None
 
     @property
     def recognizer(self):
-        return _recognizer(self.method, "cpu")
+        return _recognizer(self.method, "cpu", self.models)
 
     def subject(self, index):
         return Subject(ict_heads(), self.seed, index)
@@ -78,8 +63,20 @@ class LoadedGallery(Gallery):
     def revision(self):
         return ""
 
+    def is_own_change(self, revision):
+        return True
+
+    def stored_name(self, name):
+        return name if name in self.loaded else None
+
+    def view_digests(self):
+        return {name: name for name in self.loaded}
+
     def embeddings(self, recognizer):
         return dict(self.loaded)
+
+    def load_embeddings(self, recognizer, names):
+        return ((name, self.loaded[name]) for name in names)
 
 
 @dataclass(frozen=True)
@@ -94,18 +91,17 @@ class Bench:
         outcomes = self.pool.map(partial(task, self.options, *arguments), batches)
         return [outcome for batch in outcomes for outcome in batch]
 
-    def gallery(self, setup, count, stills=None):
+    def gallery(self, setup, count, stills=None, first=0):
         """The first people, enrolled from so many stills each or else guided. Those who fail are missing."""
-        people = dict(self.run(_enrolled, range(count), setup, stills))
-        how = {None: "guided", 1: "from one still"}.get(stills, f"from {stills} stills")
-        views = np.mean([len(views) for views in people.values()])
-        print(f"  {len(people)} of {count} enrolled, {how}, on {setup} ({views:.1f} views each)")
+        people = dict(self.run(_enrolled, range(first, first + count), setup, stills))
+        if len(people) < count:
+            print(f"  only {len(people)} of {count} could be enrolled on {setup}")
         return LoadedGallery(people)
 
 
 def _enrolled(options, setup, stills, indices):
     """Each person has a file of their own, so that galleries of any size share the work."""
-    folder = options.work / f"{options.method}-{setup.camera}-{setup.distance_mm:g}-{stills or 'guided'}"
+    folder = options.work / f"{options.method}-{setup}-{stills or 'guided'}"
     recognizer, people = options.recognizer, []
     for subject in map(options.subject, indices):
         gallery = Gallery(folder / f"{subject.name}.sqlite")
@@ -117,9 +113,7 @@ def _enrolled(options, setup, stills, indices):
 
 def _enroll(recognizer, gallery, subject, setup, stills):
     if stills:
-        frames = (
-            subject.sit(setup.sensor, setup.distance_mm, "enroll", take).frame for take in range(stills)
-        )
+        frames = setup.enrollment(subject, stills)
         with suppress(EnrollmentError):
             enroll_from_frames(recognizer, gallery, subject.name, frames).save(gallery)
     else:

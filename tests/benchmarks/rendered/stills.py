@@ -12,10 +12,10 @@ from sensors.simulated.noise import SENSORS, measure
 from sensors.simulated.portraits import before_a_wall, window
 from sensors.simulated.scenery.non_faces import KINDS, non_face
 from sensors.simulated.subjects import TAKES
-from tests.benchmarks.rendered.bench import FIRST_STRANGER, Setup, ict_heads
+from tests.benchmarks.rendered.bench import FIRST_STRANGER, PEOPLE, ict_heads
+from tests.benchmarks.rendered.conditions import KINECT
 
-PEOPLE, CROWD, NON_FACES = 166, 1000, 1000
-KINECT = Setup("azure-kinect", 700)
+CROWD, NON_FACES = 1000, 1000
 NEAREST_NON_FACE_MM = 400
 # A non-face must not pass the test merely for being too far away to be judged.
 FURTHEST_NON_FACE_MM = defaultdict(lambda: 1000, d435=700)

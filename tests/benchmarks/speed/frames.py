@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from recognition.deep import stages
+from recognition.deep import reconstruction, stages
 from recognition.tracking.identifier import Identifier
 from tests.benchmarks.speed import clips
 
@@ -75,13 +75,14 @@ def _report_stages(bench):
     parts = {"analysis in all": (recognizer, "analyze"), "gallery check": (bench.gallery, "revision")}
     if isinstance(own := getattr(recognizer, "stages", None), stages.Stages) and bench.device == "cpu":
         parts = {
-            "detect": (own.detector, "candidates_mm"),
-            "crop": (stages, "crop_faces"),
-            "HHA": (stages, "hha"),
-            "NetN": (own.net_n, "forward"),
-            "refine": (own.refiner, "forward"),
-            "normalize": (own, "normalize"),
+            "detect": (own.reconstructor.detector, "candidates_mm"),
+            "crop": (reconstruction, "crop_faces"),
+            "HHA": (reconstruction, "hha"),
+            "NetN": (own.reconstructor.net_n, "forward"),
+            "refine": (own.reconstructor.refiner, "forward"),
+            "normalize": (own.normalizer, "forward"),
             "NetF": (own.net_f, "forward"),
+            "evidence": (recognizer.scorer, "measure"),
         } | parts
     parts["whole frame"] = (Identifier, "identify")
     columns = [_stage_times_ms(bench, parts, cold) for cold in (True, False)]

@@ -9,8 +9,9 @@ from sensors.simulated.bodies.heads import HeadModel
 from sensors.simulated.noise import SENSORS
 from sensors.simulated.subjects import Subject
 from sensors.simulated.visits import Mark, Visit
-from tests.benchmarks import real_faces, rendered_faces
+from tests.benchmarks import real_faces
 from tests.benchmarks.filming import film, place_mm
+from tests.benchmarks.rendered import reconstruction
 from tests.command_line import identified
 
 
@@ -52,7 +53,7 @@ def test_of_two_real_people_the_seated_one_is_always_found_and_nothing_but_heads
 
 def test_rendered_people_are_reconstructed_and_net_n_carries_its_weight(shared_data, recognizer):
     heads = HeadModel.load(shared_data / "ict-face-model" / "model.npz")
-    figures = rendered_faces.errors(recognizer, heads, 30, expressive=False)
+    figures = reconstruction.errors(recognizer, heads, 30, expressive=False)
     median = {name: np.median(values) for name, values in figures.items()}
     assert figures["found"].all()
     assert median["pose, degrees"] < 2.5

@@ -50,7 +50,9 @@ def test_the_stages_neither_wait_for_the_device_nor_copy_to_it(lent_gpu):
 
     def both():
         z_mm, last = empty(WARPED.height, WARPED.width), (empty(2, 228), empty(2, 3, 3), empty(2, 3))
-        followed = lent_gpu.stages.follow(z_mm, WARPED, empty(2, 3), empty(2, 199), *last, False)
+        followed = lent_gpu.stages.follow(
+            z_mm, WARPED, empty(2, 3), empty(2, 199), empty(2, 64, 64), *last, False
+        )
         return followed, lent_gpu.stages.search(z_mm, WARPED, empty(2, 3))
 
     both()  # makes the lens's tables
@@ -62,7 +64,7 @@ def test_the_stages_neither_wait_for_the_device_nor_copy_to_it(lent_gpu):
 
 def test_fixed_shapes_give_the_same_faces_as_dropping_rows(recognizer):
     fixed = DeepRecognizer("cpu")
-    fixed.stages.drops_rows = False
+    fixed.stages.reconstructor.drops_rows = False
     noses = np.array([[-250, 0, 700], [250, 0, 800], [0, -200, 1000.0]])
     first, second = (
         scene([mesh for index, nose in enumerate(places) for mesh in sitter(index).meshes(nose)])
@@ -111,8 +113,8 @@ def python(code, **variables):
     return subprocess.check_output(command, text=True, cwd=root, env=inherited | variables)
 
 
-def test_the_gpu_checks_need_only_four_libraries():
-    others = "av click natsort numba PIL platformdirs pytest scipy threadpoolctl tqdm"
+def test_the_gpu_checks_need_only_five_libraries():
+    others = "av click natsort numba PIL platformdirs pytest threadpoolctl tqdm"
     code = f"""
 import sys
 sys.modules.update(dict.fromkeys({others.split()}))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -25,7 +27,7 @@ def scene(meshes):
 @pytest.mark.parametrize("distance_mm", [260, 500, 1000, 1980])
 @pytest.mark.parametrize("camera", ["azure-kinect", "kinect-v2", "d415"])
 def test_a_face_is_found_from_a_quarter_of_a_metre_to_two(recognizer, camera, distance_mm):
-    truth = shot(1, SENSORS[camera], distance_mm=distance_mm)
+    truth = shot(1, replace(SENSORS[camera], near_limit_mm=0), distance_mm=distance_mm)
     (face,) = recognizer.analyze(truth.frame)
     assert np.linalg.norm(face.nose_mm - truth.nose_mm) < 5 + distance_mm / 200
     left, top, width, height = face.box
@@ -73,8 +75,9 @@ def test_pose_and_expression_matter_less_than_who_it_is(recognizer):
     [
         (None, {}),
         (Status.TOO_CLOSE, {"distance_mm": 235}),
-        (Status.TOO_FAR, {"distance_mm": 1800}),
-        (Status.TOO_FAR, {"distance_mm": 1100, "sensor": SENSORS["d435"]}),
+        (Status.TOO_CLOSE, {"distance_mm": 425, "sensor": SENSORS["d415"]}),
+        (None, {"distance_mm": 240, "sensor": SENSORS["d435"]}),
+        (None, {"distance_mm": 1800}),
         (Status.TURNED_AWAY, {"angles_deg": (80, 0, 0)}),
     ],
 )
@@ -85,7 +88,7 @@ def test_a_face_that_cannot_be_judged_says_why(recognizer, problem, options):
 def test_a_hand_over_nose_and_mouth_is_a_cover(recognizer):
     cover = hand(np.random.default_rng(3)).moved(np.diag([1, -1, -1]), (10, 80, 660))
     meshes = [*sitter(0).meshes(np.array([0, 0, 700.0])), cover]
-    assert [face.problem for face in recognizer.analyze(scene(meshes))] == [Status.OCCLUDED]
+    assert [face.limit for face in recognizer.analyze(scene(meshes))] == [Status.OCCLUDED]
 
 
 def test_things_of_a_heads_size_are_not_faces(recognizer):

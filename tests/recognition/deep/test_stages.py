@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -14,7 +16,7 @@ from sensors.geometry.pose import FACING_CAMERA, line_of_sight, turn
 from sensors.geometry.rasterizer import Mesh, render
 from sensors.lens import Intrinsics
 from sensors.simulated.scenery.solids import blob
-from tests.benchmarks.rendered_faces import angle_deg
+from tests.benchmarks.rendered.reconstruction import angle_deg
 from tests.sensors.test_geometry import WARPED
 
 LENS = Intrinsics.centred(320, 320, 600)
@@ -77,11 +79,41 @@ def test_refinement_recovers_the_pose_from_a_rough_start(recognizer, covered):
     crops = crop_faces(torch.from_numpy(render(meshes, LENS).depth_mm), LENS, np.array([[0, 0, 700.0]]))
     rough = torch.tensor(FACING_CAMERA @ turn(15, -4, 2)).float()[None]
     start = FaceParameters(torch.zeros(1, 228), rough, torch.tensor([[2.0, -2, -17]]))
-    fit, agreement = recognizer.stages.refiner(crops, start, FITTING.cold_steps * 2)
+    refiner, all_skin = recognizer.stages.reconstructor.refiner, torch.full((1, 64, 64), 9.0)
+    surface = refiner.surface(crops, all_skin)
+    fit = refiner(surface, start, FITTING.cold_steps * 2)
+    vertices = model.vertices_mm(fit.coefficients).mT
+    seen = refiner.compare(surface, fit, vertices, model.normals(vertices, vertices.shape[2]))
     assert angle_deg(fit.rotation[0].numpy(), rotation) < 2
     assert torch.cosine_similarity(fit.coefficients, truth) > 0.5
-    assert agreement.residual_mm < 0.5
-    assert (agreement.hidden > 0.05) == covered
+    assert seen.residual_mm[seen.skin > 0].abs().median() < 0.4
+    assert ((seen.visibility * seen.measured * seen.gap_mm > 12).float().mean() > 0.05) == covered
+
+
+def test_the_fit_ignores_whatever_is_not_skin(recognizer):
+    model, refiner = recognizer.stages.model, recognizer.stages.reconstructor.refiner
+    face = Mesh(model.vertices_mm(random_shape(2))[0].numpy(), model.triangles).moved(
+        FACING_CAMERA, (0, 0, 680)
+    )
+    crops = crop_faces(torch.from_numpy(render([face], LENS).depth_mm), LENS, np.array([[0, 0, 700.0]]))
+    start = FaceParameters(
+        torch.zeros(1, 228), torch.tensor(FACING_CAMERA).float()[None], torch.tensor([[0, 0, -20.0]])
+    )
+    swollen = replace(
+        crops,
+        relief_mm=crops.relief_mm
+        - 3.0 * (torch.arange(128) > 76)[:, None] * (crops.relief_mm < CROP.depth_mm),
+    )
+    upper_face = torch.where(torch.arange(64) < 35, 9.0, -9.0)[None, :, None].expand(1, 64, 64)
+
+    def change(skin_logits):
+        one, other = (
+            refiner(refiner.surface(each, skin_logits), start, FITTING.cold_steps)
+            for each in (crops, swollen)
+        )
+        return (one.coefficients - other.coefficients).norm()
+
+    assert change(upper_face) < 0.05 * change(upper_face.abs())
 
 
 def test_the_bounded_solver_agrees_with_non_negative_least_squares():

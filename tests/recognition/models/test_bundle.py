@@ -13,6 +13,7 @@ from recognition.deep.networks.net_n import NetN
 from recognition.deep.networks.weights import load_network
 from recognition.models.bundle import MANIFEST, SHIPPED, ModelBundle
 from recognition.models.parts import FITTED_TO, Part
+from recognition.morphable.face_model import FaceModel
 from sensors.simulated.noise import SENSORS
 from tests.command_line import depthface
 from tests.recognition.models import tiny_bundle as tiny
@@ -59,7 +60,7 @@ def test_the_deep_method_enrolls_identifies_and_tracks_on_other_dimensions(origi
         }
         assert (visit[-1].track, visit[-1].face.continues) == (visit[0].track, 0)
     face = visit[-1].face
-    assert face.embedding.shape == (tiny.SHAPE_MODES + tiny.FEATURES,)
+    assert (face.reconstruction.shape.shape, face.signature.shape) == ((tiny.SHAPE_MODES,), (tiny.FEATURES,))
     assert face.reconstruction.expression.shape == (tiny.EXPRESSION_MODES,)
 
 
@@ -132,7 +133,7 @@ def test_each_method_needs_only_its_own_files(bundle):
 
 
 @pytest.mark.parametrize("content", [b"", b"no model", b"PK\x05\x06" + bytes(18), b"\x02" + bytes(7) + b"{}"])
-@pytest.mark.parametrize("part", [Part.FACE_MODEL, Part.NET_F, Part.RENDERED_FACES, Part.CLASSICAL])
+@pytest.mark.parametrize("part", [Part.FACE_MODEL, Part.NET_F, Part.PLDA, Part.CLASSICAL])
 def test_a_listed_file_that_holds_something_else_is_refused(bundle, part, content):
     with bundle.writing(part, {}) as file:
         file.write(content)
@@ -160,18 +161,21 @@ def test_a_path_that_is_no_folder_is_refused(bundle):
 
 
 @pytest.mark.parametrize(
-    ("factor", "cause"), [(2, f"fitted to another {Part.NET_F}"), (np.nan, "not finite")]
+    ("factor", "cause"), [(2, f"fitted to another {Part.NET_N}"), (np.nan, "not finite")]
 )
 def test_retrained_weights_need_a_new_scorer_and_must_be_finite(bundle, factor, cause):
-    weights = load_file(bundle.path(Part.NET_F))
-    with bundle.writing(Part.NET_F, {}) as file:
+    weights = load_file(bundle.path(Part.NET_N))
+    with bundle.writing(Part.NET_N, {}) as file:
         file.write(save({name: factor * weight for name, weight in weights.items()}))
     assert cause in refusal(bundle)
 
 
 def test_files_of_other_dimensions_are_refused_whatever_the_manifest_says(bundle):
-    tiny.write_scorer(bundle, 20)
-    assert "is for embeddings of 20 numbers, not 68" in refusal(bundle)
+    shutil.copy(SHIPPED.path(Part.PLDA), bundle.folder)
+    bundle.register(Part.PLDA, {})
+    assert f"sites, not {tiny.SITES}" in refusal(bundle)
+    tiny.write_scorer(bundle, FaceModel.load(SHIPPED))
+    assert "is for a 3DMM of other dimensions" in refusal(bundle)
     shutil.copy(SHIPPED.path(Part.NET_N), bundle.folder)
     bundle.register(Part.NET_N, {})
     assert "coefficients for 65 modes" in refusal(bundle)

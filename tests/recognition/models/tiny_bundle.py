@@ -10,10 +10,17 @@ from recognition.deep.networks.net_f import NetF
 from recognition.models.bundle import SHIPPED, ModelBundle
 from recognition.models.parts import Part
 from recognition.morphable.face_model import FaceModel
-from recognition.scoring.face_statistics import RenderedFaces
+from recognition.scoring.error_model import ErrorModel
+from recognition.scoring.files import save_records
+from recognition.scoring.observations import CONDITIONS
+from recognition.scoring.plda import Plda
+from recognition.scoring.scorer import ExtraError
+from recognition.scoring.thresholds import Thresholds
+from recognition.training.deep.fits import FitSettings, make_sites
 from recognition.training.face_model.face_surface import frontal_maps, neighbours
 
 SHAPE_MODES, EXPRESSION_MODES, VERTICES, FEATURES = 60, 5, 1200, 8
+SITES, LATENTS, KINDS = 150, 40, 9
 
 
 def tiny_bundle(folder):
@@ -29,16 +36,28 @@ def tiny_bundle(folder):
     for part, weights in networks.items():
         with bundle.writing(part, {}) as file:
             file.write(save(weights))
-    write_scorer(bundle, SHAPE_MODES + FEATURES)
+    write_scorer(bundle, FaceModel.load(bundle))
     return bundle
 
 
-def write_scorer(bundle, size):
-    """People are standard normal, as the 3DMM says, and a fit errs by a third of that."""
-    rendered = RenderedFaces(np.zeros((1, size)), np.eye(size)[None], np.eye(size) / 9, np.full(size, 0.01))
-    for part, statistics in ((Part.RENDERED_FACES, rendered), (Part.REAL_FACES, rendered.uncalibrated())):
-        with bundle.writing(part, {}) as file:
-            statistics.save(file)
+def write_scorer(bundle, model):
+    """People vary as the 3DMM's first modes do, and every kind of error is 0.35 mm whatever the conditions."""
+    sites, zeros = make_sites(model, FitSettings(sites=SITES)), np.zeros
+    sizes = np.vstack([zeros((CONDITIONS, KINDS)), np.full(KINDS, np.log(0.35))])
+    regression = zeros(CONDITIONS), np.ones(CONDITIONS), zeros((CONDITIONS + 1, 1)), zeros((1, KINDS)), sizes
+    rest = (CONDITIONS + 1, SITES), (KINDS, 3), (KINDS, 2), (5, SITES), (1, SITES, 1)
+    with bundle.writing(Part.ERROR_MODEL, {}) as file:
+        save_records(file, sites, ErrorModel(*regression, *map(zeros, rest)))
+    normals = model.normals(model.mean_mm.T[None], len(model.mean_mm))[0]
+    loadings = np.array(
+        [sites.means(mode) for mode in (model.modes[:, :LATENTS] * normals[:, None]).sum(0)]
+    ).T
+    covariance = np.linalg.inv(np.eye(LATENTS) + loadings.T @ loadings)
+    plda = Plda(zeros(SITES), loadings, np.full(LATENTS, 0.05), covariance, loadings @ covariance, 1.0)
+    with bundle.writing(Part.PLDA, {}) as file:
+        save_records(
+            file, plda, ExtraError(zeros((SITES, SITES)), zeros((SITES, SITES)), 0.0), Thresholds(0.0, 0.0)
+        )
 
 
 def _truncated_face_model(shipped):

@@ -4,7 +4,7 @@ import pytest
 from sensors.geometry.pose import head_rotation
 from sensors.geometry.rasterizer import render
 from sensors.lens import ray_map
-from sensors.simulated.bodies.cover import FACE_RADII_MM, cover
+from sensors.simulated.covers.hand import FACE_RADII_MM, cover
 from sensors.simulated.noise import SENSORS
 from sensors.simulated.portraits import window
 from sensors.simulated.scenery.non_faces import BEFORE_A_HEAD, KINDS, non_face

@@ -82,9 +82,10 @@ def test_strictness_moves_the_threshold_and_the_plot_follows_the_score(launch, g
     assert changed_share(bars, pixels(window.candidates)) > 0.02
 
 
-def test_the_readout_gives_rate_latency_device_and_range(launch):
-    desk = launch(frame_of())
-    for figure in (" fps", "Latency ", "Running on script", "up to 1.0 m"):
+def test_the_readout_gives_rate_latency_device_and_range(launch, gallery):
+    enroll(gallery, Ann=ANN)
+    desk = launch(frame_of(Seen(ANN, z=1000)))
+    for figure in (" fps", "Latency ", "Running on script", "out to 1.0 m"):
         desk.reads(desk.window.readout, figure)
 
 

@@ -3,6 +3,6 @@ import pytest
 from recognition.deep.pipeline import DeepRecognizer
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def recognizer():
     return DeepRecognizer("cpu")

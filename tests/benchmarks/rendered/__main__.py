@@ -1,6 +1,6 @@
 """Naming and strangers at default settings, on rendered ICT people whom training never saw.
 
-python -m tests.benchmarks.rendered_protocols [PART...] [--size X] [--seed S] [--work DIR]
+python -m tests.benchmarks.rendered [PART...] [--size X] [--seed S] [--work DIR]
 """
 
 import multiprocessing
@@ -13,15 +13,18 @@ from pathlib import Path
 import click
 
 from recognition.methods import DEFAULT_METHOD, METHODS
-from tests.benchmarks.rendered import stills, videos
+from tests.benchmarks.rendered import naming, stills
 from tests.benchmarks.rendered.bench import Bench, Options
 
 PARTS = {
     "one-shot": stills.one_shot,
-    "video": videos.video,
-    "distances": videos.distances,
-    "cross-camera": videos.cross_camera,
-    "visits": videos.visits,
+    "video": naming.video,
+    "cross-camera": naming.cross_camera,
+    "covered": naming.covered,
+    "shared": naming.shared,
+    "changed": naming.changed,
+    "mixed-enrollment": naming.mixed_enrollment,
+    "visits": naming.visits,
     "crowd": stills.crowd,
     "non-faces": stills.non_faces,
 }
@@ -39,8 +42,8 @@ THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "
     help="Keeps enrollments for later runs. They are embedded anew after a change, but not guided anew.",
 )
 @click.option("--processes", type=click.IntRange(1), default=2, help="Of one thread each.")
-@click.option("--screening-fps", type=click.FloatRange(0.5, 30), default=2.0, help="For all visits.")
-@click.option("--replays", type=click.IntRange(0), default=4, help="Visits to replay for each camera.")
+@click.option("--visit-fps", type=click.FloatRange(0.6, 30), default=1.0)
+@click.option("--models", type=click.Path(file_okay=False, path_type=Path), help="Another bundle.")
 def main(parts, work, **options):
     """Measure PARTS, or all of them."""
     os.environ.update(dict.fromkeys(THREAD_LIMITS, "1"))

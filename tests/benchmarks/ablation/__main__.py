@@ -1,6 +1,6 @@
 """What each choice of the deep method is worth, at equal training budgets.
 
-python -m tests.benchmarks.ablations [PART...] [--work DIR] [--training DIR] [--budget X] [--seed S]
+python -m tests.benchmarks.ablation [PART...] [--work DIR] [--training DIR] [--budget X] [--seed S]
 """
 
 from pathlib import Path
@@ -14,8 +14,7 @@ from sensors.simulated.subjects import Subject
 from tests.benchmarks.ablation.net_f_input import net_f_input
 from tests.benchmarks.ablation.net_n_input import net_n_input
 from tests.benchmarks.ablation.scorers import scorers
-from tests.benchmarks.rendered.bench import ICT_MODEL, ict_heads
-from tests.benchmarks.rendered.stills import PEOPLE
+from tests.benchmarks.rendered.bench import ICT_MODEL, PEOPLE, ict_heads
 
 PARTS = {"net-n-input": net_n_input, "net-f-input": net_f_input, "scorers": scorers}
 FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
@@ -26,9 +25,7 @@ FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 @click.option(
     "--work", type=FOLDER, default="training-work/ablations", help="Cached samples and checkpoints."
 )
-@click.option(
-    "--training", type=FOLDER, default="training-work", help="Training's scenes and fits are shared."
-)
+@click.option("--training", type=FOLDER, default="training-work", help="Training's scenes are shared.")
 @click.option(
     "--budget", type=click.FloatRange(0, min_open=True), default=1.0, help="Scales samples and steps."
 )
@@ -37,10 +34,9 @@ FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 def main(parts, work, training, budget, people, seed):
     """Train and measure the arms of PARTS, or of all of them. Run it again to resume."""
     work.mkdir(parents=True, exist_ok=True)
-    for shared in ("scenes", "fits"):
-        (training / shared).mkdir(parents=True, exist_ok=True)
-        if not (work / shared).exists():
-            (work / shared).symlink_to(training / shared)
+    (training / "scenes").mkdir(parents=True, exist_ok=True)
+    if not (work / "scenes").exists():
+        (work / "scenes").symlink_to(training / "scenes")
     recipe = Recipe(SHIPPED.folder, work, ICT_MODEL, seed, torch.device("cpu"), budget)
     subjects = [Subject(ict_heads(), 0, index) for index in range(people)]
     for name in parts or PARTS:

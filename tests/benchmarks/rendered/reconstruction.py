@@ -1,6 +1,6 @@
 """Pose and shape errors on rendered ICT people whom training never saw.
 
-python -m tests.benchmarks.rendered_faces
+python -m tests.benchmarks.rendered.reconstruction
 """
 
 from collections import defaultdict
@@ -60,10 +60,11 @@ def angle_deg(one, other):
 def net_n_alone(recognizer, frame):
     """The face's parameters, in camera axes, at the detector's best candidate, without refinement."""
     z_mm = torch.from_numpy(frame.millimetres())
-    centres_mm, _ = recognizer.stages.detector.candidates_mm(z_mm, frame.intrinsics)
+    centres_mm, _ = recognizer.stages.reconstructor.detector.candidates_mm(z_mm, frame.intrinsics)
     crops = crop_faces(z_mm, frame.intrinsics, centres_mm[:1])
     return decode(
-        recognizer.stages.net_n(hha(crops.relief_mm, crops.distance_mm)), recognizer.stages.model.shape_modes
+        recognizer.stages.reconstructor.net_n(hha(crops.relief_mm, crops.distance_mm))[0],
+        recognizer.stages.model.shape_modes,
     )[0].in_camera(crops)
 
 

@@ -1,0 +1,118 @@
+"""One fit read on the CPU: its mesh and pose, what it saw of the skin, and what kept it from seeing more."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from recognition.deep.quality import QualitySettings
+from recognition.deep.reconstruction import Fits
+from recognition.face import Cover, HeadPose, Reconstruction, Status
+from recognition.morphable.face_model import FaceModel
+from recognition.morphable.sites import Sites
+from recognition.scoring.observations import surface_embedding
+from sensors.frame import DepthFrame
+from sensors.geometry.pose import head_angles_deg
+
+# Centre and radius, seen from the front in head axes.
+_NOSE, _MOUTH, _EYES = (0, 0, 16), (0, -35, 22), ((-32, 32, 16), (32, 32, 16))
+
+
+class Measurement:
+    def __init__(
+        self,
+        frame: DepthFrame,
+        fits: Fits,
+        row: int,
+        model: FaceModel,
+        sites: Sites,
+        settings: QualitySettings,
+    ) -> None:
+        """`fits` are on the CPU."""
+        self.frame, self._sites, self._settings = frame, sites, settings
+        fit = fits[row]
+        shape, expression = np.split(fit.coefficients.numpy().copy(), [model.shape_modes])
+        arrays = (
+            part.numpy().copy()
+            for part in (fit.rotation, fit.translation_mm, fit.vertices_mm, fit.neutral_mm)
+        )
+        rotation, translation_mm, vertices_mm, neutral_mm = arrays
+        self.mesh = Reconstruction(
+            shape, expression, rotation, translation_mm, vertices_mm, neutral_mm, model.triangles
+        )
+        self.points_mm = (rotation @ vertices_mm.T + translation_mm[:, None]).T
+        """(V, 3) in camera axes."""
+        self.pose = HeadPose(*head_angles_deg(self.points_mm[0], rotation))
+
+        gaps_mm, self._residuals_mm, self._visible, self._measured, skin = fit.comparison.numpy()
+        self._heights_mm, self._skin = fit.heights_mm.numpy(), self._visible * skin
+        sizes_mm = np.abs(self._residuals_mm)
+        on_skin = sizes_mm[self._skin > 0.5]
+        median_mm = float(np.median(on_skin)) if on_skin.size else math.inf
+        tolerance_mm = max(settings.tolerance_mm, settings.tolerance_medians * median_mm)
+        matched = sizes_mm < tolerance_mm
+        self._matched = self._skin @ matched / max(self._skin.sum(), 1)
+        # Geman and McClure's weight, so wide that it spares noise and removes only what NetN took for skin.
+        self._weights = self._skin / np.square(1 + np.square(sizes_mm / (2 * tolerance_mm)))
+
+        explained = (self._visible * self._measured) @ (matched | (gaps_mm > 0)) / max(self._visible.sum(), 1)
+        probability, rms_mm = float(fit.probability), median_mm / 0.6745
+        self.is_face = bool(
+            probability >= settings.min_face_probability
+            and explained >= settings.min_explained
+            and (rms_mm <= settings.max_face_residual_mm or probability >= settings.sure_probability)
+        )
+
+    @cached_property
+    def embedding(self) -> np.ndarray:
+        nose_mm, angles_deg = self.points_mm[0], (self.pose.yaw_deg, self.pose.pitch_deg)
+        pixel_mm = float(nose_mm[2] / self.frame.intrinsics.fx)
+        surface = self._heights_mm, self._residuals_mm, self._weights
+        return surface_embedding(self._sites, *surface, self.mesh.expression, pixel_mm, nose_mm, angles_deg)
+
+    @cached_property
+    def cover(self) -> Cover | None:
+        sites = self._sites
+        visible, skin = sites.means(self._visible), sites.means(self._skin)
+
+        def hidden(area: np.ndarray) -> float:
+            return 1 - (area @ skin + 1e-3) / (area @ visible + 1e-3)
+
+        def is_hidden(region: tuple[float, float, float]) -> bool:
+            return hidden(np.linalg.norm(sites.places_mm[:, :2] - region[:2], axis=1) < region[2]) > 0.6
+
+        if hidden(sites.inner_share) < self._settings.covered_share:
+            return None
+        if all(map(is_hidden, (_NOSE, _MOUTH))):
+            return Cover.MASK
+        return Cover.GLASSES if all(map(is_hidden, _EYES)) else Cover.OTHER
+
+    @property
+    def limit(self) -> Status:
+        if self.cover:
+            return Status.OCCLUDED
+        if math.hypot(self.pose.yaw_deg, self.pose.pitch_deg) > self._settings.turned_deg:
+            return Status.TURNED_AWAY
+        return Status.TOO_FAR if self.points_mm[0, 2] > self._settings.near_enough_mm else Status.LOW_QUALITY
+
+    def problem(self, information: float = math.inf) -> Status | None:
+        """Why the frame cannot count at all, if it cannot."""
+        settings = self._settings
+        if self._is_clipped():
+            return Status.TOO_CLOSE
+        if abs(self.pose.yaw_deg) > settings.max_yaw_deg or abs(self.pose.pitch_deg) > settings.max_pitch_deg:
+            return Status.TURNED_AWAY
+        if information < settings.min_information:
+            return self.limit
+        if self._matched < settings.min_matched:
+            return Status.OCCLUDED if self.cover else Status.LOW_QUALITY
+        return None
+
+    def _is_clipped(self) -> bool:
+        """Inside a camera's near limit the nose vanishes first, and nothing in the image is nearer."""
+        z_mm, depth = self.points_mm[:, 2], self.frame.depth
+        nearest = int(z_mm.argmin())
+        if self._measured[nearest] or z_mm[nearest] > self._settings.furthest_near_limit_mm:
+            return False
+        nearest_measured_mm = depth[depth > 0].min() * self.frame.unit_mm
+        return bool(z_mm[nearest] < nearest_measured_mm - self._settings.clipped_mm)

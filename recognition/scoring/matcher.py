@@ -1,0 +1,132 @@
+"""Log-likelihood ratios of "this enrolled person" to "someone else", for everyone in a gallery."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from recognition.face import Face
+from recognition.recognizer import VISIT_LOOKS
+from recognition.scoring.plda import Gaussian, predictive
+from recognition.scoring.scorer import Evidence, Scorer
+from recognition.scoring.thresholds import PRIOR_PEOPLE
+from recognition.threads import one_thread
+
+
+@dataclass(frozen=True)
+class MatcherSettings:
+    shortlist: int = 3
+    """So many people are scored exactly. The others are scored as if they were enrolled as usual."""
+    mean_prior_people: float = 5.0
+    """One camera or one family moves a whole gallery, so its own mean soon outweighs the trained one."""
+    relative_kinship: float = 0.5
+    relatives_per_stranger: float = 0.05
+    """Someone else may be a relative of an enrolled person. This is the prior for that."""
+    nuisance_penalty: float = 2.0
+    """Nats for each unit of nuisance beyond the usual. A linear model holds less well for a face that a wrong
+    calibration has stretched that far."""
+    covered_below: float = 0.75
+    """A view that shows less than this share of what the person's best view shows is another look."""
+    cached_people: int = 200
+
+
+class PldaMatcher:
+    """The population that strangers come from is adapted to the gallery, less the person who is scored."""
+
+    def __init__(
+        self, scorer: Scorer, people: Sequence[np.ndarray], settings: MatcherSettings = MatcherSettings()
+    ) -> None:
+        self._scorer, self._people, self._settings = scorer, people, settings
+        plda = scorer.plda
+        heights_mm = np.array([np.add.reduce(views[:, : len(plda.mean_mm)]) / len(views) for views in people])
+        self._estimates = (heights_mm - plda.mean_mm) @ plda.typical_gain
+        self._sum = self._estimates.sum(axis=0, dtype=float)
+        self._scatter = (self._estimates.T @ self._estimates).astype(float)
+        self._kinships = np.array([1.0, 0.0, settings.relative_kinship])
+        self._log_relative_prior = math.log(settings.relatives_per_stranger / (len(people) + PRIOR_PEOPLE))
+        self._looks = lru_cache(settings.cached_people)(self._predict_looks)
+
+        self._mean, between = self._population(self._sum, self._scatter, len(people))
+        total = between + np.diag(plda.shared)
+        gain = plda.shared[:, None] * np.linalg.inv(total)
+        covariances = [plda.typical_covariance, total - gain @ (total - plda.typical_covariance) @ gain.T]
+        self._typical = Gaussian.from_moments(self._mean, np.array(covariances))
+        self._typical_gains = self._typical.precision @ np.array([np.eye(len(gain)), gain])
+        self._typical_quadratic = self._typical_gains[0] - gain.T @ self._typical_gains[1]
+        self._typical_integrals = self._typical.log_integral()
+        self._offsets = self._estimates - self._mean.astype(np.float32)
+
+    def scores(self, faces: Sequence[Face]) -> np.ndarray:
+        return self.compare(self._scorer.evidence([face.embedding for face in faces]))
+
+    @one_thread()
+    def compare(self, probe: Evidence) -> np.ndarray:
+        """(people,). Nobody outside the shortlist scores above anyone in it."""
+        count = self._settings.shortlist
+        if len(self._people) <= count:
+            return np.array([self.exact_score(probe, row) for row in range(len(self._people))])
+        scores = self._approximate_scores(probe)
+        rows = np.argpartition(-scores, count)[:count].tolist()
+        exact = [self.exact_score(probe, row) for row in rows]
+        scores -= max(np.delete(scores, rows).max() - min(exact) + 0.01, 0)
+        scores[rows] = exact
+        return scores
+
+    def exact_score(self, probe: Evidence, row: int) -> float:
+        """That of the person's best look."""
+        densities, log_integrals = self._looks(row)
+        same, stranger, relative = ((densities * probe.likelihood).log_integral() - log_integrals).T
+        other = np.logaddexp(stranger, relative + self._log_relative_prior)
+        return float((same - other).max())
+
+    def threshold(self, stranger_rate: float, *, looks: int = VISIT_LOOKS) -> float:
+        return self._scorer.thresholds.score(len(self._people), stranger_rate, looks)
+
+    def refutes(self, face: Face, row: int, stranger_rate: float) -> bool:
+        probe = self._scorer.evidence([face.embedding])
+        return self.exact_score(probe, row) < min(probe.doubt_score(), 0)
+
+    def _population(
+        self, total: np.ndarray, scatter: np.ndarray, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The MAP mean and between-person covariance, from the sum and scatter of so many estimates."""
+        plda = self._scorer.plda
+        mean = total / (count + self._settings.mean_prior_people)
+        scatter = scatter - np.outer(mean, total) - np.outer(total - count * mean, mean)
+        spread = PRIOR_PEOPLE * np.eye(len(mean)) + scatter + count * plda.typical_covariance
+        own = np.sqrt(1 - plda.shared)
+        return mean, own[:, None] * spread * own / (PRIOR_PEOPLE + count)
+
+    def _predict_looks(self, row: int) -> tuple[Gaussian, np.ndarray]:
+        """The densities (looks, kinships) of a probe, and the logarithms to divide them by."""
+        scorer, views, own = self._scorer, self._people[row], self._estimates[row].astype(float)
+        population = self._population(
+            self._sum - own, self._scatter - np.outer(own, own), len(self._people) - 1
+        )
+        sites = len(scorer.sites)
+        seen = views[:, sites : 2 * sites] @ scorer.sites.inner_share
+        # The bare views also stand on their own, so that adding a covered look cannot lower their score.
+        bare = seen >= self._settings.covered_below * seen.max()
+        looks = [scorer.measure(look) for look in ([views] if bare.all() else [views[bare], views[~bare]])]
+        each = [
+            predictive(*population, scorer.plda.shared, look.likelihood, self._kinships) for look in looks
+        ]
+        densities = Gaussian(np.array([one.precision for one in each]), np.array([one.shift for one in each]))
+        log_integrals = densities.log_integral()
+        log_integrals[:, 0] += [
+            self._settings.nuisance_penalty * scorer.excess_nuisance(look) for look in looks
+        ]
+        return densities, log_integrals
+
+    def _approximate_scores(self, probe: Evidence) -> np.ndarray:
+        """With one covariance for everyone, the score is a quadratic form in a person's estimate."""
+        joint = self._typical * probe.likelihood
+        means, covariances = joint.moments()
+        gains = self._typical_gains
+        quadratic, linear = gains.mT @ covariances @ gains, ((means - self._mean)[:, None] @ gains)[:, 0]
+        constant = joint.log_integral() - self._typical_integrals
+        form = (quadratic[0] - quadratic[1] - self._typical_quadratic) / 2
+        pulled = self._offsets @ form.astype(np.float32) + (linear[0] - linear[1]).astype(np.float32)
+        return np.einsum("nd,nd->n", pulled, self._offsets) + (constant[0] - constant[1])

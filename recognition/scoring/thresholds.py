@@ -1,0 +1,27 @@
+"""The log-likelihood ratio that wins a name, for a false positive identification rate (FPIR)."""
+
+import math
+from dataclasses import dataclass
+
+from recognition.recognizer import VISIT_LOOKS
+
+PRIOR_PEOPLE = 60
+"""The trained population counts as this many people beside those who are enrolled. A small gallery cannot
+show how its own population differs, so it gets the threshold of one that is this much larger."""
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """A stranger reaches a likelihood ratio of L against any of N people with a chance of at most N / L.
+
+    That bound is loose by a factor, whose logarithm training measures.
+    """
+
+    still_offset: float
+    visit_offset: float
+    """For a face that has gone unnamed for a whole visit, in which every new pose is another chance."""
+
+    def score(self, people: int, stranger_rate: float, looks: int) -> float:
+        elapsed = min(math.log(looks, VISIT_LOOKS), 1) ** 2
+        offset = self.still_offset + elapsed * (self.visit_offset - self.still_offset)
+        return math.log((people + PRIOR_PEOPLE) / stranger_rate) + offset

@@ -1,0 +1,1 @@
+"""Fits the scorer: its error model, its PLDA and its thresholds."""

@@ -1,0 +1,139 @@
+"""How a rendered person comes before a camera, and the frames that this gives."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sensors.simulated.bodies.people import Person, with_fuller_cheeks
+from sensors.simulated.covers.wardrobe import COVERS
+from sensors.simulated.noise import SENSORS
+from sensors.simulated.portraits import portrait
+from sensors.simulated.subjects import ENROLLMENT_POSES_DEG, SMALL_POSE_DEG
+from sensors.simulated.visits import Act, Mark, Visit
+from tests.benchmarks.filming import FPS, film, place_mm
+
+VISIT_S = 30
+ACT_LENGTHS_S = (3, 7)
+# During a visit the distance varies by this share either way.
+VISIT_SWAY = 0.15
+
+
+@dataclass(frozen=True)
+class Setup:
+    camera: str
+    distance_mm: float
+    noise: float = 1.0
+    """A factor on the published best case."""
+    cover: str | None = None
+    same_cover: bool = False
+    """Whether everyone wears a cover of the very same shape."""
+    pitch_deg: float = 0.0
+    focal: float = 1.0
+    """This and the next are factors on the true values, with which the frames are read."""
+    unit: float = 1.0
+    cheeks_mm: float = 0.0
+    kinship: float = 1.0
+    """Below 1, a relative comes, whose coefficients have this correlation with the person's."""
+    seconds: float = 0.0
+    """0 for a still."""
+    talks: bool = False
+
+    @property
+    def sensor(self):
+        return SENSORS[self.camera].noisier(self.noise)
+
+    def __str__(self):
+        usual = vars(Setup(self.camera, self.distance_mm))
+        details = [f"{key} {value}" for key, value in vars(self).items() if value != usual[key]]
+        return ", ".join([f"{self.sensor.name} at {self.distance_mm / 1000:g} m", *details])
+
+    def person(self, subject, rng):
+        own = rng.standard_normal(len(subject.coefficients))
+        coefficients = self.kinship * subject.coefficients + (1 - self.kinship**2) ** 0.5 * own
+        person = Person.dressed(subject.heads, coefficients, rng)
+        if self.cheeks_mm:
+            person = with_fuller_cheeks(person, self.cheeks_mm, rng)
+        if self.cover:
+            person = COVERS[self.cover](
+                person, np.random.default_rng(subject.seed) if self.same_cover else rng
+            )
+        return person
+
+    def still(self, subject, take="probe", pose_deg=(0, 0, 0)):
+        """With its own hair, clothes, cover, noise and small pose."""
+        rng = subject.rng(f"{take} on {self}")
+        angles_deg = rng.normal(0, SMALL_POSE_DEG, 3) + pose_deg + (0, self.pitch_deg, 0)
+        person = self.person(subject, rng)
+        return self._as_read(portrait(person, self.sensor, rng, self.distance_mm, tuple(angles_deg)).frame)
+
+    def enrollment(self, subject, stills):
+        return [self.still(subject, take, pose) for take, pose in enumerate(ENROLLMENT_POSES_DEG[:stills])]
+
+    def frames(self, subject):
+        """The still, or the video at 30 fps."""
+        if not self.seconds:
+            return [self.still(subject)]
+        rng = subject.rng(f"video on {self}")
+        place = place_mm(self.distance_mm, rng)
+        # An act fades in and out, so it runs on beyond the clip.
+        marks = [Mark(-1, place, Act.TALK if self.talks else Act.REST), Mark(self.seconds + 1, place)]
+        return self._filmed(subject, marks, self.distance_mm, self.seconds, FPS, rng)
+
+    def visit(self, subject, fps):
+        """30 s of resting, looking about, talking and changing distance."""
+        rng = subject.rng(f"visit on {self}")
+        acts, marks, time_s = rng.permutation(list(Act)), [], 0.0
+        while not marks or marks[-1].time_s < VISIT_S:
+            distance_mm = self.distance_mm * rng.uniform(1 - VISIT_SWAY, 1 + VISIT_SWAY)
+            marks.append(Mark(time_s, place_mm(distance_mm, rng), acts[len(marks) % len(acts)]))
+            time_s += rng.uniform(*ACT_LENGTHS_S)
+        return self._filmed(subject, marks, self.distance_mm * (1 - VISIT_SWAY), VISIT_S, fps, rng)
+
+    def _filmed(self, subject, marks, nearest_mm, seconds, fps, rng):
+        rest_deg = rng.normal((0, self.pitch_deg, 0), SMALL_POSE_DEG)
+        visit = Visit(self.person(subject, rng), marks, tuple(rest_deg))
+        return map(self._as_read, film(self.sensor, [visit], nearest_mm, seconds, rng, fps))
+
+    def _as_read(self, frame):
+        lens = frame.intrinsics
+        wrong = replace(lens, fx=self.focal * lens.fx, fy=self.focal * lens.fy)
+        return replace(frame, intrinsics=wrong, unit_mm=self.unit * frame.unit_mm)
+
+
+@dataclass(frozen=True)
+class Condition:
+    enrolled_on: Setup
+    probed_on: Setup
+    stills: int | None = len(ENROLLMENT_POSES_DEG)
+    """Of the enrollment; None for guidance."""
+
+
+KINECT, KINECT_2, D435 = Setup("azure-kinect", 700), Setup("kinect-v2", 700), Setup("d435", 500)
+VIDEOS = (
+    Condition(D435, Setup("d435", 700, seconds=1), None),
+    Condition(D435, Setup("d435", 600, noise=1.5, seconds=1), None),
+    Condition(D435, Setup("d435", 1000, seconds=3, talks=True), None),
+    Condition(KINECT_2, Setup("kinect-v2", 1500, seconds=1)),
+    Condition(KINECT, Setup("azure-kinect", 2000, seconds=1)),
+)
+CROSS_CAMERA = tuple(Condition(D435, Setup(name, 800, seconds=1), None) for name in ("azure-kinect", "d415"))
+_COVERED = [
+    replace(KINECT, cover=cover, pitch_deg=-10.0 if cover == "cap" else 0.0)
+    for cover in ("lens holes", "fringe over an eye", "cap", "beard", "opaque lenses", "surgical mask")
+]
+COVERED = tuple(Condition(KINECT, setup) for setup in (KINECT, *_COVERED))
+SHARED = tuple(
+    Condition(setup, setup)
+    for setup in (
+        *(replace(setup, same_cover=True) for setup in _COVERED),
+        *(replace(KINECT, focal=focal) for focal in (0.8, 1.2, 1.4)),
+        *(replace(KINECT, unit=unit) for unit in (0.8, 1.25)),
+    )
+)
+CHANGED = (
+    Condition(KINECT, replace(KINECT, kinship=0.5)),
+    Condition(KINECT, replace(KINECT, kinship=0.75)),
+    Condition(KINECT, replace(KINECT, cheeks_mm=4.0)),
+    Condition(KINECT, replace(KINECT, focal=1.03)),
+    Condition(KINECT, replace(KINECT, focal=0.97, cheeks_mm=4.0)),
+)

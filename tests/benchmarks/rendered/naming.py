@@ -1,0 +1,161 @@
+"""Who gets a name under each condition: the person, and the same frames as a stranger's."""
+
+from collections import Counter
+from dataclasses import replace
+
+from recognition.enrollment.views import enroll_from_frames
+from recognition.errors import EnrollmentError
+from recognition.tracking.identifier import Identifier
+from tests.benchmarks.rendered import conditions
+from tests.benchmarks.rendered.bench import FIRST_STRANGER, PEOPLE, LoadedGallery
+
+VISITORS = 50
+# Each stranger meets this many galleries of one.
+LONE_HOSTS = 2
+
+
+def video(bench):
+    """Noisy and distant cameras. A person counts as named on the clip's last frame."""
+    _report(bench, conditions.VIDEOS)
+
+
+def cross_camera(bench):
+    """Enrolled on one camera, and a second of video on another."""
+    _report(bench, conditions.CROSS_CAMERA)
+
+
+def covered(bench):
+    """Enrolled bare-faced, and one still in a cover."""
+    _report(bench, conditions.COVERED)
+
+
+def shared(bench):
+    """The enrolled and the probe share a cover of the very same shape, or a wrong calibration."""
+    _report(bench, conditions.SHARED)
+
+
+def changed(bench):
+    """Relatives, who should not get the name, and changes that should not lose it."""
+    _report(bench, conditions.CHANGED)
+
+
+def visits(bench):
+    """Strangers turn, talk and change distance for 30 s, under each condition."""
+    options, total = bench.options, Counter()
+    for number, condition in enumerate((*conditions.VIDEOS, *conditions.COVERED, *conditions.SHARED)):
+        gallery = bench.gallery(condition.enrolled_on, options.scaled(PEOPLE), condition.stills)
+        first, count = 2 * FIRST_STRANGER + 1000 * number, options.scaled(VISITORS)
+        setup = replace(condition.probed_on, seconds=0, talks=False)
+        tally = sum(bench.run(_visits, range(first, first + count), gallery, setup), Counter())
+        print(f"  {setup}\n    {_strangers(tally, count)}", flush=True)
+        total += tally + Counter(visits=count)
+    print(f"  all\n    {_strangers(total, total['visits'])}")
+
+
+def mixed_enrollment(bench):
+    """Two stills under one name: of two people, which should be refused, and of one, which should not."""
+    count = bench.options.scaled(PEOPLE)
+    tally = sum(bench.run(_pairs, range(count)), Counter())
+    print(
+        f"  refused: {tally['two']} of {count} pairs of two people, {tally['one']} of {count} of one person"
+    )
+
+
+class _SharedAnalysis:
+    """Lets several identifiers see one frame for the cost of one, for as long as their tracks agree."""
+
+    def __init__(self, recognizer):
+        self._recognizer, self._frame, self._faces = recognizer, None, {}
+
+    def __getattr__(self, name):
+        return getattr(self._recognizer, name)
+
+    def analyze(self, frame, previous=(), search=True):
+        if frame is not self._frame:
+            self._frame, self._faces = frame, {}
+        key = (tuple(face.nose_mm for face in previous), search)
+        if key not in self._faces:
+            self._faces[key] = self._recognizer.analyze(frame, previous, search)
+        return self._faces[key]
+
+
+def _report(bench, rows):
+    count = bench.options.scaled(PEOPLE)
+    for condition in rows:
+        own = bench.gallery(condition.enrolled_on, count, condition.stills)
+        others = bench.gallery(condition.enrolled_on, count, condition.stills or 5, FIRST_STRANGER)
+        tally = sum(bench.run(_probes, range(count), own, others, condition.probed_on), Counter())
+        unnamed = {key.removeprefix("as "): n for key, n in tally.most_common() if key.startswith("as ")}
+        print(f"  {condition.probed_on}")
+        print(f"    named {tally['right'] / count:.1%} of {count}, {tally['wrong']} wrongly; else {unnamed}")
+        print(f"    {_strangers(tally, count)}", flush=True)
+
+
+def _strangers(tally, count):
+    return (
+        f"strangers named: {tally['crowd']} of {count} by the whole gallery, "
+        f"{tally['lone']} of {LONE_HOSTS * count} by a gallery of one"
+    )
+
+
+def _lone_identifiers(recognizer, gallery, index):
+    names = list(gallery.loaded)
+    hosts = [names[(LONE_HOSTS * index + turn) % len(names)] for turn in range(LONE_HOSTS)] if names else []
+    return [Identifier(recognizer, LoadedGallery({name: gallery.loaded[name]})) for name in hosts]
+
+
+def _watched(identifiers, frames):
+    """For each identifier, the names that it gave on any frame; and the first one's last result."""
+    names = [set() for _ in identifiers]
+    for identifier in identifiers:
+        identifier.reset()
+    for frame in frames:
+        results = [identifier.identify(frame) for identifier in identifiers]
+        for given, result in zip(names, results, strict=True):
+            given.update(seen.name for seen in result.faces if seen.name)
+    return names, results[0]
+
+
+def _probes(options, own, others, setup, indices):
+    recognizer, tallies = _SharedAnalysis(options.recognizer), []
+    crowds = [Identifier(recognizer, gallery) for gallery in (own, others)]
+    for index in indices:
+        subject = options.subject(index)
+        identifiers = crowds + _lone_identifiers(recognizer, others, index)
+        (given, crowd, *lone), last = _watched(identifiers, setup.frames(subject))
+        tally = Counter(wrong=bool(given - {subject.name}), crowd=bool(crowd), lone=sum(map(bool, lone)))
+        seen = next(iter(last.faces), None)
+        tally[
+            "right" if seen and seen.name == subject.name else f"as {seen.status if seen else 'no face'}"
+        ] = 1
+        tallies.append(tally)
+    return tallies
+
+
+def _visits(options, gallery, setup, indices):
+    recognizer, tallies = _SharedAnalysis(options.recognizer), []
+    everyone = Identifier(recognizer, gallery)
+    for index in indices:
+        identifiers = [everyone, *_lone_identifiers(recognizer, gallery, index)]
+        (crowd, *lone), _ = _watched(identifiers, setup.visit(options.subject(index), options.visit_fps))
+        tallies.append(Counter(crowd=bool(crowd), lone=sum(map(bool, lone))))
+    return tallies
+
+
+def _pairs(options, indices):
+    def is_refused(*frames):
+        try:
+            return (
+                enroll_from_frames(options.recognizer, LoadedGallery({}), "Both", frames).conflict is not None
+            )
+        except EnrollmentError:
+            return True
+
+    still, tallies = conditions.KINECT.still, []
+    for index in indices:
+        one, other = options.subject(index), options.subject(FIRST_STRANGER + index)
+        first = still(one)
+        tallies.append(
+            Counter(two=is_refused(first, still(other)), one=is_refused(first, still(one, "again")))
+        )
+    return tallies

@@ -1,0 +1,111 @@
+"""The shipped scorer on embeddings drawn from its own model, so that thousands of people are cheap."""
+
+import numpy as np
+import pytest
+
+from recognition.models.bundle import SHIPPED
+from recognition.scoring.files import load_error_model
+from recognition.scoring.matcher import PldaMatcher
+from recognition.scoring.scorer import SurfaceErrors
+from recognition.training.scoring.real_faces import real_faces
+from sensors.simulated.noise import SENSORS
+from tests.recognition.deep.test_pipeline import shot
+
+RATE = 0.01
+
+
+class Population:
+    """People as the PLDA has them, seen under the conditions of one frame from a noisy camera."""
+
+    def __init__(self, recognizer):
+        self.scorer = recognizer.scorer
+        self.sites, self.errors = load_error_model(SHIPPED)
+        self.like = recognizer.analyze(shot(sensor=SENSORS["d435"], distance_mm=750).frame)[0].embedding
+        pool, covariance = SurfaceErrors(self.sites, self.errors)(self.like[None])
+        self.count = len(self.sites)
+        self.bias_mm = self.like[: self.count] - pool.heights_mm
+        self.error_root = np.linalg.cholesky(covariance.astype(float)).T * (pool.weights >= 0.2)
+
+    def draw(self, people, views, seed, offset=0.0, spread=1.0):
+        """Embeddings (people, views, D)."""
+        rng, plda = np.random.default_rng(seed), self.scorer.plda
+        latents = offset + spread * np.sqrt(1 - plda.shared) * rng.standard_normal(
+            (people, 1, len(plda.shared))
+        )
+        errors_mm = rng.standard_normal((people, views, self.count)) @ self.error_root
+        embeddings = np.tile(self.like, (people, views, 1))
+        embeddings[..., : self.count] = plda.mean_mm + self.bias_mm + latents @ plda.loadings_mm.T + errors_mm
+        return embeddings
+
+    def named(self, matcher, probes):
+        """The row of the name that each probe gets on a first look; -1 for none."""
+        scores = np.array([matcher.compare(self.scorer.measure(probe[None])) for probe in probes])
+        return np.where(scores.max(axis=1) >= matcher.threshold(RATE, looks=1), scores.argmax(axis=1), -1)
+
+
+@pytest.fixture(scope="module")
+def population(recognizer):
+    return Population(recognizer)
+
+
+@pytest.mark.parametrize("count", [1, 100, 2000])
+def test_the_stranger_rate_holds_as_the_gallery_grows(population, count):
+    people = population.draw(count, 2, seed=count)
+    matcher = PldaMatcher(population.scorer, people[:, :1])
+    assert np.mean(population.named(matcher, population.draw(300, 1, seed=0)[:, 0]) >= 0) <= RATE
+    rows = population.named(matcher, people[:100, 1])
+    assert np.mean((rows != np.arange(len(rows))) & (rows >= 0)) <= RATE
+    assert count == 1 or np.mean(rows >= 0) > 0.5
+
+
+def test_a_population_that_lies_off_the_trained_one_and_varies_less_keeps_the_rate(population):
+    offset = 0.7 * np.random.default_rng(9).standard_normal(len(population.scorer.plda.shared))
+    people, strangers = (population.draw(count, 1, count, offset, spread=0.7) for count in (100, 300))
+    assert np.mean(population.named(PldaMatcher(population.scorer, people), strangers[:, 0]) >= 0) <= RATE
+
+
+def test_the_shortlist_holds_whoever_would_win_and_is_scored_exactly(population):
+    people = population.draw(60, 2, seed=3)
+    matcher = PldaMatcher(population.scorer, people[:, :1])
+    for probe in map(population.scorer.measure, people[:8, 1:]):
+        exact, scores = [matcher.exact_score(probe, row) for row in range(60)], matcher.compare(probe)
+        assert (scores.argmax(), scores.max()) == (np.argmax(exact), pytest.approx(max(exact), abs=1e-4))
+        assert np.corrcoef(exact, scores)[0, 1] > 0.8
+
+
+def test_the_threshold_rises_with_strictness_with_the_gallery_and_over_a_visit(population):
+    one, many = (PldaMatcher(population.scorer, population.draw(count, 1, 1)) for count in (1, 50))
+    assert one.threshold(0.1) < one.threshold(RATE) < many.threshold(RATE)
+    assert many.threshold(RATE, looks=1) < many.threshold(RATE, looks=30) < many.threshold(RATE)
+    assert many.threshold(RATE, looks=100_000) == many.threshold(RATE)
+
+
+def test_frames_add_information_until_only_what_they_share_is_left(population):
+    (frames,) = population.draw(1, 200, seed=4)
+    one, ten, hundred, all_of_them = (
+        population.scorer.measure(frames[:n]).information for n in (1, 10, 100, 200)
+    )
+    assert 1.1 * one < ten < hundred
+    assert all_of_them < 1.01 * hundred
+
+
+def test_what_was_not_seen_as_skin_has_no_say(population):
+    ((enrolled, probe),) = population.draw(1, 2, seed=5)
+    matcher, count = PldaMatcher(population.scorer, [enrolled[None]]), population.count
+    below = np.flatnonzero(population.sites.places_mm[:, 1] < 0)
+    whole = population.scorer.measure(probe[None])
+    probe[count + below] = 0
+    upper = population.scorer.measure(probe[None])
+    probe[below] += 15
+    assert upper.information < 0.7 * whole.information
+    assert matcher.compare(population.scorer.measure(probe[None])) == pytest.approx(matcher.compare(upper))
+
+
+def test_calibration_finds_where_real_people_lie_and_how_else_they_err(population):
+    people, count = population.draw(5, 30, seed=6, spread=0.0), population.count
+    bump = np.exp(-np.square(population.sites.places_mm[:, :2] - (35, -5)).sum(axis=1) / 60)
+    people[..., :count] += 1.0 + 12 * np.random.default_rng(0).standard_normal((5, 30, 1)) * bump
+    real = real_faces(list(people), population.sites, population.errors)
+    assert np.median(real.mean_mm - population.scorer.plda.mean_mm) == pytest.approx(1, abs=0.3)
+    extra_mm2 = real.extra.constant_mm2 + real.extra.per_expression
+    assert bump @ extra_mm2 @ bump / (bump @ bump) ** 2 == pytest.approx(12**2, rel=0.5)
