@@ -41,7 +41,7 @@ def tiny_bundle(folder):
 
 
 def write_scorer(bundle, model):
-    """People vary as the 3DMM's first modes do, and every kind of error is 0.35 mm whatever the conditions."""
+    """People vary as the 3DMM's first modes do, and every kind of error is 0.35 mm in any conditions."""
     sites, zeros = make_sites(model, FitSettings(sites=SITES)), np.zeros
     sizes = np.vstack([zeros((CONDITIONS, KINDS)), np.full(KINDS, np.log(0.35))])
     regression = zeros(CONDITIONS), np.ones(CONDITIONS), zeros((CONDITIONS + 1, 1)), zeros((1, KINDS)), sizes

@@ -6,6 +6,7 @@ import pytest
 from recognition.models.bundle import SHIPPED
 from recognition.scoring.files import load_error_model
 from recognition.scoring.matcher import PldaMatcher
+from recognition.scoring.observations import Observations
 from recognition.scoring.scorer import SurfaceErrors
 from recognition.training.scoring.real_faces import real_faces
 from sensors.simulated.noise import SENSORS
@@ -107,5 +108,6 @@ def test_calibration_finds_where_real_people_lie_and_how_else_they_err(populatio
     people[..., :count] += 1.0 + 12 * np.random.default_rng(0).standard_normal((5, 30, 1)) * bump
     real = real_faces(list(people), population.sites, population.errors)
     assert np.median(real.mean_mm - population.scorer.plda.mean_mm) == pytest.approx(1, abs=0.3)
-    extra_mm2 = real.extra.constant_mm2 + real.extra.per_expression
+    (expression_mm,) = Observations.of(population.like[None], population.sites).expression_mm
+    extra_mm2 = real.extra.constant_mm2 + real.extra.per_expression * expression_mm**2
     assert bump @ extra_mm2 @ bump / (bump @ bump) ** 2 == pytest.approx(12**2, rel=0.5)
