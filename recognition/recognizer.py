@@ -67,6 +67,8 @@ class Recognizer(Protocol):
     """Views that score lower against each other cannot be enrolled as one person."""
     earlier_frames: int
     """How many frames from before the last half second are worth pooling."""
+    pooling_stride: int
+    """A long run's pool changes little, and is scored anew only every so many frames."""
 
     def analyze(self, frame: DepthFrame, previous: Sequence[Face] = (), search: bool = True) -> list[Face]:
         """Up to MAX_FACES faces, nearest first.

@@ -80,7 +80,7 @@ class ScriptedRecognizer:
     device_name = "script"
     change_score = 0.5
     mismatch_score = -0.5
-    earlier_frames = 0
+    earlier_frames, pooling_stride = 0, 1
 
     def __init__(self, version=0):
         self.version, self._shift = f"scripted-{version}", version

@@ -35,7 +35,7 @@ CODE_REVISION = 1
 class ClassicalRecognizer:
     device_name = "CPU"
     mismatch_score = -math.inf
-    earlier_frames = 0
+    earlier_frames, pooling_stride = 0, 1
 
     def __init__(
         self,

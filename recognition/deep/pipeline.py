@@ -49,6 +49,7 @@ class DeepRecognizer:
         self.bundle, self.settings, self.device = bundle, settings, pick_device(device)
         self.change_score = settings.tracking.change_similarity
         self.earlier_frames = settings.tracking.earlier_frames
+        self.pooling_stride = settings.tracking.pooling_stride
         self._falling_back(self._load)
         self.scorer = scorer or load_scorer(bundle)
         model, sites = self.stages.model, self.scorer.sites

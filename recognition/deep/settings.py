@@ -87,6 +87,8 @@ class TrackingSettings:
     of one run share their noise and their day, and so score far higher than that."""
     earlier_frames: int = 20
     """A track's template reaches back some four seconds, over which a head's sway averages fixed noise."""
+    pooling_stride: int = 5
+    """Every frame is still checked on its own against the template and against the name that it holds."""
     change_similarity: float = 0.2
     """Most strangers' signatures have a smaller cosine, and few pairs of one person's do."""
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from recognition.face import Face
-from recognition.recognizer import VISIT_LOOKS
+from recognition.recognizer import MAX_FACES, VISIT_LOOKS
 from recognition.scoring.plda import Gaussian, predictive
 from recognition.scoring.scorer import Evidence, Scorer
 from recognition.scoring.thresholds import PRIOR_PEOPLE
@@ -47,6 +47,7 @@ class PldaMatcher:
         self._kinships = np.array([1.0, 0.0, settings.relative_kinship])
         self._log_relative_prior = math.log(settings.relatives_per_stranger / (len(people) + PRIOR_PEOPLE))
         self._looks = lru_cache(settings.cached_people)(self._predict_looks)
+        self._compared = lru_cache(2 * MAX_FACES)(self.compare)
 
         self._mean, between = self._population(self._sum, self._scatter, len(people))
         total = between + np.diag(plda.shared)
@@ -59,7 +60,7 @@ class PldaMatcher:
         self._offsets = self._estimates - self._mean.astype(np.float32)
 
     def scores(self, faces: Sequence[Face]) -> np.ndarray:
-        return self.compare(self._scorer.evidence([face.embedding for face in faces]))
+        return self._compared(self._scorer.evidence([face.embedding for face in faces]))
 
     @one_thread()
     def compare(self, probe: Evidence) -> np.ndarray:

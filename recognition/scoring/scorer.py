@@ -16,7 +16,7 @@ from recognition.scoring.plda import Gaussian, Plda, predictive
 from recognition.scoring.thresholds import Thresholds
 
 # The newest frame and the pool of each of several faces, over two frames.
-_CACHED_POOLS = 16
+_CACHED_POOLS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +79,8 @@ class Scorer:
         size = len(plda.shared)
         self._anyone = Gaussian(np.eye(size), np.zeros(size))
         typical = Gaussian(np.linalg.inv(plda.typical_covariance) - np.eye(size), np.zeros(size))
-        self._own_or_not = self._predictive(typical)
-        self._log_integrals = self._own_or_not.log_integral()
+        self._own_or_not, self._log_integrals = self._predictive(typical)
+        self._expecting = lru_cache(_CACHED_POOLS)(lambda evidence: self._predictive(evidence.likelihood))
         self._cached = lru_cache(_CACHED_POOLS)(self._from_bytes)
 
     def evidence(self, embeddings: Sequence[np.ndarray]) -> Evidence:
@@ -102,18 +102,19 @@ class Scorer:
 
     def sameness(self, one: Evidence, other: Evidence) -> float:
         """The log-likelihood ratio that two pieces of evidence are of one face."""
-        densities = self._predictive(other.likelihood)
-        same, different = (densities * one.likelihood).log_integral() - densities.log_integral()
+        densities, log_integrals = self._expecting(other)
+        same, different = (densities * one.likelihood).log_integral() - log_integrals
         return float(same - different)
 
     def excess_nuisance(self, evidence: Evidence) -> float:
         estimate, _ = (self._anyone * evidence.likelihood).moments()
         return max(float(self.plda.nuisance(estimate)) - self.plda.usual_nuisance, 0.0)
 
-    def _predictive(self, enrolled: Gaussian) -> Gaussian:
-        """For the same person and for a stranger, in the trained population."""
+    def _predictive(self, enrolled: Gaussian) -> tuple[Gaussian, np.ndarray]:
+        """For the same person and for a stranger, in the trained population; and their log-integrals."""
         shared = self.plda.shared
-        return predictive(np.zeros(len(shared)), np.diag(1 - shared), shared, enrolled, np.array([1.0, 0.0]))
+        both = predictive(np.zeros(len(shared)), np.diag(1 - shared), shared, enrolled, np.array([1.0, 0.0]))
+        return both, both.log_integral()
 
     def _from_bytes(self, raw: bytes, count: int) -> Evidence:
         return self.measure(np.frombuffer(raw, np.float32).reshape(count, -1))

@@ -22,8 +22,8 @@ DEFAULT_TOP = 3
 KEEP_RATE_FACTOR = 10
 # "Unknown" takes so much evidence that an enrolled person would pass the threshold by this many sigmas.
 DECISIVE_SIGMAS = 1.6
-# A frame that is expected to score this many times the threshold leaves nothing to ask of the person.
-CLEAR_THRESHOLDS = 3.0
+# A frame that is expected to score this many times the threshold is clear enough to trust a score of 0.
+CLEAR_THRESHOLDS = 2.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,13 +167,11 @@ class Identifier:
         enough = math.isinf(expected) or expected - DECISIVE_SIGMAS * math.sqrt(2 * expected) >= threshold
         if not enough:
             return track.face.limit
-        # A better look might settle a near match, unless this one is already as good as they come.
+        # A better look might settle a near match. The clearer this one is, the nearer the match must be.
+        near_match = self.recognizer.information([track.face]) - CLEAR_THRESHOLDS * threshold
         if track.face.cover:
-            undecided = candidates[0].score > -threshold / 2
-        else:
-            alone = self.recognizer.information([track.face])
-            undecided = candidates[0].score > threshold / 2 and alone < CLEAR_THRESHOLDS * threshold
-        return track.face.limit if undecided else Status.UNKNOWN
+            near_match = -threshold / 2
+        return track.face.limit if candidates[0].score > near_match else Status.UNKNOWN
 
     def _rides_out(self, track: Track) -> bool:
         """A name outlasts a few frames that cannot be judged, provided that they still look the same."""

@@ -28,10 +28,11 @@ class TrackTemplate:
         self._recent = deque([first], maxlen=RECENT_FRAMES)
         self._earlier: deque[Face] = deque(maxlen=recognizer.earlier_frames)
         self.faces = [first]
-        """Those that are pooled, oldest first."""
+        """Those that are pooled, oldest first. In a long run the newest few may be yet to join."""
         self._distances: deque[float] = deque(maxlen=RECENT_FRAMES)
         self.mean = first.signature
         self.frames = 1
+        self._admitted: Face | None = None
 
     @property
     def steady(self) -> bool:
@@ -40,8 +41,10 @@ class TrackTemplate:
 
     def admits(self, face: Face) -> bool:
         """Whether the face matches the run, and as closely as the run's own frames usually do."""
-        if not self._recognizer.belongs(face, self.faces):
+        # Tracking asks twice about each face.
+        if face is not self._admitted and not self._recognizer.belongs(face, self.faces):
             return False
+        self._admitted = face
         if len(self._distances) < 2:
             return True
         usual = max(float(np.median(self._distances)), _MIN_SPREAD)
@@ -52,6 +55,7 @@ class TrackTemplate:
         if self.frames >= RECENT_FRAMES and self.frames % EARLIER_STRIDE == 0:
             self._earlier.append(self._recent[0])
         self._recent.append(face)
-        self.faces = [*self._earlier, *self._recent]
         self.mean = pooled(self._recent, [seen.signature for seen in self._recent])
         self.frames += 1
+        if self.frames <= 2 * STEADY_FRAMES or self.frames % self._recognizer.pooling_stride == 0:
+            self.faces = [*self._earlier, *self._recent]
