@@ -4,8 +4,8 @@ from app.live.watching import watch
 from app.sources import open_source
 from recognition.enrollment.guided import Guidance, GuidedEnrollment, Hint, Stage, Step
 from recognition.enrollment.views import Enrollment, enroll_from_frames
-from recognition.errors import EnrollmentError, GalleryError, NameConflictError
-from recognition.face import CurvatureMap, Face, HeadPose, Reconstruction, Status
+from recognition.errors import EnrollmentError, GalleryError, MixedPeopleError, NameConflictError
+from recognition.face import Cover, CurvatureMap, Face, HeadPose, Reconstruction, Status
 from recognition.gallery.gallery import Gallery, ImportReport, OnConflict
 from recognition.gallery.rows import Person
 from recognition.gallery.view import View
@@ -26,6 +26,7 @@ __all__ = [
     "CameraError",
     "CameraProblem",
     "Candidate",
+    "Cover",
     "CurvatureMap",
     "DepthFaceError",
     "DepthFrame",
@@ -47,6 +48,7 @@ __all__ = [
     "Identifier",
     "ImportReport",
     "Intrinsics",
+    "MixedPeopleError",
     "NameConflictError",
     "OnConflict",
     "Person",

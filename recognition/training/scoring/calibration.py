@@ -31,7 +31,7 @@ HELD_OUT_SHARE = 0.4
 
 def calibrate(recipe: Recipe) -> None:
     sites, errors = load_error_model(recipe.bundle)
-    people = _real_people(recipe, sites)
+    people = real_people_of(recipe, sites)
     facts = {"real_people": len(people), "settings": asdict(PldaTraining()) | asdict(ThresholdTraining())}
     records = calibrated(fitted_people(recipe), errors, people)
     with recipe.writing(Part.PLDA, **facts) as file:
@@ -54,7 +54,7 @@ def calibrated(
     return extra, plda, thresholds
 
 
-def _real_people(recipe: Recipe, sites: Sites) -> list[np.ndarray]:
+def real_people_of(recipe: Recipe, sites: Sites) -> list[np.ndarray]:
     if recipe.real_people is None:
         return []
     folders = sorted(path for path in recipe.real_people.iterdir() if path.is_dir())
