@@ -53,6 +53,10 @@ class DepthFrame:
         if self.limits == CameraLimits():
             object.__setattr__(self, "limits", CameraLimits.nominal(str(self.camera), intrinsics.fx))
 
+    @property
+    def is_simulated(self) -> bool:
+        return self.camera.startswith("Simulated ")
+
     def millimetres(self) -> np.ndarray:
         """A fresh (height, width) float32 image of z, with 0 for no measurement."""
         z_mm = np.multiply(self.depth, self.unit_mm, dtype=np.float32)

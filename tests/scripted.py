@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recognition.enrollment.views import enroll_from_frames
-from recognition.face import Face, HeadPose, Reconstruction, Status
+from recognition.face import Cover, Face, HeadPose, Reconstruction, Status
 from recognition.scoring.pooling import pooled
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
@@ -13,7 +13,7 @@ from sensors.lens import Intrinsics
 LENS = Intrinsics.centred(160, 64, 100)
 SIZE = 16
 MARKER, ZERO, SCALE = 60_000, 20_000, 10_000
-PROBLEMS = [None, *Status]
+PROBLEMS, COVERS = [None, *Status], [None, *Cover]
 ANN, BOB, CAT, STRANGER = np.eye(SIZE)[:4]
 
 
@@ -31,13 +31,19 @@ class Seen:
     quality: float = 0.9
     problem: Status | None = None
     z: int = 700
+    cover: Cover | None = None
 
 
 def frame_of(*faces, time_s=0.0):
     depth = np.full((LENS.height, LENS.width), 1500, np.uint16)
     for row, face in enumerate(faces, 30):
         values = np.array([face.yaw / 100, face.pitch / 100, face.quality, *face.look])
-        code = [MARKER, face.z, PROBLEMS.index(face.problem), *np.rint(ZERO + SCALE * values)]
+        code = [
+            MARKER,
+            face.z,
+            PROBLEMS.index(face.problem) + 100 * COVERS.index(face.cover),
+            *np.rint(ZERO + SCALE * values),
+        ]
         depth[row, face.x : face.x + len(code)] = code
     return DepthFrame(depth, LENS, timestamp_s=time_s, camera="Scripted")
 
@@ -109,7 +115,8 @@ class ScriptedRecognizer:
             nose_px=(column, row),
             nose_mm=tuple((frame.intrinsics.rays([column, row]) * z).tolist()),
             pose=HeadPose(100 * yaw, 100 * pitch, 0),
-            problem=PROBLEMS[problem],
+            problem=PROBLEMS[problem % 100],
+            cover=COVERS[problem // 100],
             quality=quality,
             embedding=embedding,
             signature=embedding,

@@ -15,15 +15,14 @@ _SHAPES = {
     "a3 3 0 0 1-3 3h-2M7 22H5a3 3 0 0 1-3-3v-2M12 5.5c3.2 0 5 2.3 5 5.5 0 4-2.3 7.5-5 7.5S7 15 7 11"
     'c0-3.2 1.8-5.5 5-5.5zM12 10.5v3"/>',
 }
-_SIZE_PX = 96
 
 
-def icon(shape: str, colour: str) -> QIcon:
+def icon(shape: str, colour: str, size_px: int = 96) -> QIcon:
     svg = (
         f'<svg viewBox="0 0 24 24" fill="{colour}" stroke="{colour}" stroke-width="2" '
         f'stroke-linejoin="round" stroke-linecap="round">{_SHAPES[shape]}</svg>'
     )
-    pixmap = QPixmap(_SIZE_PX, _SIZE_PX)
+    pixmap = QPixmap(size_px, size_px)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:
         QSvgRenderer(svg.encode()).render(painter)

@@ -4,17 +4,20 @@ from collections.abc import Callable
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import QMainWindow, QMenu, QSplitter, QStackedWidget, QTabWidget, QWidget
 
 from ui import theme
+from ui.help import show_about, show_help
 from ui.icons import icon
 from ui.panels.enroll import EnrollPanel
 from ui.panels.face import FacePanel
 from ui.panels.log import LogPanel
 from ui.panels.people import PeoplePanel
+from ui.panels.person import PersonPage
 from ui.panels.playback_bar import PlaybackBar
 from ui.panels.session_bar import SessionBar
-from ui.widgets.controls import STRETCH, Label, column, holder, row
+from ui.presentation.view import Presentation
+from ui.widgets.controls import STRETCH, ElidedLabel, Label, Switch, button, column, holder, row
 from ui.widgets.depth_view import DepthView
 from ui.widgets.notices import Notice, SourceCard
 from ui.widgets.scores import CandidateBars, ScorePlot
@@ -26,6 +29,7 @@ DEFAULT_SIZE_PX = (1240, 680)
 class MainWindow(QMainWindow):
     file_dropped = Signal(str)
     closing = Signal()
+    mode_changed = Signal()
 
     def __init__(self, opengl: bool) -> None:
         super().__init__()
@@ -37,12 +41,24 @@ class MainWindow(QMainWindow):
         self.playback, self.candidates, self.scores = PlaybackBar(), CandidateBars(), ScorePlot()
         self.face, self.enroll = FacePanel(opengl), EnrollPanel(opengl)
         self.people, self.log = PeoplePanel(), LogPanel()
-        self.tabs, self.readout = QTabWidget(), Label(role="caption")
+        self.tabs, self.readout = QTabWidget(), ElidedLabel(role="caption")
+        self.person, self.presentation = PersonPage(self, opengl), Presentation(opengl, self.enroll)
+        self.follow = Switch("Follow the face", "Zoom in on whoever is there (F)")
+        self.numbers = Switch("Numbers", "Show scores, angles and timings (Ctrl+N)")
+        self.guests = Switch(
+            "Guest mode", "New people are kept in memory only, and forgotten when the window closes"
+        )
+        self.present_button = button("Present", "Fill the screen, for an audience (F11)", primary=True)
         self._add_file_menu()
         self.bar = SessionBar([self.open_demo, self.open_file, self.open_folder])
         self._add_session_menu()
         self._add_view_menu()
+        self._add_help_menu()
         self._lay_out()
+        # The shortcuts of a hidden menu bar would be dead.
+        self.addActions([action for menu in self.menuBar().findChildren(QMenu) for action in menu.actions()])
+        self.present_button.clicked.connect(lambda: self.present(True))
+        self.notice.shown.connect(self.presentation.show_notice)
 
     def _add_file_menu(self) -> None:
         menu = self.menuBar().addMenu("&File")
@@ -50,6 +66,7 @@ class MainWindow(QMainWindow):
         self.open_folder = _action(menu, "Open folder…", "Ctrl+Shift+O")
         self.open_demo = _action(menu, "Demo (simulated)", "Ctrl+D")
         menu.addSeparator()
+        self.save_snapshot = _action(menu, "Save a snapshot…", "Ctrl+S")
         self.choose_recordings_folder = _action(menu, "Folder for recordings…")
         menu.addSeparator()
         _action(menu, "Quit", "Ctrl+Q", self.close)
@@ -60,9 +77,11 @@ class MainWindow(QMainWindow):
         _action(menu, "Play or pause", "Space", self.playback.play_button.click)
         _action(menu, "Previous frame", "Left", self.playback.back_button.click)
         _action(menu, "Next frame", "Right", self.playback.forward_button.click)
+        _action(menu, "Loop on or off", "L", self.playback.loop.click)
         menu.addSeparator()
-        _action(menu, "Enroll a person", "Ctrl+E", lambda: self.show_tab(self.enroll, self.enroll.name))
-        _action(menu, "Cancel enrollment", "Esc", self.enroll.cancel_button.click)
+        _action(menu, "Enroll a person", "Ctrl+E", self._ask_name)
+        _action(menu, "Cancel enrollment, or stop presenting", "Esc", self._escape)
+        _action(menu, "Guest mode on or off", "", self.guests.click)
         _action(menu, "Find a person", "Ctrl+F", lambda: self.show_tab(self.people, self.people.search))
 
     def _add_view_menu(self) -> None:
@@ -74,9 +93,15 @@ class MainWindow(QMainWindow):
         menu.addSeparator()
         _action(menu, "Mirror on or off", "M", self.bar.mirror.click)
         _action(menu, "Neutral face on or off", "N", self.face.neutral.click)
+        _action(menu, "Follow the face on or off", "F", self.follow.click)
+        _action(menu, "Numbers on or off", "Ctrl+N", self.numbers.click)
         self.switch_theme = _action(menu, "Light or dark theme", "Ctrl+T")
-        full_screen = Qt.WindowState.WindowFullScreen
-        _action(menu, "Full screen", "F11", lambda: self.setWindowState(self.windowState() ^ full_screen))
+        _action(menu, "Present", "F11", lambda: self.present(not self.presenting))
+
+    def _add_help_menu(self) -> None:
+        menu = self.menuBar().addMenu("&Help")
+        _action(menu, "Help", "F1", lambda: show_help(self, self.actions()))
+        self.about = _action(menu, "About DepthFace", "", lambda: show_about(self))
 
     def _lay_out(self) -> None:
         centred_card = row(STRETCH, self.source_card, STRETCH)
@@ -94,7 +119,10 @@ class MainWindow(QMainWindow):
         for index, card in enumerate(cards):
             card.setFixedHeight(136)
             evidence.setStretch(index, 1)
-        live = column(self.depth_view, self.playback, evidence, spacing=10)
+        figures = holder(evidence)
+        figures.hide()
+        self.numbers.toggled.connect(figures.setVisible)
+        live = column(self.depth_view, self.playback, figures, spacing=10)
         live.setStretch(0, 1)
         self.tabs.setMinimumWidth(380)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -102,15 +130,48 @@ class MainWindow(QMainWindow):
         self.splitter.addWidget(holder(live))
         self.splitter.addWidget(self.tabs)
         self.splitter.setSizes([780, 430])
-        whole = column(self.bar, self.splitter, self.readout)
+        foot = row(self.readout, self.follow, self.numbers, self.guests, self.present_button, spacing=14)
+        foot.setStretch(0, 1)
+        whole = column(self.bar, self.splitter, foot)
         whole.setContentsMargins(10, 4, 10, 6)
         whole.setStretch(1, 1)
-        self.setCentralWidget(holder(whole))
+        self._desk, self.pages = holder(whole), QStackedWidget()
+        self.pages.addWidget(self._desk)
+        self.pages.addWidget(self.presentation)
+        self.setCentralWidget(self.pages)
         self.depth_view.setFocus()
 
+    @property
+    def presenting(self) -> bool:
+        return self.pages.currentWidget() is self.presentation
+
+    def present(self, on: bool) -> None:
+        if on != self.presenting:
+            self.pages.setCurrentWidget(self.presentation if on else self._desk)
+            self.menuBar().setVisible(not on)
+            full_screen = Qt.WindowState.WindowFullScreen
+            self.setWindowState(self.windowState() | full_screen if on else self.windowState() & ~full_screen)
+            self.presentation.stop_asking()
+            (self.presentation if on else self.depth_view).setFocus()
+            self.mode_changed.emit()
+
     def show_tab(self, panel: QWidget, focus: QWidget | None = None) -> None:
-        self.tabs.setCurrentWidget(panel)
-        (focus or self.depth_view).setFocus()
+        if not self.presenting:
+            self.tabs.setCurrentWidget(panel)
+            (focus or self.depth_view).setFocus()
+
+    def _ask_name(self) -> None:
+        if self.presenting:
+            self.presentation.ask_name()
+        self.show_tab(self.enroll, self.enroll.name)
+
+    def _escape(self) -> None:
+        if self.presenting and not self.presentation.enrolling:
+            self.present(False)
+            return
+        if self.presenting:
+            self.presentation.stop_asking()
+        self.enroll.cancel_button.click()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         urls = event.mimeData().urls()

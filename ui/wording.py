@@ -1,8 +1,13 @@
 """Measurements and verdicts in plain words."""
 
-from recognition.face import Face, Status
-from recognition.tracking.identifier import FaceResult
+from recognition.face import Cover, Face, HeadPose, Status
+from recognition.tracking.identifier import SURENESS_RATES, FaceResult
 
+SIMULATED = "Simulated camera and people"
+METHOD_NAMES = {"deep": "Neural networks", "hmm": "Classical"}
+_SURENESS = ("Not sure", "Fairly sure", "Sure", "Very sure")
+_LOOKS = {None: "Bare face", Cover.GLASSES: "Glasses", Cover.MASK: "Mask", Cover.OTHER: "Partly covered"}
+_AHEAD_DEG = 9
 _WHY = {
     Status.UNKNOWN: "Not enough like anyone who is enrolled.",
     Status.TOO_FAR: "Too little detail from here. Come closer.",
@@ -13,12 +18,25 @@ _WHY = {
 }
 
 
-def reason(seen: FaceResult) -> str:
+def reason(seen: FaceResult, numbers: bool = False) -> str:
     if seen.status is Status.IDENTIFIED:
-        return f"Identified, with a score of {seen.candidates[0].score:.2f}."
+        score = f", with a score of {seen.candidates[0].score:.2f}" if numbers else ""
+        return f"{sureness(seen)}{score}\n{odds(seen)}"
     if seen.status is Status.UNKNOWN and not seen.candidates:
-        return "Nobody is enrolled yet. Start on the Enroll tab."
+        return "Nobody is enrolled yet."
     return _WHY[seen.status]
+
+
+def sureness(seen: FaceResult) -> str:
+    """A meter and a word or two, for a named face."""
+    level = len(SURENESS_RATES) - SURENESS_RATES.index(seen.passed_rate) if seen.passed_rate else 0
+    return " ".join(("●" * (level + 1)).ljust(len(_SURENESS), "○")) + f"  {_SURENESS[level]}"
+
+
+def odds(seen: FaceResult) -> str:
+    if seen.passed_rate is None:
+        return "A stranger could match this well."
+    return f"Fewer than 1 in {round(1 / seen.passed_rate):,} strangers should match this well."
 
 
 def tone(status: Status) -> str:
@@ -26,11 +44,27 @@ def tone(status: Status) -> str:
     return {Status.IDENTIFIED: "good", Status.UNKNOWN: "text"}.get(status, "warning")
 
 
-def placement(face: Face) -> str:
-    """The distance over yaw, pitch and roll."""
-    pose = face.pose
-    angles = (("↔", pose.yaw_deg), ("↕", pose.pitch_deg), ("↻", pose.roll_deg))
-    return f"{face.nose_mm[2] / 1000:.2f} m\n" + " ".join(f"{sign}{round(deg):+d}°" for sign, deg in angles)
+def placement(face: Face, numbers: bool) -> str:
+    pose, distance = face.pose, f"{face.nose_mm[2] / 1000:.2f} m"
+    angles = (("yaw", pose.yaw_deg), ("pitch", pose.pitch_deg), ("roll", pose.roll_deg))
+    return (
+        f"{distance}\n" + " ".join(f"{axis} {round(deg):+d}°" for axis, deg in angles)
+        if numbers
+        else distance
+    )
+
+
+def direction(pose: HeadPose) -> str:
+    """Where someone looks, in a word."""
+    if max(abs(pose.yaw_deg), abs(pose.pitch_deg)) < _AHEAD_DEG:
+        return "Ahead"
+    if abs(pose.yaw_deg) > abs(pose.pitch_deg):
+        return "Left" if pose.yaw_deg > 0 else "Right"
+    return "Up" if pose.pitch_deg > 0 else "Down"
+
+
+def look(face: Face | None) -> str:
+    return _LOOKS[face.cover] if face else "Unusable"
 
 
 def clock(seconds: float) -> str:

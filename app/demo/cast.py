@@ -36,6 +36,12 @@ def demo_source(sensor: str = DEFAULT_SENSOR) -> DemoCamera:
     return DemoCamera(script(*map(tucked_in, _people())), SENSORS[sensor])
 
 
+def is_of_demo(frame: DepthFrame) -> bool:
+    """Whether it may be from a recording of the demo, which keeps no more than its camera's name and lens."""
+    sensor = SENSORS[DEFAULT_SENSOR]
+    return frame.is_simulated and frame.camera.endswith(sensor.name) and frame.intrinsics == sensor.lens
+
+
 def enroll_cast(recognizer: Recognizer, gallery: Gallery) -> None:
     """From portraits taken beforehand, none of which the demo camera shows."""
     for name, person in zip(CAST, _people(), strict=False):

@@ -12,12 +12,16 @@ from recognition.gallery.names import clean_name
 from recognition.recognizer import Recognizer
 from sensors.errors import SourceError
 from sensors.frame import DepthFrame
+from sensors.options import SourceOptions
 
 
 class FileEnrollment:
     """It stores nothing: `outcome` is for the caller to save."""
 
-    def __init__(self, session: Session, name: str, paths: Sequence[str]) -> None:
+    def __init__(
+        self, session: Session, name: str, paths: Sequence[str], options: SourceOptions | None
+    ) -> None:
+        self._options = options
         self._session, self._name, self._paths = session, clean_name(name), paths
         self._unread: list[SourceError] = []
         self._cancelled = False
@@ -45,7 +49,7 @@ class FileEnrollment:
     def _frames(self) -> Iterator[DepthFrame]:
         for path in self._sources():
             try:
-                with open_source(path, self._session.options, self._unread.append) as source:
+                with open_source(path, self._options, self._unread.append) as source:
                     for frame in source:
                         if self._cancelled:
                             raise EnrollmentError("Cancelled.")

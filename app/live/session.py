@@ -9,80 +9,37 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from logging.handlers import QueueHandler
 from pathlib import Path
 from queue import SimpleQueue
 from typing import TypeVar
 
+from app.live.feed import Feed, Picture
+from app.live.guest_mode import GuestMode
 from app.live.heap import return_free_memory
 from app.live.torch_libraries import link_torch_libraries
 from app.recognizers import load_for_own_process
 from app.sources import DEMO, open_source
 from recognition.enrollment.guided import GuidedEnrollment
+from recognition.enrollment.views import Enrollment, enroll_from_frames
 from recognition.errors import EnrollmentError
 from recognition.face import Status
 from recognition.gallery.gallery import Gallery
 from recognition.methods import DEFAULT_METHOD
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
-from recognition.tracking.identifier import FrameResult, Identifier
+from recognition.tracking.identifier import FaceResult, FrameResult, Identifier
 from recognition.tracking.visit_log import VisitLog
-from sensors.driver import Driver, DriverStatus, SourceState
-from sensors.errors import DepthFaceError, RecordingError, one_line
+from sensors.driver import Driver, SourceState
+from sensors.errors import DepthFaceError, RecordingError, SourceError, one_line
 from sensors.frame import DepthFrame
 from sensors.options import SourceOptions
 from sensors.recorder import RecordingStatus
+from sensors.source import DepthSource
 
-# A camera's frame may carry the tags of one this much older: nobody can take another's place so fast.
-MAX_TAG_AGE_S = 0.15
 # When no result has come for this long, frames are shown without waiting for theirs.
 PATIENCE_S = 1.0
 
 Outcome = TypeVar("Outcome")
-
-
-@dataclass(frozen=True, eq=False)
-class Picture:
-    """What to show."""
-
-    frame: DepthFrame
-    result: FrameResult | None
-
-
-@dataclass(eq=False)
-class Feed:
-    """One opened source and all that is known of it, so that nothing carries over to the next."""
-
-    spec: str
-    gallery: Gallery | None
-    """None while the demo's cast is being enrolled."""
-    driver: Driver | None = None
-    identifier: Identifier | None = None
-    guide: GuidedEnrollment | None = None
-    picture: Picture | None = None
-    result: FrameResult | None = None
-    latency_ms: float = 0.0
-    """From the frame's arrival to its result."""
-    reach_mm: float = 0.0
-    """The furthest that a face has been when enough was seen of it to decide."""
-    problem: str = ""
-    """Why frames are not being recognized."""
-    recorded_bytes: int = 0
-    newest: DepthFrame | None = None
-    arrivals: int = 0
-    answered_at_s: float = 0.0
-
-    @property
-    def status(self) -> DriverStatus:
-        return driver.status if (driver := self.driver) else DriverStatus(SourceState.CONNECTING)
-
-    @property
-    def recording(self) -> RecordingStatus | None:
-        return driver.recording if (driver := self.driver) else None
-
-    def tags_fit(self, result: FrameResult, frame: DepthFrame) -> bool:
-        """Never in a stored sequence, where the next image may be of anyone."""
-        return self.status.live and 0 <= frame.timestamp_s - result.frame.timestamp_s <= MAX_TAG_AGE_S
 
 
 def explain(error: BaseException) -> str:
@@ -91,6 +48,16 @@ def explain(error: BaseException) -> str:
         return str(error)
     logging.getLogger(__name__).error("Unexpected failure", exc_info=error)
     return f"Unexpected failure ({one_line(error)}); the terminal has the details."
+
+
+def _open(feed: Feed) -> DepthSource:
+    try:
+        source = open_source(feed.spec, feed.options)
+    except SourceError as error:
+        feed.lacks_intrinsics = error.option == "intrinsics"
+        raise
+    feed.is_stored = not source.live
+    return source
 
 
 class Session:
@@ -103,11 +70,10 @@ class Session:
         options: SourceOptions | None = None,
         models: str | None = None,
     ) -> None:
-        self.gallery = Gallery(gallery)
-        """The user's own, as opposed to the demo's."""
+        self._own_gallery, self.guest_mode = Gallery(gallery), GuestMode()
         self.method, self.stranger_rate, self.options = method, stranger_rate, options
         self.log = VisitLog()
-        self.feed = Feed("", self.gallery)
+        self.feed = Feed("", self._own_gallery, self.guest_mode)
         self.recognizer: Recognizer | None = None
         """None while it loads, or if `problem` says why it did not."""
         self.problem = ""
@@ -120,21 +86,38 @@ class Session:
         # Opening, closing and recording happen in the order asked, since they share a camera.
         self._sources = ThreadPoolExecutor(1, "sources")
 
-    def load(self, method: str) -> None:
+    @property
+    def gallery(self) -> Gallery:
+        """The user's own, as opposed to the demo's."""
+        return self.guest_mode.over(self._own_gallery)
+
+    def load(self, method: str) -> Future[None]:
+        """Once the future is done, other threads may import extensions."""
         self.method, self.feed.guide = method, None
         # Ahead of any source: a thread that imported an extension meanwhile would wait with the GIL held.
         linked = self._sources.submit(link_torch_libraries)
         self._worker.submit(linked.result)
         self._worker.submit(self._load, method)
+        return linked
 
-    def open(self, spec: str) -> None:
+    def open(self, spec: str, options: SourceOptions | None = None) -> None:
         """Leave the present source, finishing its recording and dropping any guided enrollment."""
-        own_gallery = spec != DEMO or self._demo_shares_gallery
-        previous, self.feed = self.feed, Feed(spec, self.gallery if own_gallery else None)
+        gallery = self._own_gallery if spec != DEMO or self._demo_shares_gallery else None
+        previous, self.feed = self.feed, Feed(spec, gallery, self.guest_mode, options or self.options)
         self._sources.submit(self._switch, previous, self.feed)
 
     def set_stranger_rate(self, stranger_rate: float) -> None:
         self.stranger_rate = stranger_rate
+        self.look_again()
+
+    def set_guest_mode(self, on: bool) -> None:
+        """Leaving it forgets the guests, and the log that names them."""
+        leaving = self.guest_mode.on and not on
+        self.guest_mode.switch(on)
+        if leaving:
+            # Behind the frame that is being recognized, which may still name one.
+            self._worker.submit(self.log.clear)
+        self.feed.guide = None
         self.look_again()
 
     def look_again(self) -> None:
@@ -159,16 +142,21 @@ class Session:
     def start_enrollment(self, name: str) -> GuidedEnrollment:
         """The guide is fed each result until it finishes, or until `feed.guide` is cleared."""
         feed = self.feed
-        if not feed.status.live:
+        if feed.identifier is None or feed.newest is None:
             raise EnrollmentError(
-                "Prompts need a live camera; choose one as the source, or enroll from files."
+                self.problem or feed.problem or "There is no picture yet; try again in a moment."
             )
-        if feed.identifier is None:
-            raise EnrollmentError(self.problem or feed.problem or "Not ready yet; try again in a moment.")
         feed.guide = GuidedEnrollment(
             feed.identifier.recognizer, feed.identifier.gallery, name, self.stranger_rate
         )
         return feed.guide
+
+    def enroll_shown(self, name: str, seen: FaceResult) -> Future[Enrollment]:
+        """A face of a stored source, which cannot be asked to turn. The outcome is for the caller to save."""
+        gallery, heads = self.feed.gallery or self.gallery, self.feed.heads_of(seen)
+        return self.with_recognizer(
+            lambda recognizer: enroll_from_frames(recognizer, gallery, name, heads, self.stranger_rate)
+        )
 
     def with_recognizer(self, work: Callable[[Recognizer], Outcome]) -> Future[Outcome]:
         """Run on the recognition worker, once the models have loaded. Live frames go unnamed meanwhile."""
@@ -182,22 +170,21 @@ class Session:
 
     def close(self, wait: bool = False) -> None:
         """The source is let go and its recording finished in the background, before the process can exit."""
-        previous, self.feed = self.feed, Feed("", self.gallery)
+        previous, self.feed = self.feed, Feed("", self._own_gallery, self.guest_mode)
         self._sources.submit(self._switch, previous, None)
         self._sources.shutdown(wait)
         self._worker.shutdown(wait, cancel_futures=True)
         logging.getLogger("recognition").removeHandler(self._warning_handler)
 
     def _switch(self, previous: Feed, feed: Feed | None) -> None:
+        previous.may_play.set()
         if previous.driver:
             previous.driver.close()
             # Its callbacks point back at the feed, whose frames would wait for a garbage collection.
             previous.driver = None
             return_free_memory()
         if feed is self.feed:
-            feed.driver = Driver(
-                lambda: open_source(feed.spec, self.options), lambda new: self._take(feed, new)
-            )
+            feed.driver = Driver(lambda: _open(feed), lambda new: self._take(feed, new))
 
     def _load(self, method: str) -> None:
         self.recognizer, self.problem, self.feed.identifier = None, "", None
@@ -221,28 +208,48 @@ class Session:
         # The worker refuses a last frame that arrives while the session closes.
         with suppress(RuntimeError):
             self._worker.submit(self._recognize, feed, feed.arrivals, now_s)
+        if feed.is_stored:
+            feed.may_play.wait()
 
     def _recognize(self, feed: Feed, arrival: int, arrived_at_s: float) -> None:
         """On the worker. A request that a newer frame has overtaken costs nothing."""
+        if self.problem:
+            feed.may_play.set()
         if feed is not self.feed or arrival != feed.arrivals or self.recognizer is None:
             return
+        frame = feed.newest
         try:
-            identifier = feed.identifier or self._prepare(feed, self.recognizer)
-            if feed.newest:
+            if frame and feed.result is None and self._replays_demo(feed, frame):
+                feed.stored_gallery = None
+            identifier = feed.identifier
+            if identifier is None or identifier.gallery is not feed.gallery:
+                identifier = self._prepare(feed, self.recognizer)
+            if frame:
                 identifier.stranger_rate = self.stranger_rate
-                self._publish(feed, identifier.identify(feed.newest), arrived_at_s)
+                self._publish(feed, identifier.identify(frame), arrived_at_s)
                 if identifier.loading:
                     self.look_again()
             feed.problem = ""
         except Exception as error:
             feed.problem, feed.result = feed.problem or explain(error), None
+        if frame:
+            feed.may_play.set()
+
+    def _replays_demo(self, feed: Feed, frame: DepthFrame) -> bool:
+        """Then it gets the demo's gallery, unless the user has enrolled such people in their own."""
+        if not (feed.is_stored and frame.is_simulated) or self._demo_shares_gallery:
+            return False
+        from app.demo.cast import is_of_demo
+
+        return is_of_demo(frame) and not self._own_gallery.has_views_from(frame.camera)
 
     def _prepare(self, feed: Feed, recognizer: Recognizer) -> Identifier:
-        if feed.gallery is None:
+        if feed.stored_gallery is None:
             from app.demo.cast import demo_gallery
 
-            feed.gallery = demo_gallery(recognizer)
-        feed.identifier, feed.reach_mm = Identifier(recognizer, feed.gallery), 0.0
+            feed.stored_gallery = demo_gallery(recognizer)
+        gallery = self.guest_mode.over(feed.stored_gallery)
+        feed.identifier, feed.reach_mm = Identifier(recognizer, gallery), 0.0
         return feed.identifier
 
     def _publish(self, feed: Feed, result: FrameResult, arrived_at_s: float) -> None:
@@ -254,6 +261,8 @@ class Session:
         feed.latency_ms = 1000 * (feed.answered_at_s - arrived_at_s)
         if guide := feed.guide:
             guide.update(result)
+        if feed.is_stored and not result.repeated:
+            feed.recent.append(result)
         self.log.add(result, feed.spec, feed.identifier)
         feed.result, newest = result, feed.newest
         feed.picture = Picture(newest if feed.tags_fit(result, newest) else result.frame, result)

@@ -26,12 +26,14 @@ def run_window(
     models: str | None = None,
     stranger_rate: float | None = None,
     options: SourceOptions | None = None,
+    guests: bool = False,
+    present: bool = False,
 ) -> int:
     """Show the window until it is closed. Without a source it takes the first camera, else the demo."""
     share_one_heap()
     application = QApplication.instance() or QApplication(["depthface"])
     session = Session(gallery, method, device, options=options, models=models)
-    controller = Controller(session, has_graphics_card(), stranger_rate)
+    controller = Controller(session, has_graphics_card(), stranger_rate, guests)
     # A full garbage collection over all that torch and numba import stops every thread for 150 ms. Those
     # objects live for ever, so they are put out of its reach as they come.
     freezer = QTimer(application, interval=_FREEZE_EVERY_MS)
@@ -41,6 +43,7 @@ def run_window(
     # Closing the window, unlike a KeyboardInterrupt in some slot, finishes a recording.
     previous = signal.signal(signal.SIGINT, lambda *_: controller.close_soon())
     try:
+        controller.window.present(present)
         controller.start(source)
         return application.exec()
     finally:

@@ -1,23 +1,29 @@
 """Builds the window, restores and saves its settings, and keeps its parts up to date."""
 
+from concurrent.futures import Future
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QByteArray, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from app.live.session import Session
-from app.window.enrolling import Enrolling
 from app.window.live import LiveDisplay
-from app.window.people import PeopleEditing
+from app.window.people.enrolling import Enrolling
+from app.window.people.listing import PeopleEditing
+from app.window.people.page import PersonEditing
 from app.window.settings import load_settings, save_settings
 from app.window.sources import SourceControl
 from app.window.tasks import Tasks
 from app.window.warnings import Warnings
 from recognition.methods import open_bundle
+from sensors.errors import DepthFaceError
+from sensors.private_file import private_file
 from ui import dialogs, theme
 from ui.main_window import MainWindow
+from ui.widgets.controls import Switch
 from ui.widgets.face_view import FaceView
 
 if TYPE_CHECKING:
@@ -30,17 +36,21 @@ FIGURES_POLL_MS = 125
 
 
 class Controller:
-    def __init__(self, session: Session, opengl: bool, stranger_rate: float | None = None) -> None:
-        """A `stranger_rate` that is given holds for this run only."""
+    def __init__(
+        self, session: Session, opengl: bool, stranger_rate: float | None = None, guests: bool = False
+    ) -> None:
+        """A `stranger_rate` that is given holds for this run only, and so does `guests`."""
         self.session, self._settings = session, load_settings()
         session.stranger_rate = stranger_rate or self._settings.stranger_rate
+        session.set_guest_mode(guests or self._settings.guests)
         theme.apply(theme.DARK if self._settings.dark else theme.LIGHT)
         self.window = window = MainWindow(opengl)
         self._tasks = Tasks(window)
         self._people = PeopleEditing(window, session, self._tasks)
-        self._enrolling = Enrolling(window, session, self._tasks)
         self._sources = SourceControl(window, session, self._tasks, self._settings.recordings_folder)
         self._live = LiveDisplay(window, session, self._people.find)
+        self._enrolling = Enrolling(window, session, self._tasks, self._live.selected)
+        self._person = PersonEditing(window, session, self._tasks, self._enrolling.add_look)
         self._warnings = Warnings(window, session)
         self._restore()
         self._timers = [
@@ -54,6 +64,8 @@ class Controller:
         window.switch_theme.triggered.connect(self._switch_theme)
         window.log.export_button.clicked.connect(self._export_log)
         window.log.clear_button.clicked.connect(self._clear_log)
+        window.guests.clicked.connect(self._switch_guest_mode)
+        window.save_snapshot.triggered.connect(self._save_snapshot)
         window.closing.connect(self._close)
 
     def start(self, source: str | None) -> None:
@@ -61,17 +73,18 @@ class Controller:
         self._show_figures()
         self.window.show()
         QApplication.processEvents()
-        self.session.load(self.session.method)
+        linked = self.session.load(self.session.method)
         self._sources.open_first(source)
         # If the bundle is at fault, loading the method says so.
-        self._tasks.after(self._tasks.start(self._sculpt), self._use_bust, lambda _: None)
+        self._tasks.after(self._tasks.start(lambda: self._sculpt(linked)), self._use_bust, lambda _: None)
         for timer in self._timers:
             timer.start()
 
     def close_soon(self) -> None:
         QTimer.singleShot(0, self.window, self.window.close)
 
-    def _sculpt(self) -> "Bust":
+    def _sculpt(self, linked: Future[None]) -> "Bust":
+        linked.result()
         from recognition.morphable.head import load_head  # SciPy would delay the first paint
         from ui.rendering.bust import bust_of
 
@@ -92,7 +105,7 @@ class Controller:
         self._live.show_figures()
         self._warnings.show_new()
         if self.window.log.isVisible():
-            self.window.log.show_visits(list(self.session.log.entries))
+            self.window.log.show_visits(list(self.session.log.entries), self.window.numbers.isChecked())
 
     def _set_strictness(self) -> None:
         rate = self.window.bar.strictness.currentData()
@@ -101,6 +114,43 @@ class Controller:
 
     def _switch_theme(self) -> None:
         theme.apply(theme.LIGHT if theme.current() is theme.DARK else theme.DARK)
+
+    def _switch_guest_mode(self, on: bool) -> None:
+        question = "Leave guest mode? The guests and the log of visits are forgotten."
+        if (
+            not on
+            and self.session.guest_mode.has_guests()
+            and not dialogs.choose(self.window, question, "Forget them")
+        ):
+            self.window.guests.setChecked(True)
+            return
+        self._enrolling.cancel()
+        self.session.set_guest_mode(on)
+        # At once, since a crash must not end guest mode.
+        self._settings = replace(self._settings, guests=on)
+        save_settings(self._settings)
+        self.window.notice.tell(
+            "Guest mode: new people are kept in memory only."
+            if on
+            else "New people are stored for good again."
+        )
+
+    def _save_snapshot(self) -> None:
+        """Of the moment when it was asked for, not of when the dialog closes."""
+        image, stem = (
+            self.window.pages.grab().toImage(),
+            f"depthface-{datetime.now():%Y%m%d-%H%M%S}",
+        )
+
+        def write(path: Path) -> None:
+            with private_file(path) as draft:
+                if not image.save(str(draft), "PNG"):  # type: ignore[call-overload]
+                    raise DepthFaceError(f"Cannot write {path}; check the disk's free space.")
+
+        if path := dialogs.ask_new_file(self.window, "Save a snapshot", stem, "Pictures", [".png"]):
+            self._tasks.run(
+                lambda: write(path), lambda _: self.window.notice.tell(f"The snapshot is in {path}.")
+            )
 
     def _export_log(self) -> None:
         path, _ = QFileDialog.getSaveFileName(self.window, "Export the log", "visits.csv", "CSV (*.csv)")
@@ -114,12 +164,23 @@ class Controller:
         if dialogs.choose(self.window, "Forget every visit in the log?", "Clear"):
             self.session.log.clear()
 
+    def _switches(self) -> dict[str, Switch]:
+        window = self.window
+        return {
+            "mirrored": window.bar.mirror,
+            "neutral": window.face.neutral,
+            "follow": window.follow,
+            "numbers": window.numbers,
+            "loop": window.playback.loop,
+        }
+
     def _restore(self) -> None:
         window, settings = self.window, self._settings
         window.restoreGeometry(QByteArray.fromHex(settings.geometry.encode(errors="ignore")))
         window.splitter.restoreState(QByteArray.fromHex(settings.splitter.encode(errors="ignore")))
-        window.bar.mirror.setChecked(settings.mirrored)
-        window.face.neutral.setChecked(settings.neutral)
+        for setting, switch in self._switches().items():
+            switch.setChecked(getattr(settings, setting))
+        window.guests.setChecked(self.session.guest_mode.on)
         window.bar.method.choose(self.session.method)
         window.bar.show_rate(self.session.stranger_rate)
 
@@ -131,12 +192,13 @@ class Controller:
         self._enrolling.cancel()
         self.session.close()
         self._tasks.close()
+        window.present(False)
+        switches: dict[str, Any] = {setting: one.isChecked() for setting, one in self._switches().items()}
         save_settings(
             replace(
                 self._settings,
+                **switches,
                 dark=theme.current() is theme.DARK,
-                mirrored=window.bar.mirror.isChecked(),
-                neutral=window.face.neutral.isChecked(),
                 recordings_folder=self._sources.recordings_folder,
                 geometry=bytes(window.saveGeometry().data()).hex(),
                 splitter=bytes(window.splitter.saveState().data()).hex(),

@@ -5,18 +5,23 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from app.live.session import Feed, Picture, Session
+from app.live.feed import Feed, Picture
+from app.live.session import Session
 from app.live.steadying import SteadyFace
-from app.sources import DEMO
 from recognition.face import Face
 from recognition.gallery.rows import Person
 from recognition.tracking.identifier import FaceResult, FrameResult
 from sensors.driver import SourceState
+from ui import wording
 from ui.main_window import MainWindow
 
 _AVERAGED_S = 2.0
 # The face panel costs as much to draw as the live picture; at every other frame it leaves time to recognize.
 _FACE_PERIOD_S = 0.05
+# Another face is selected only once it is this much nearer, or two people side by side would take turns.
+_LOYALTY_MM = 80
+# The presentation outlasts a live face that is missed for this long, rather than flash its invitation.
+_BLINK_S = 0.4
 
 
 class LiveDisplay:
@@ -26,21 +31,25 @@ class LiveDisplay:
         self._picture: Picture | None = None
         self._result: FrameResult | None = None
         self._clicked_track: int | None = None
+        self._track: int | None = None
+        self._seen_at_s = 0.0
         self._face_drawn_at_s = 0.0
         self._steadying = SteadyFace()
         self._steady_face: Face | None = None
         self._shown_at_s: deque[float] = deque(maxlen=240)
         self._latencies_ms: deque[float] = deque(maxlen=30)
         window.depth_view.face_clicked.connect(self._select)
-        for changed in (window.bar.mirror.toggled, window.face.neutral.toggled, window.tabs.currentChanged):
-            changed.connect(self._redraw)
+        for changed in (window.bar.mirror, window.face.neutral, window.follow, window.numbers):
+            changed.toggled.connect(self._redraw)
+        window.tabs.currentChanged.connect(self._redraw)
+        window.mode_changed.connect(self._redraw)
 
     def show_picture(self) -> None:
         feed, window = self._session.feed, self._window
         if feed is not self._feed:
             self._feed, self._picture, self._result, self._clicked_track = feed, None, None, None
             self._latencies_ms.clear()
-            window.depth_view.simulated = feed.spec == DEMO
+            self._steadying, self._track = SteadyFace(), None
             window.scores.forget()
             self._redraw()
         picture, shown = feed.picture, self._picture
@@ -52,19 +61,22 @@ class LiveDisplay:
         if shown is None or picture.frame is not shown.frame:
             self._shown_at_s.append(time.monotonic())
         self._picture, fresh, self._result = picture, picture.result is not self._result, picture.result
-        self._draw_frame()
         if fresh:
             self._steady_selected()
-        if fresh and time.monotonic() > self._face_drawn_at_s + _FACE_PERIOD_S:
+        self._draw_frame()
+        if fresh and (window.presenting or time.monotonic() > self._face_drawn_at_s + _FACE_PERIOD_S):
             self._draw_face()
         if fresh and picture.result:
             self._latencies_ms.append(feed.latency_ms)
-            window.scores.add(picture.result.frame.timestamp_s, self._selected())
+            window.scores.add(picture.result.frame.timestamp_s, self.selected())
 
     def show_figures(self) -> None:
         window, session, feed = self._window, self._session, self._session.feed
-        window.candidates.show_face(self._selected())
-        window.scores.redraw()
+        if window.scores.isVisible():
+            window.candidates.show_face(self.selected())
+            window.scores.redraw()
+        if window.presenting:
+            window.presentation.show_notes(self._notes())
         if time.monotonic() > self._face_drawn_at_s + 2 * _FACE_PERIOD_S:
             self._draw_face()
         recent_s = [at_s for at_s in self._shown_at_s if at_s > time.monotonic() - _AVERAGED_S]
@@ -77,12 +89,13 @@ class LiveDisplay:
             figures.append(f"Running on {recognizer.device_name}")
         if feed.reach_mm:
             figures.append(f"Faces seen well enough out to {feed.reach_mm / 1000:.1f} m")
-        window.readout.setText("   ·   ".join(figures))
+        window.readout.setText("   ·   ".join(figures) if window.numbers.isChecked() else "")
 
-    def _selected(self) -> FaceResult | None:
+    def selected(self) -> FaceResult | None:
         """The face that was clicked, for as long as it is tracked; otherwise the nearest."""
-        faces = self._result.faces if self._result else ()
-        return min(faces, key=lambda seen: seen.track != self._clicked_track, default=None)
+        return next(
+            (seen for seen in (self._result.faces if self._result else ()) if seen.track == self._track), None
+        )
 
     def _select(self, track: int) -> None:
         self._clicked_track = track
@@ -90,7 +103,17 @@ class LiveDisplay:
         self._redraw()
 
     def _steady_selected(self) -> None:
-        seen = self._selected()
+        faces = self._result.faces if self._result else ()
+        if faces:
+            self._seen_at_s = time.monotonic()
+            self._track = min(
+                faces,
+                key=lambda one: (
+                    one.track != self._clicked_track,
+                    one.face.nose_mm[2] - _LOYALTY_MM * (one.track == self._track),
+                ),
+            ).track
+        seen = self.selected()
         self._steady_face = self._steadying.update(seen) if seen else None
 
     def _redraw(self) -> None:
@@ -98,22 +121,48 @@ class LiveDisplay:
         self._draw_face()
 
     def _draw_frame(self) -> None:
-        view = self._window.depth_view
-        view.mirrored = self._window.bar.mirror.isChecked()
+        window = self._window
+        view = window.presentation.story.depth_view if window.presenting else window.depth_view
+        view.mirrored, view.numbers = window.bar.mirror.isChecked(), window.numbers.isChecked()
+        view.follows, view.dimmed = window.follow.isChecked(), window.depth_view.dimmed
         frame = self._picture.frame if self._picture else None
-        view.show_frame(frame, self._result.faces if self._result else (), self._selected())
+        view.show_frame(frame, self._result.faces if self._result else (), self.selected())
 
     def _draw_face(self) -> None:
-        window, seen = self._window, self._selected()
+        window, seen = self._window, self.selected()
         self._face_drawn_at_s = time.monotonic()
+        steady, mirrored = self._steady_face if seen else None, window.bar.mirror.isChecked()
+        best = self._find(seen.candidates[0].name) if seen and seen.candidates else None
+        if window.presenting:
+            if seen and steady:
+                window.presentation.show_verdict(seen)
+                window.presentation.story.show_face(seen, steady, best, mirrored)
+            elif time.monotonic() > self._seen_at_s + _BLINK_S:
+                window.presentation.show_words(*self._invitation())
+                window.presentation.story.show_nobody()
+            return
         if window.enroll.isVisible():
-            nearest = self._result.faces[0] if self._result and self._result.faces else None
-            window.enroll.show_live_face(nearest.face if nearest else None)
-        if seen is None or self._steady_face is None:
+            window.enroll.show_live_face(steady)
+        if seen is None or steady is None:
             window.face.show_nothing(*self._why_no_face())
         elif window.face.isVisible():
-            best = self._find(seen.candidates[0].name) if seen.candidates else None
-            window.face.show_face(seen, self._steady_face, best, window.bar.mirror.isChecked())
+            window.face.show_face(seen, steady, best, mirrored, window.numbers.isChecked())
+
+    def _invitation(self) -> tuple[str, str, str]:
+        card = self._window.source_card
+        if not card.isHidden():
+            return card.title.text(), card.message.text(), card.title.property("tone") or ""
+        if self._result and self._session.feed.status.live:
+            return "Step up to the camera", "It knows faces by their shape alone", ""
+        return *self._why_no_face(), ""
+
+    def _notes(self) -> list[str]:
+        notes = {
+            wording.SIMULATED: self._picture and self._picture.frame.is_simulated,
+            "Recording": self._session.feed.recording,
+            "Guests are forgotten at the end": self._session.guest_mode.on,
+        }
+        return [note for note, holds in notes.items() if holds]
 
     def _why_no_face(self) -> tuple[str, str]:
         session, feed = self._session, self._session.feed

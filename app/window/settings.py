@@ -19,6 +19,11 @@ class Settings:
     dark: bool = True
     mirrored: bool = True
     neutral: bool = False
+    follow: bool = True
+    numbers: bool = False
+    loop: bool = False
+    guests: bool = False
+    """Remembered, so that a restart in the middle of an open day does not start storing visitors."""
     stranger_rate: float = DEFAULT_STRANGER_RATE
     recordings_folder: str = ""
     """Empty for DepthFace in the user's videos folder."""

@@ -5,13 +5,17 @@ from datetime import datetime
 from pathlib import Path
 
 from platformdirs import user_videos_path
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFileDialog
 
-from app.live.session import Feed, Session
+from app.live.feed import Feed
+from app.live.session import Session
 from app.sources import DEMO, is_live
+from app.window.lenses import ask_lens
 from app.window.tasks import Tasks
 from sensors.cameras.discovery import CameraSearch, FoundCamera
 from sensors.driver import Driver, SourceState
+from sensors.options import SourceOptions
 from sensors.plural import count
 from sensors.recorder import RecordingStatus
 from ui import dialogs
@@ -24,6 +28,9 @@ class SourceControl:
         self.recordings_folder = recordings_folder
         self._surveying = self._recorder_busy = False
         self._reported: tuple[Feed, str] | None = None
+        self._held = False
+        """Whether the user has paused, in which case the end starts no loop."""
+        self._asked_of: Feed | None = None
         self._search = CameraSearch()
         window.closing.connect(self._search.interrupt)
         window.bar.source_menu.aboutToShow.connect(self._survey)
@@ -31,15 +38,16 @@ class SourceControl:
         window.file_dropped.connect(self.open)
         window.open_demo.triggered.connect(lambda: self.open(DEMO))
         window.source_card.demo_button.clicked.connect(lambda: self.open(DEMO))
+        window.source_card.camera_button.clicked.connect(self._ask_lens)
         window.open_file.triggered.connect(self._open_file)
         window.open_folder.triggered.connect(
             lambda: self.open(self._ask_folder("Open a folder of depth images"))
         )
         window.choose_recordings_folder.triggered.connect(self._choose_recordings_folder)
         window.bar.record_button.clicked.connect(self._toggle_recording)
-        window.playback.play_button.clicked.connect(lambda: self._drive(_play_or_pause))
-        window.playback.back_button.clicked.connect(lambda: self._drive(lambda driver: driver.step(False)))
-        window.playback.forward_button.clicked.connect(lambda: self._drive(Driver.step))
+        window.playback.play_button.clicked.connect(lambda: self._drive(self._play_or_pause))
+        window.playback.back_button.clicked.connect(lambda: self._step(forward=False))
+        window.playback.forward_button.clicked.connect(lambda: self._step(forward=True))
         window.playback.seek_requested.connect(lambda time_s: self._drive(lambda driver: driver.seek(time_s)))
 
     def open_first(self, spec: str | None) -> None:
@@ -52,18 +60,27 @@ class SourceControl:
         else:
             self._tasks.run(self._search.first_camera, unless_chosen)
 
-    def open(self, spec: str) -> None:
+    def open(self, spec: str, options: SourceOptions | None = None) -> None:
         """An empty spec, as from a cancelled dialog, changes nothing."""
         if spec:
             if self._session.feed.recording or self._recorder_busy:
                 self._stop_recording()
-            self._session.open(spec)
+            self._held = False
+            self._session.open(spec, options)
 
     def show_state(self) -> None:
         window, feed = self._window, self._session.feed
         status, name, recording = feed.status, _title(feed), feed.recording
         window.bar.source.choice.setText(name)
-        window.playback.show_status(status)
+        origin = feed.picture.frame.origin if feed.picture else ""
+        window.playback.show_status(status, "" if origin == status.name else Path(origin).name)
+        if (
+            status.state is SourceState.ENDED
+            and status.duration_s
+            and window.playback.loop.isChecked()
+            and not self._held
+        ):
+            self._drive(Driver.resume)
         if recording and recording.error and not self._recorder_busy:
             self._stop_recording()
         if not self._recorder_busy:
@@ -73,7 +90,17 @@ class SourceControl:
         if trouble != window.depth_view.dimmed:
             window.depth_view.dimmed = trouble
             window.depth_view.update()
-        if trouble:
+        if trouble and feed.lacks_intrinsics:
+            why = (
+                status.message
+                if feed.options and feed.options.intrinsics
+                else "The files do not say, and faces cannot be measured without knowing."
+            )
+            window.source_card.say("Which camera took these images?", why, trouble=True, ask_camera=True)
+            if feed is not self._asked_of:
+                self._asked_of = feed
+                QTimer.singleShot(0, window, self._ask_lens)
+        elif trouble:
             title = (
                 "Waiting for the camera"
                 if status.state is SourceState.WAITING
@@ -100,6 +127,13 @@ class SourceControl:
             self._surveying = True
             self._tasks.run(self._search.cameras, show)
 
+    def _ask_lens(self) -> None:
+        feed = self._session.feed
+        if options := ask_lens(self._window, feed.options):
+            self.open(feed.spec, options)
+            # If the answer is refused, the card says why before the question is asked again.
+            self._asked_of = self._session.feed
+
     def _open_file(self) -> None:
         self.open(
             QFileDialog.getOpenFileName(self._window, "Open", str(self._folder()), dialogs.DEPTH_FILES)[0]
@@ -117,6 +151,14 @@ class SourceControl:
     def _drive(self, command: Callable[[Driver], None]) -> None:
         if driver := self._session.feed.driver:
             command(driver)
+
+    def _play_or_pause(self, driver: Driver) -> None:
+        self._held = driver.status.state is SourceState.STREAMING
+        (driver.pause if self._held else driver.resume)()
+
+    def _step(self, forward: bool) -> None:
+        self._held = True
+        self._drive(lambda driver: driver.step(forward))
 
     def _toggle_recording(self) -> None:
         if self._recorder_busy:
@@ -149,10 +191,6 @@ class SourceControl:
             notice.tell(summary, ("Play it", lambda: self.open(str(finished.path))))
         else:
             notice.tell("No frame came while recording, so no file was written.")
-
-
-def _play_or_pause(driver: Driver) -> None:
-    (driver.pause if driver.status.state is SourceState.STREAMING else driver.resume)()
 
 
 def _title(feed: Feed) -> str:

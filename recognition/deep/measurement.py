@@ -7,7 +7,7 @@ import numpy as np
 
 from recognition.deep.quality import QualitySettings
 from recognition.deep.reconstruction import Fits
-from recognition.face import Cover, HeadPose, Reconstruction, Status
+from recognition.face import Cover, HeadPose, Reconstruction, Status, box_around
 from recognition.morphable.face_model import FaceModel
 from recognition.morphable.sites import Sites
 from recognition.scoring.observations import surface_embedding
@@ -16,6 +16,9 @@ from sensors.geometry.pose import head_angles_deg
 
 # Centre and radius, seen from the front in head axes.
 _NOSE, _MOUTH, _EYES = (0, 0, 16), (0, -35, 22), ((-32, 32, 16), (32, 32, 16))
+
+# In head axes. Below the fitted chin the measured one is sought at these steps, within this depth.
+_CHIN_STEPS_MM, _CHIN_DEPTH_MM = np.arange(3, 34, 3)[:, None] * np.array([0, -1, -0.5]), 22.0
 
 
 class Measurement:
@@ -62,6 +65,17 @@ class Measurement:
             and explained >= settings.min_explained
             and (rms_mm <= settings.max_face_residual_mm or probability >= settings.sure_probability)
         )
+
+    @property
+    def box(self) -> tuple[int, int, int, int]:
+        """A fit opens its jaw less than a wide mouth does, so the box goes on to the measured chin."""
+        frame, (_, y, z) = self.frame, self.mesh.vertices_mm.T
+        below_mm = self.points_mm[(y - z / 2).argmin()] + _CHIN_STEPS_MM @ self.mesh.rotation.T
+        columns, rows = np.rint(frame.intrinsics.project(below_mm)).astype(int)
+        depth = frame.depth[rows.clip(0, len(frame.depth) - 1), columns.clip(0, frame.depth.shape[1] - 1)]
+        on_chin = np.logical_and.accumulate(np.abs(depth * frame.unit_mm - below_mm[:, 2]) < _CHIN_DEPTH_MM)
+        # Skin that goes on and on is a neck or a scarf.
+        return box_around(np.vstack([self.points_mm, below_mm[on_chin & ~on_chin[-1]]]), frame.intrinsics)
 
     @cached_property
     def embedding(self) -> np.ndarray:

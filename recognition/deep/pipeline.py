@@ -14,7 +14,7 @@ from recognition.deep.measurement import Measurement
 from recognition.deep.settings import DEEP, DeepSettings
 from recognition.deep.stages import NormalizedFits, Stages
 from recognition.device import device_name, pick_device
-from recognition.face import Face, Reconstruction, box_around
+from recognition.face import Face, Reconstruction
 from recognition.models.bundle import SHIPPED, ModelBundle
 from recognition.models.parts import EMBEDDING_PARTS, Part
 from recognition.recognizer import MAX_FACES
@@ -162,7 +162,7 @@ class DeepRecognizer:
         intrinsics = measurement.frame.intrinsics
         # The arrays are copied so that a kept face does not hold on to its whole batch.
         return Face(
-            box=box_around(points, intrinsics),
+            box=measurement.box,
             nose_px=tuple(np.array(intrinsics.project(points[0])).tolist()),
             nose_mm=tuple(points[0].tolist()),
             pose=measurement.pose,

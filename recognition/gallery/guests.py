@@ -50,11 +50,15 @@ class GuestGallery(Gallery):
         return self.hosts.view_digests() | self.guests.view_digests()
 
     def add(self, name: str, views: Sequence[View], normalized_mm: np.ndarray) -> int:
+        self.check_free(name)
+        return self.guests.add(name, views, normalized_mm)
+
+    def check_free(self, name: str) -> None:
+        """A guest cannot take the name of someone who is stored, nor add to them."""
         if not self.is_guest(name) and (host := self.hosts.stored_name(clean_name(name))):
             raise NameConflictError(
                 f"'{host}' is enrolled for good; choose another name, or leave guest mode."
             )
-        return self.guests.add(name, views, normalized_mm)
 
     def rename(self, old: str, new: str) -> None:
         home = self._home_of(old)

@@ -20,6 +20,7 @@ from sensors.frame import DepthFrame
 DEFAULT_TOP = 3
 # Hysteresis: a held name is kept down to the threshold of a stranger rate this many times higher.
 KEEP_RATE_FACTOR = 10
+SURENESS_RATES = (1e-4, 1e-3, 1e-2)
 # "Unknown" takes so much evidence that an enrolled person would pass the threshold by this many sigmas.
 DECISIVE_SIGMAS = 1.6
 # A frame that is expected to score this many times the threshold is clear enough to trust a score of 0.
@@ -39,6 +40,8 @@ class FaceResult:
     """The score that wins the name, or keeps it; None while the gallery is empty."""
     pooled_frames: int
     """The length of the unbroken run of usable frames that this one ends; 0 if it is not usable."""
+    passed_rate: float | None = None
+    """How sure the name is: the strictest of SURENESS_RATES at which its score would still win it, if any."""
 
     @property
     def label(self) -> str:
@@ -153,8 +156,14 @@ class Identifier:
         status = (
             Status.IDENTIFIED if name else face.problem or self._why_unnamed(track, candidates, threshold)
         )
+        passed = self._passed_rate(candidates[0], track) if name else None
         pooled_frames = evidence.frames if evidence and face.problem is None else 0
-        return FaceResult(track.number, face, status, name, candidates, threshold, pooled_frames)
+        return FaceResult(track.number, face, status, name, candidates, threshold, pooled_frames, passed)
+
+    def _passed_rate(self, best: Candidate, track: Track) -> float | None:
+        return next(
+            (rate for rate in SURENESS_RATES if self._index.accepts(best, rate, max(track.looks, 1))), None
+        )
 
     def _why_unnamed(
         self, track: Track, candidates: tuple[Candidate, ...], threshold: float | None
@@ -193,7 +202,7 @@ def _one_face_per_name(results: list[FaceResult]) -> tuple[FaceResult, ...]:
     named = sorted((result for result in results if result.name), key=lambda r: r.candidates[0].score)
     best = {result.name: result for result in named}
     return tuple(
-        replace(result, name=None, status=result.face.problem or Status.UNKNOWN)
+        replace(result, name=None, passed_rate=None, status=result.face.problem or Status.UNKNOWN)
         if result.name and best[result.name] is not result
         else result
         for result in results

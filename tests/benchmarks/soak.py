@@ -145,7 +145,7 @@ class User:
         }
         print(f"{self.options.switches} switches in {self.seconds / 60:.1f} min")
         print(f"Recognized {self.results} frames, {self.results / self.seconds:.1f} a second")
-        print(f"Named someone in {self.named}, and logged {len(self.session.log.sightings)} visits")
+        print(f"Named someone in {self.named}, and logged {len(self.session.log.entries)} visits")
         print(f"Recorded {self.recorded} frames, and dropped {self.dropped}")
         print(f"After warm-up, memory grew by {growth_mb} MB at rest and {peak_growth_mb} MB at its peak")
         print(f"Gained since warm-up: {gained}")

@@ -62,14 +62,17 @@ class Probe:
         self.beats_s.append(now_s := time.time())
         if now_s > (self.first_face_s or self.started_s + 30) + self.seconds:
             if self.screenshot and self.paints:
-                if any(faces != 2 for *_, faces in self.paints[-POSING_FRAMES:]):
+                if not self.is_posing(window):
                     return
                 window.grab().save(self.screenshot)
             self.timer.stop()
-            self.report(window.readout.text())
+            self.report()
             window.close()
 
-    def report(self, readout):
+    def is_posing(self, window):
+        return all(faces == 2 for *_, faces in self.paints[-POSING_FRAMES:])
+
+    def report(self):
         print(f"Window up after          {self.beats_s[0] - self.started_s:6.2f} s")
         if self.first_face_s is None:
             print("No face was shown.")
@@ -91,10 +94,9 @@ class Probe:
             print(f"Most memory held         {peak_kb * 1024 / 1e6:6.0f} MB")
         for faces, latencies_ms in sorted(self.latencies_ms.items()):
             print(f"Median latency, {faces} in view {statistics.median(latencies_ms):5.0f} ms")
-        print(f"The window's own readout: {readout}")
 
 
-def main():
+def main(probe=Probe, module=__spec__.name):
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--source", default="demo")
     parser.add_argument("--seconds", type=float, default=25, help="how long to run after the first face")
@@ -104,11 +106,11 @@ def main():
     if options.started is None:
         with tempfile.TemporaryDirectory() as home:
             folders = {"XDG_DATA_HOME": home, "XDG_CONFIG_HOME": home}
-            command = [sys.executable, "-m", __spec__.name, *sys.argv[1:], "--started", str(time.time())]
+            command = [sys.executable, "-m", module, *sys.argv[1:], "--started", str(time.time())]
             sys.exit(subprocess.call(command, env=os.environ | folders))
     from app.cli import main as depthface
 
-    Probe(options.started, options.seconds, options.screenshot).install()
+    probe(options.started, options.seconds, options.screenshot).install()
     depthface(["gui", "--source", options.source, *others])
 
 

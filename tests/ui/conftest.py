@@ -43,10 +43,10 @@ def launch(qtbot, monkeypatch):
         lambda spec, options: camera.opened() if spec == CAMERA else open_source(spec, options),
     )
 
-    def launch(*frames, source=CAMERA, opengl=False, stranger_rate=None, **options):
+    def launch(*frames, source=CAMERA, opengl=False, stranger_rate=None, guests=False, **options):
         camera.session = Session(**options)
         camera.show(*frames)
-        controllers.append(Controller(camera.session, opengl, stranger_rate))
+        controllers.append(Controller(camera.session, opengl, stranger_rate, guests))
         controllers[-1].start(source)
         QTest.qWaitForWindowExposed(controllers[-1].window)
         return Desk(qtbot, controllers[-1], camera)

@@ -11,7 +11,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit
 
 from sensors.source import DepthSource
-from tests.scripted import video
+from tests.scripted import Seen, frame_of, video
 from tests.sensors.samples import record
 
 CAMERA = "kinect:7"
@@ -123,6 +123,14 @@ class Desk:
         self.until(lambda: name in self.listed())
         place = people.visualRect(people.model().index(self.listed().index(name), 0)).center()
         QTest.mouseClick(people.viewport(), Qt.MouseButton.LeftButton, pos=place)
+        return place
+
+    def open_page(self, name):
+        QTest.mouseDClick(
+            self.window.people.list.viewport(), Qt.MouseButton.LeftButton, pos=self.select(name)
+        )
+        self.until(lambda: self.window.person.looks)
+        return self.window.person
 
 
 def _reply(dialog, reply):
@@ -134,6 +142,11 @@ def _reply(dialog, reply):
             reply
         )
         dialog.accept()
+
+
+def looking_about(look):
+    poses = ((0, 0), (20, 0), (-20, 0), (0, 15), (0, -15))
+    return [frame_of(Seen(look, yaw=yaw, pitch=pitch)) for yaw, pitch in poses for _ in range(8)]
 
 
 def stored(path, *shots, period_s=1 / 30):

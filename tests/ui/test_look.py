@@ -1,10 +1,16 @@
 """Themes, size, and what is remembered."""
 
+import os
+from importlib.metadata import version
+
 import pytest
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication, QTextBrowser
 
 from app.window.settings import load_settings
 from tests.scripted import ANN, Seen, enroll, frame_of
-from tests.ui.desk import pixels
+from tests.ui.desk import changed_share, pixels
 from ui import theme
 
 pytestmark = pytest.mark.usefixtures("scripted")
@@ -14,6 +20,7 @@ def test_the_layout_and_the_switches_are_remembered(launch):
     desk = launch(frame_of(Seen(ANN)))
     window = desk.window
     desk.sees("Unknown")
+    desk.press("Ctrl+N")
     assert pixels(window.tabs).mean() < 80 > pixels(window.scores).mean()
     for keys in ("Ctrl+T", "M", "N"):
         desk.press(keys)
@@ -29,6 +36,7 @@ def test_the_layout_and_the_switches_are_remembered(launch):
 
     assert theme.current() is theme.LIGHT
     assert (again.bar.mirror.isChecked(), again.face.neutral.isChecked()) == (False, True)
+    assert again.scores.isVisible()
     assert again.bar.strictness.currentText() == "Strict (0.1%)"
     assert again.size().toTuple() == (1100, 660)
     assert again.splitter.sizes() == pytest.approx(sizes, abs=2)
@@ -54,5 +62,33 @@ def test_every_tab_fits_a_small_screen_even_with_the_longest_name(launch, galler
         assert panel.isVisible()
         assert desk.window.width() <= 1280
         assert desk.window.height() <= 690
-    desk.press("F11")
-    assert desk.window.isFullScreen()
+
+
+def test_help_explains_the_words_and_lists_the_keys_and_about_gives_the_version(launch):
+    desk = launch(frame_of())
+    desk.press("F1")
+    desk.until(QApplication.activeModalWidget)
+    text = QApplication.activeModalWidget().findChild(QTextBrowser).toPlainText()
+    assert all(words in text for words in ("Very sure", "Guest mode", "Save a snapshot", "Ctrl+S"))
+    QApplication.activeModalWidget().reject()
+    said = []
+    QTimer.singleShot(
+        0, lambda: (box := QApplication.activeModalWidget(), said.append(box.text()), box.accept())
+    )
+    desk.window.about.trigger()
+    assert version("depthface") in said[0]
+
+
+@pytest.mark.parametrize("presenting", [False, True])
+def test_a_snapshot_is_what_the_window_showed(launch, tmp_path, presenting):
+    desk = launch(frame_of(Seen(ANN)))
+    desk.sees("Unknown")
+    desk.window.present(presenting)
+    desk.qtbot.wait(100)
+    shown = pixels(desk.window.pages)
+
+    desk.answer(lambda: desk.press("Ctrl+S"), tmp_path / "shot")
+
+    desk.until((tmp_path / "shot.png").exists)
+    assert changed_share(shown, pixels(QImage(str(tmp_path / "shot.png")))) < 0.3
+    assert os.name != "posix" or (tmp_path / "shot.png").stat().st_mode & 0o077 == 0

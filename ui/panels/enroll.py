@@ -1,6 +1,7 @@
 """Enrollment: a name, the ring with the face inside it, and what to do next."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QLineEdit, QMenu, QPushButton, QWidget
@@ -14,13 +15,28 @@ from ui.widgets.face_view import FaceView
 from ui.widgets.progress_ring import RING_WIDTH_PX, ProgressRing
 
 
+@dataclass(frozen=True)
+class EnrollmentNews:
+    """What the panel says, for the presentation to say too."""
+
+    prompt: str
+    hint: str
+    tone: str
+    under_way: bool
+    asks_to_save: bool
+    """Never if that would put two people under one name, which no visitor should be offered."""
+
+
 class EnrollPanel(QWidget):
     start_requested = Signal()
+    changed = Signal(EnrollmentNews)
 
     def __init__(self, opengl: bool) -> None:
         super().__init__()
         self.name = QLineEdit(placeholderText="Name", maxLength=MAX_NAME_LENGTH)
-        self.start_button = button("Start", "Follow the prompts in front of the camera", primary=True)
+        self.start_button = button(
+            "Start", "Enroll the person in front of the camera, or the face on screen", primary=True
+        )
         menu = QMenu(self)
         self.from_files = menu.addAction("Images, recordings or scans…")
         self.from_folder = menu.addAction("A folder of them…")
@@ -36,7 +52,7 @@ class EnrollPanel(QWidget):
         self.hint.setMinimumHeight(4 * self.fontMetrics().lineSpacing())
         self.hint.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._buttons = (self.start_button, self.files_button, self.save_button, self.cancel_button)
-        self._follows_face = True
+        self._follows_face, self._mixes_people = True, False
 
         stage = QGridLayout()
         stage.addLayout(column(self.face_view, margin=RING_WIDTH_PX + 10), 0, 0)
@@ -55,8 +71,15 @@ class EnrollPanel(QWidget):
         elif self._follows_face:
             self.face_view.show_face(None)
 
-    def show_invitation(self) -> None:
-        self._show_form("Enroll a person", "Type a name and press Start, then turn your head as asked.")
+    def show_invitation(self, stored: bool = False, known: str = "") -> None:
+        """For a `stored` source or a camera, and for someone new or the person who is `known`."""
+        if stored:
+            advice = f"{'Press' if known else 'Type a name and press'} Start to enroll the face on screen."
+        elif known:
+            advice = "Put on the glasses or mask, if any, and press Start. The earlier views are kept."
+        else:
+            advice = "Type a name and press Start, then turn your head as asked."
+        self._show_form(f"Add a look to {known}" if known else "Enroll a person", advice)
 
     def show_failure(self, title: str, advice: str) -> None:
         self._show_form(title, advice, "warning")
@@ -66,14 +89,19 @@ class EnrollPanel(QWidget):
         self.ring.show_steps(guidance.steps, guidance.step)
         self._show([self.cancel_button], guidance.prompt, guidance.hint or "", hint_tone="warning")
 
-    def show_reading(self, frames: int) -> None:
+    def show_reading(self, frames: int | None = None) -> None:
+        """The frames read from files so far; None for the face on screen."""
         self._follows_face = False
         self.face_view.show_face(None)
         self.ring.show_steps({})
-        self._show([self.cancel_button], "Reading the files…", f"Frames so far: {frames}")
+        if frames is None:
+            self._show([self.cancel_button], "Measuring the face…", "")
+        else:
+            self._show([self.cancel_button], "Reading the files…", f"Frames so far: {frames}")
 
     def show_warning(self, enrollment: Enrollment, warning: str) -> None:
         self._show_fused(enrollment)
+        self._mixes_people = enrollment.conflict is not None
         buttons = [self.save_button, self.cancel_button]
         self._show(buttons, "Not saved yet", warning, "warning", "warning")
 
@@ -104,3 +132,9 @@ class EnrollPanel(QWidget):
         self.name.setReadOnly(self.start_button not in buttons)
         self.prompt.say(prompt, tone)
         self.hint.say(hint, hint_tone)
+        under_way = self.start_button not in buttons
+        self.changed.emit(
+            EnrollmentNews(
+                prompt, hint, tone, under_way, self.save_button in buttons and not self._mixes_people
+            )
+        )

@@ -1,68 +1,35 @@
 """The selected face, stage by stage: its verdict, its 3D shape, and the pictures that the method made."""
 
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QBrush, QColor, QImage, QPaintEvent, QTransform
-from PySide6.QtWidgets import QStackedWidget, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QStackedWidget
 
 from recognition.face import Face
 from recognition.gallery.rows import Person
 from recognition.tracking.identifier import FaceResult
-from ui import theme, wording
+from ui import wording
 from ui.rendering import curvature_pictures, pictures
 from ui.widgets.controls import (
-    CENTRE,
     STRETCH,
     ElidedLabel,
     EmptyState,
     Label,
     Switch,
-    caption_font,
     column,
-    draw_elided,
     holder,
     row,
-    smooth_painter,
 )
 from ui.widgets.face_view import FaceView
-
-
-class Tile(QWidget):
-    """A square picture over a caption."""
-
-    _CAPTION_PX = 20
-
-    def __init__(self, caption: str, tip: str) -> None:
-        super().__init__()
-        self.caption, self.image = caption, QImage()
-        self.setToolTip(tip)
-        self.setMinimumWidth(72)
-        self.setFixedHeight(128 + self._CAPTION_PX)
-
-    def show_image(self, image: QImage) -> None:
-        self.image = image
-        self.update()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        side = min(self.width(), self.height() - self._CAPTION_PX)
-        square = QRectF((self.width() - side) / 2, self.height() - self._CAPTION_PX - side, side, side)
-        brush = QBrush(QColor(theme.STAGE))
-        if not self.image.isNull():
-            brush, zoom = QBrush(self.image), side / self.image.width()
-            brush.setTransform(QTransform(zoom, 0, 0, zoom, square.left(), square.top()))
-        with smooth_painter(self) as painter:
-            painter.setPen(Qt.PenStyle.NoPen)
-            painter.setBrush(brush)
-            painter.drawRoundedRect(square, 8, 8)
-            painter.setFont(caption_font(self))
-            painter.setPen(QColor(theme.current().muted))
-            draw_elided(painter, QRectF(0, square.bottom() + 2, self.width(), 18), CENTRE, self.caption)
+from ui.widgets.tile import Tile
 
 
 class FacePanel(QStackedWidget):
     def __init__(self, opengl: bool) -> None:
         super().__init__()
         self.empty = EmptyState()
-        self.name, self.reason = ElidedLabel(role="heading"), ElidedLabel(role="muted")
+        self.name, self.reason = ElidedLabel(role="heading"), Label(role="muted", wrap=True)
+        self.reason.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.reason.setFixedHeight(2 * self.fontMetrics().lineSpacing() + 2)
         self.face_view = FaceView(opengl)
         self.neutral = Switch(
             "Neutral", "Show the face from the front and, if the method can, without expression (N)"
@@ -96,13 +63,15 @@ class FacePanel(QStackedWidget):
         self.empty.say(title, advice)
         self.setCurrentWidget(self.empty)
 
-    def show_face(self, seen: FaceResult, steady: Face, best: Person | None, mirrored: bool) -> None:
+    def show_face(
+        self, seen: FaceResult, steady: Face, best: Person | None, mirrored: bool, numbers: bool
+    ) -> None:
         self.setCurrentWidget(self._details)
-        if (wanted := (seen, best, mirrored, self.neutral.isChecked())) == self._shown:
+        if (wanted := (seen, best, mirrored, numbers, self.neutral.isChecked())) == self._shown:
             return
         self._shown = wanted
         self.name.say(seen.label, wording.tone(seen.status))
-        self.reason.setText(wording.reason(seen))
+        self.reason.setText(wording.reason(seen, numbers))
         pose = None if self.neutral.isChecked() else steady.pose
         self.face_view.show_face(steady.reconstruction, pose, mirrored)
         self._show_stages(seen.face, mirrored)

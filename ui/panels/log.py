@@ -41,8 +41,9 @@ class LogPanel(QWidget):
         self._rows: list[list[str]] = []
         self.show_visits([])
 
-    def show_visits(self, entries: Sequence[Entry]) -> None:
+    def show_visits(self, entries: Sequence[Entry], numbers: bool = False) -> None:
         """`entries` are oldest first."""
+        self.table.setColumnHidden(3, not numbers)
         rows = [_cells(seen) for seen in reversed(entries[-MAX_ROWS:])]
         if rows != self._rows:
             self._rows, scrolled = rows, self.table.verticalScrollBar().value()

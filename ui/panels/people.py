@@ -1,6 +1,6 @@
 """Who is enrolled: a searchable list with each person's normalized face."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 from PySide6.QtCore import (
@@ -33,6 +33,7 @@ def _portrait(person: Person) -> QIcon:
 
 class _PeopleModel(QAbstractListModel):
     people: Sequence[Person] = ()
+    guests: Collection[str] = ()
 
     def rowCount(self, parent: QModelIndex | QPersistentModelIndex | None = None) -> int:
         return len(self.people)
@@ -43,7 +44,8 @@ class _PeopleModel(QAbstractListModel):
         person = self.people[index.row()]
         if role == Qt.ItemDataRole.DisplayRole:
             since = person.enrolled_at.astimezone().date().isoformat()
-            return f"{person.name}\n{count(person.views, 'view')}, enrolled {since}"
+            stay = "a guest, in memory only" if person.name in self.guests else f"enrolled {since}"
+            return f"{person.name}\n{count(person.views, 'view')}, {stay}"
         if role == Qt.ItemDataRole.DecorationRole:
             return _portrait(person)
         return person.name if role == _NAME_ROLE else None
@@ -63,7 +65,7 @@ class PeoplePanel(QWidget):
         self.list.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.empty, self.summary = EmptyState(), ElidedLabel(role="caption")
-        self.add_views_button = button("Add views", "Enroll this person again, keeping their earlier views")
+        self.open_button = button("Open", "This person's head, looks and views (double-click)")
         self.rename_button, self.delete_button = button("Rename"), button("Delete")
         self.import_button = button("Import", "Add the people of an exported file")
         self.export_button = button("Export", "Write the selected people, or everyone, to a file")
@@ -72,19 +74,20 @@ class PeoplePanel(QWidget):
             self.list,
             self.empty,
             self.summary,
-            row(self.add_views_button, self.rename_button, STRETCH, self.delete_button),
+            row(self.open_button, self.rename_button, STRETCH, self.delete_button),
             margin=14,
         )
         layout.setStretchFactor(self.empty, 1)
         self.setLayout(layout)
         self.search.textChanged.connect(self._found.setFilterFixedString)
         self.search.textChanged.connect(self._refresh)
+        self.list.activated.connect(self.open_button.click)
         self.list.selectionModel().selectionChanged.connect(self._refresh)
         self._refresh()
 
-    def show_people(self, people: Sequence[Person], simulated: bool) -> None:
+    def show_people(self, people: Sequence[Person], simulated: bool, guests: Collection[str] = ()) -> None:
         self._model.beginResetModel()
-        self._model.people = people
+        self._model.people, self._model.guests = people, guests
         self._model.endResetModel()
         where = "the demo's gallery, kept apart from yours" if simulated else "the gallery"
         self.summary.setText(f"{count(len(people), 'person', 'people')} in {where}")
@@ -95,7 +98,7 @@ class PeoplePanel(QWidget):
 
     def _refresh(self) -> None:
         chosen, shown = len(self.selected_names()), self._found.rowCount()
-        self.add_views_button.setEnabled(chosen == 1)
+        self.open_button.setEnabled(chosen == 1)
         self.rename_button.setEnabled(chosen == 1)
         self.delete_button.setEnabled(chosen > 0)
         self.export_button.setEnabled(bool(self._model.people))

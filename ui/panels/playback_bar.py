@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QSlider, QStyle, QWidget
 from sensors.driver import DriverStatus, SourceState
 from ui import theme, wording
 from ui.icons import icon
-from ui.widgets.controls import Label, button, row
+from ui.widgets.controls import RIGHT, ElidedLabel, Label, Switch, button, row
 
 
 class _Timeline(QSlider):
@@ -31,13 +31,22 @@ class PlaybackBar(QWidget):
         self.timeline = _Timeline(Qt.Orientation.Horizontal)
         self.timeline.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.time = Label(role="muted")
-        self.setLayout(row(self.back_button, self.play_button, self.forward_button, self.timeline, self.time))
+        self.file_name, self.loop = ElidedLabel(), Switch("Loop", "Start again at the end (L)")
+        self.file_name.setAlignment(RIGHT)
+        buttons = self.back_button, self.play_button, self.forward_button
+        layout = row(*buttons, self.timeline, self.file_name, self.time, self.loop)
+        layout.setStretchFactor(self.timeline, 3)
+        layout.setStretchFactor(self.file_name, 1)
+        self.setLayout(layout)
         self.timeline.valueChanged.connect(lambda ms: self.seek_requested.emit(ms / 1000))
         self._playing = False
         self._set_icons()
         self.hide()
 
-    def show_status(self, status: DriverStatus) -> None:
+    def show_status(self, status: DriverStatus, file_name: str) -> None:
+        """`file_name` is that of the image on screen, in a folder."""
+        self.file_name.setText(file_name)
+        self.file_name.setVisible(bool(file_name))
         self.setVisible(bool(status.duration_s))
         if not status.duration_s:
             return

@@ -35,9 +35,11 @@ class SessionBar(QWidget):
         self.record_button.setObjectName("record")
         self.record_button.setCheckable(True)
         self.recorded = ElidedLabel(role="muted")
-        self.method = Picker("How faces are compared: by neural networks (deep), or by curvature and HMMs")
+        self.method = Picker(
+            "How faces are compared: by neural networks (deep), or by curvature and HMMs (hmm)"
+        )
         for method in METHODS:
-            self.method.addItem(method, method)
+            self.method.addItem(wording.METHOD_NAMES.get(method, method), method)
         self.strictness = Picker("The share of strangers who may be given a name")
         for rate in _STRICTNESS:
             self._add_rate(rate)

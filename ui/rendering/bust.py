@@ -1,6 +1,6 @@
 """The whole head as a lit sculpture. Its shadows come from visibility, worked out once, on the mean."""
 
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy import sparse
@@ -21,8 +21,10 @@ _IRIS = {1.6: 0.16, 3.2: 0.42, 5.4: 0.40, 6.8: 1.0}
 _KEY_POWER = 8
 # What is not measured is dimmed to this share, over this distance from the face.
 _GUESSED_LIGHT, _FADE_MM = 0.66, 60.0
-# The head turns about the middle of the skull. At this radius it fills the view's height.
-_PIVOT_MM, _RADIUS_MM = np.array([0.0, 6.0, -100.0], np.float32), 146.0
+# In head axes: about the middle of a bust, and a sphere around it that holds any.
+_CENTRE_MM, _RADIUS_MM = np.array([0.0, 0.0, -100.0], np.float32), 175.0
+# The view reaches from below the neckline to this far above the crown, so that a small head fills it too.
+_FOOT_MM, _HEADROOM_MM = -146.0, 12.0
 
 
 class Bust:
@@ -31,8 +33,8 @@ class Bust:
         mean_mm, normals = self._finished(head.mean_mm)
         self._directions = _spread_over_sphere(_DIRECTIONS)
         facing = np.maximum(normals @ self._directions.T, 0)
-        lifted = (mean_mm + _SHADOW_BIAS_MM * normals - _PIVOT_MM) / (1.2 * _RADIUS_MM)
-        unit = (mean_mm - _PIVOT_MM) / (1.2 * _RADIUS_MM)
+        lifted = (mean_mm + _SHADOW_BIAS_MM * normals - _CENTRE_MM) / _RADIUS_MM
+        unit = (mean_mm - _CENTRE_MM) / _RADIUS_MM
         seen = np.stack([_is_seen(lifted, unit, head.triangles, way) for way in self._directions], axis=1)
         openness = (seen * facing).sum(axis=1) / facing.sum(axis=1)
         blur = _neighbour_mean(head.triangles)
@@ -45,6 +47,7 @@ class Bust:
         self._albedo = _albedo(head, mean_mm)
         self._neutral: tuple[np.ndarray | None, np.ndarray] = None, head.mean_mm
 
+    @cached_property
     def average(self) -> Reconstruction:
         head = self.head
         shape, expression = np.zeros(len(head.shape_basis)), np.zeros(len(head.expression_basis))
@@ -63,8 +66,10 @@ class Bust:
         soft_box = np.maximum(self._directions @ (KEY_LIGHT @ view), 0) ** _KEY_POWER
         unshadowed = self._visibility @ (soft_box / soft_box.sum())
         shade = self._albedo * mesh_shading.brightness(view @ normals.T, self._openness, unshadowed)
+        half_mm = float(control_mm[:, 1].max() + _HEADROOM_MM - _FOOT_MM) / 2
+        pivot_mm = _CENTRE_MM + np.array([0, _FOOT_MM + half_mm, 0], np.float32)
         winding = -np.sign(np.linalg.det(view))
-        return LitMesh((view / _RADIUS_MM) @ (vertices_mm - _PIVOT_MM).T, self.head.triangles, shade, winding)
+        return LitMesh((view / half_mm) @ (vertices_mm - pivot_mm).T, self.head.triangles, shade, winding)
 
     def _finished(self, control_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Vertices and unit normals. Subdividing the normals is cheaper than finding them anew."""

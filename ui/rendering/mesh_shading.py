@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from recognition.face import Reconstruction
+from ui.rendering.pictures import smooth_outline
 
 KEY_LIGHT = np.array([-0.52, 0.50, 0.693], np.float32)
 _FILL_LIGHT = np.array([0.62, -0.05, 0.78], np.float32)
@@ -85,7 +86,5 @@ def picture(mesh: LitMesh, width_px: int, height_px: int) -> np.ndarray:
     shade = rasterize(mesh, width_px, height_px)
     grey = cv2.GaussianBlur(cv2.convertScaleAbs(shade, alpha=255), (3, 3), 0.55)
     pixels = _MARBLE_BGRA.take(np.asarray(grey, np.uint8)).view(np.uint8).reshape(height_px, width_px, 4)
-    # Blurring the outline averages its stairs, and steepening it again leaves a smooth, sharp edge.
-    outline = cv2.GaussianBlur((shade > 0).view(np.uint8) * np.uint8(255), (7, 7), 0)
-    pixels[..., 3] = cv2.addWeighted(outline, 3.2, outline, 0, -400)
+    pixels[..., 3] = smooth_outline(shade > 0)
     return pixels

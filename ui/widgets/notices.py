@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QFrame
 
 from ui.widgets.controls import CENTRE, LEFT, Label, button, column, row
@@ -23,21 +23,41 @@ class SourceCard(QFrame):
         self.setObjectName("notice")
         self.title, self.message = Label(role="prompt", wrap=True), _message_label()
         self.demo_button = button("Try the demo meanwhile")
-        self.setLayout(column(self.title, self.message, row(self.demo_button, None), margin=18, spacing=10))
+        self.camera_button = button("Choose the camera…", primary=True)
+        self.setLayout(
+            column(
+                self.title,
+                self.message,
+                row(self.demo_button, self.camera_button, None),
+                margin=18,
+                spacing=10,
+            )
+        )
         self.hide()
 
-    def say(self, title: str, message: str = "", trouble: bool = False, offer_demo: bool = False) -> None:
+    def say(
+        self,
+        title: str,
+        message: str = "",
+        trouble: bool = False,
+        offer_demo: bool = False,
+        ask_camera: bool = False,
+    ) -> None:
         """An empty title hides the card."""
         self.title.say(title, "warning" if trouble else "")
         self.title.setAlignment(LEFT if message else CENTRE)
         self.message.setText(message)
         self.message.setVisible(bool(message))
         self.demo_button.setVisible(offer_demo)
+        self.camera_button.setVisible(ask_camera)
         self.setVisible(bool(title))
 
 
 class Notice(QFrame):
     """News goes by itself; an error stays until it is dismissed."""
+
+    shown = Signal(str, str)
+    """The text and its tone."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -68,6 +88,7 @@ class Notice(QFrame):
         self.offer_button.setText(offer[0] if offer else "")
         self.offer_button.setVisible(offer is not None)
         self.show()
+        self.shown.emit(text, tone)
 
     def _take_offer(self) -> None:
         self.hide()

@@ -19,12 +19,16 @@ def has_display() -> bool:
 
 @click.command()
 @click.option("--source", metavar="SOURCE", help="What to show.  [default: the first camera, else the demo]")
+@click.option("--present", is_flag=True, help="Start in presentation mode.")
+@click.option("--guests", is_flag=True, help="Keep new people in memory only, and forget them at the end.")
 @gallery_option
 @stranger_rate_option
 @method_options
 @source_options
 def gui(
     source: str | None,
+    present: bool,
+    guests: bool,
     gallery_path: Path | None,
     stranger_rate: float | None,
     method: str,
@@ -49,5 +53,7 @@ def gui(
         models=models,
         stranger_rate=stranger_rate,
         options=options,
+        guests=guests,
+        present=present,
     )
     raise click.exceptions.Exit(status)

@@ -9,7 +9,8 @@ from queue import Queue
 import pytest
 
 from app.live import session as session_module
-from app.live.session import MAX_TAG_AGE_S, Session
+from app.live.feed import MAX_TAG_AGE_S
+from app.live.session import Session
 from recognition.gallery.gallery import Gallery
 from recognition.methods import METHODS
 from sensors.errors import RecordingError

@@ -7,14 +7,9 @@ import pytest
 from recognition.enrollment.guided import Hint, Step
 from recognition.face import Status
 from tests.scripted import ANN, BOB, ScriptedRecognizer, Seen, enroll, frame_of
-from tests.ui.desk import CAMERA, changed_share, pixels, stored
+from tests.ui.desk import CAMERA, changed_share, looking_about, pixels, stored
 
 pytestmark = pytest.mark.usefixtures("scripted")
-
-
-def looking_about(look):
-    poses = ((0, 0), (20, 0), (-20, 0), (0, 15), (0, -15))
-    return [frame_of(Seen(look, yaw=yaw, pitch=pitch)) for yaw, pitch in poses for _ in range(8)]
 
 
 def follow_prompts(desk, look):
@@ -90,12 +85,12 @@ def test_a_face_known_by_another_name_is_saved_only_on_request(launch, gallery):
     assert names(gallery) == ["Ann", "Twin"]
 
 
-def test_add_views_enrolls_the_same_person_again(launch, gallery):
+def test_adding_a_look_enrolls_the_same_person_again(launch, gallery):
     enroll(gallery, Ann=ANN)
     desk = launch(frame_of(Seen(ANN)))
     desk.sees("Ann")
-    desk.select("Ann")
-    desk.click(desk.window.people.add_views_button)
+    desk.click(desk.open_page("Ann").add_button)
+    desk.reads(desk.window.enroll.prompt, "Add a look to Ann")
     desk.press("Return")
     follow_prompts(desk, ANN)
     desk.reads(desk.window.enroll.hint, "Recognized on fresh frames")
@@ -103,12 +98,11 @@ def test_add_views_enrolls_the_same_person_again(launch, gallery):
     assert len(gallery.views("Ann")) >= 5
 
 
-def test_a_bad_name_or_a_stored_source_is_refused_with_the_remedy(launch, tmp_path):
+def test_a_bad_name_is_refused_with_the_remedy(launch, tmp_path):
     desk = launch(source=str(stored(tmp_path / "ann.mkv", Seen(ANN))))
     for name, remedy in (
         (" ", "type at least one"),
         ("unknown", "another name"),
-        ("Ann", "enroll from files"),
     ):
         desk.enroll(name)
         desk.reads(desk.window.enroll.hint, remedy)

@@ -38,7 +38,7 @@ def test_the_nearer_surface_hides_the_farther(small_z, centre):
 def test_the_bust_is_lit_has_a_soft_outline_and_a_mouth_that_opens_on_darkness(mirror):
     bust, view = bust_of(load_head(SHIPPED)), np.diag([mirror, 1, 1]).astype(np.float32)
     with np.load(SHIPPED.path(Part.FACE_MODEL)) as model:
-        gaping = replace(bust.average(), expression=0.8 * (model["expression_names"] == "jawOpen"))
+        gaping = replace(bust.average, expression=0.8 * (model["expression_names"] == "jawOpen"))
 
     closed, opened = (
         mesh_shading.picture(bust.lit(gaping, view, neutral), 300, 300) for neutral in (True, False)

@@ -7,6 +7,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from app.window.settings import Settings, save_settings
 from recognition.face import Status
 from recognition.methods import METHODS
 from sensors.errors import DepthFaceError
@@ -31,10 +32,12 @@ def test_four_faces_are_tagged_and_a_click_selects_one(launch, gallery):
     desk.until(lambda: panel.best_match.caption == "Best: Bob")
     assert changed_share(portrait, pixels(panel.best_match.image)) > 0.02
     assert pixels(panel.hha.image)[0, 0].tolist() == [1, 2, 3]
+    desk.click(desk.window.numbers)
     desk.until(lambda: (seen := desk.window.candidates.seen) and seen.candidates[0].name == "Bob")
 
 
 def test_mirror_moves_the_picture_and_the_box_together(launch):
+    save_settings(Settings(follow=False))
     frame = frame_of(Seen(ANN, x=25))
     desk = launch(frame)
     view = desk.window.depth_view
@@ -71,6 +74,9 @@ def test_strictness_moves_the_threshold_and_the_plot_follows_the_score(launch, g
     desk = launch(frame_of(Seen(blend(ANN, 0.83))))
     window = desk.window
     desk.sees("Ann")
+    assert not window.scores.isVisible()
+    desk.press("Ctrl+N")
+    desk.reads(window.face.reason, "score of 0.83")
     desk.until(lambda: (scores := window.scores.curve.yData) is not None and np.isfinite(scores).sum() > 3)
     assert np.nanmedian(window.scores.curve.yData) == pytest.approx(0.83, abs=0.01)
     bars = pixels(window.candidates)
@@ -85,6 +91,7 @@ def test_strictness_moves_the_threshold_and_the_plot_follows_the_score(launch, g
 def test_the_readout_gives_rate_latency_device_and_range(launch, gallery):
     enroll(gallery, Ann=ANN)
     desk = launch(frame_of(Seen(ANN, z=1000)))
+    desk.press("Ctrl+N")
     for figure in (" fps", "Latency ", "Running on script", "out to 1.0 m"):
         desk.reads(desk.window.readout, figure)
 
@@ -95,7 +102,11 @@ def test_the_picker_lists_the_methods_and_switching_keeps_everyone(launch, galle
     desk = launch(frame_of(Seen(ANN)))
     picker = desk.window.bar.method
     desk.sees("Ann")
-    assert [picker.itemText(index) for index in range(picker.count())] == list(METHODS)
+    assert [picker.itemText(index) for index in range(picker.count())] == [
+        "Neural networks",
+        "Classical",
+        "other",
+    ]
 
     desk.pick(picker, "other")
 

@@ -1,7 +1,7 @@
 """Keeps the list of people in step with the gallery, and carries out changes to it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from PySide6.QtWidgets import QFileDialog, QInputDialog
 
@@ -9,6 +9,7 @@ from app.live.session import Session
 from app.window.tasks import Tasks
 from recognition.errors import NameConflictError
 from recognition.gallery.gallery import Gallery, ImportReport, OnConflict
+from recognition.gallery.guests import GuestGallery
 from recognition.gallery.rows import Person
 from sensors.plural import count
 from ui import dialogs
@@ -65,7 +66,10 @@ class PeopleEditing:
 
     def _show(self, people: list[Person]) -> None:
         self._people = {person.name: person for person in people}
-        self._panel.show_people(people, simulated=self._gallery is not self._session.gallery)
+        self._panel.show_people(people, self._gallery is not self._session.gallery, self._guests())
+
+    def _guests(self) -> Collection[str]:
+        return self._gallery.guests.view_digests().keys() if isinstance(self._gallery, GuestGallery) else ()
 
     def _change(self, work: Callable[[], object], news: str) -> None:
         self._tasks.run(work, lambda _: self._window.notice.tell(news))
@@ -87,7 +91,7 @@ class PeopleEditing:
         gallery, names = self._gallery, self._panel.selected_names()
         path, _ = QFileDialog.getSaveFileName(self._window, "Export people", "people.sqlite", _GALLERY_FILES)
         if gallery and path:
-            who = count(len(names or self._people), "person", "people")
+            who = count(len(names or self._people.keys() - set(self._guests())), "person", "people")
             # The dialog has already asked before replacing a file.
             self._change(lambda: gallery.export_to(path, names, overwrite=True), f"Exported {who} to {path}.")
 

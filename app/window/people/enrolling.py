@@ -1,17 +1,23 @@
 """From a typed name to a stored person, by prompts or from files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 
 from PySide6.QtWidgets import QFileDialog
 
+from app.live.feed import Feed
 from app.live.file_enrollment import FileEnrollment
 from app.live.session import Session
+from app.window.lenses import ask_lens
 from app.window.tasks import Tasks
 from recognition.enrollment.guided import Guidance, GuidedEnrollment
 from recognition.enrollment.views import Enrollment, describe_skipped
 from recognition.gallery.gallery import Gallery
+from recognition.gallery.guests import GuestGallery
 from recognition.gallery.names import clean_name
+from recognition.tracking.identifier import FaceResult
 from sensors.errors import DepthFaceError
+from sensors.options import SourceOptions
 from sensors.plural import count
 from ui import dialogs
 from ui.main_window import MainWindow
@@ -20,21 +26,24 @@ from ui.main_window import MainWindow
 class Enrolling:
     """The decision to save is made on the GUI thread, so it cannot race with a cancel."""
 
-    def __init__(self, window: MainWindow, session: Session, tasks: Tasks) -> None:
+    def __init__(
+        self, window: MainWindow, session: Session, tasks: Tasks, selected: Callable[[], FaceResult | None]
+    ) -> None:
+        self._selected = selected
         self._window, self._panel, self._session, self._tasks = window, window.enroll, session, tasks
-        self._attempt: GuidedEnrollment | FileEnrollment | Enrollment | None = None
+        self._attempt: GuidedEnrollment | FileEnrollment | Future[Enrollment] | Enrollment | None = None
         """Being guided, being read, or awaiting the user's answer to a warning."""
         self._gallery = session.gallery
         self._shown: Guidance | None = None
         self._checked_live = False
+        self._invited_for: tuple[Feed, bool] | None = None
         panel = self._panel
         panel.start_requested.connect(self._start)
         panel.from_files.triggered.connect(lambda: self._from_files(folder=False))
         panel.from_folder.triggered.connect(lambda: self._from_files(folder=True))
         panel.cancel_button.clicked.connect(self.cancel)
         panel.save_button.clicked.connect(self._save)
-        panel.name.textEdited.connect(panel.show_invitation)
-        window.people.add_views_button.clicked.connect(self._add_views)
+        panel.name.textEdited.connect(lambda: self._invite())
 
     def cancel(self) -> None:
         if self._attempt is None:
@@ -42,10 +51,15 @@ class Enrolling:
         if isinstance(self._attempt, FileEnrollment):
             self._attempt.cancel()
         self._attempt = self._session.feed.guide = None
-        self._panel.show_invitation()
+        self._invite()
 
     def show_progress(self) -> None:
-        attempt = self._attempt
+        attempt, feed = self._attempt, self._session.feed
+        # What was said of another source no longer holds.
+        if (feed, feed.is_stored) != self._invited_for:
+            self._invited_for = feed, feed.is_stored
+            if not self._panel.name.isReadOnly():
+                self._invite()
         if isinstance(attempt, FileEnrollment):
             self._panel.show_reading(attempt.frames_read)
         elif isinstance(attempt, GuidedEnrollment):
@@ -60,20 +74,42 @@ class Enrolling:
                 self._shown = guidance
                 self._panel.show_guidance(guidance)
 
-    def _add_views(self) -> None:
+    def add_look(self, name: str) -> None:
         if not self._panel.name.isReadOnly():
-            self._panel.name.setText(self._window.people.selected_names()[0])
-            self._panel.show_invitation()
+            self._panel.name.setText(name)
+            self._invite(name)
         self._window.show_tab(self._panel, self._panel.name)
 
+    def _invite(self, known: str = "") -> None:
+        self._panel.show_invitation(self._session.feed.is_stored, known)
+
     def _start(self) -> None:
-        if not self._panel.name.isReadOnly() and (name := self._typed_name()):
-            try:
+        if self._panel.name.isReadOnly() or not (name := self._typed_name()):
+            return
+        feed = self._session.feed
+        self._gallery = feed.gallery or self._session.gallery
+        try:
+            if isinstance(self._gallery, GuestGallery):
+                self._gallery.check_free(name)
+            if not feed.is_stored:
                 self._attempt = self._session.start_enrollment(name)
-            except DepthFaceError as error:
-                self._panel.show_failure("Cannot start", str(error))
-            self._gallery = self._session.feed.gallery or self._session.gallery
-            self.show_progress()
+            elif seen := self._selected():
+                self._attempt = future = self._session.enroll_shown(name, seen)
+                self._panel.show_reading()
+                self._await(future, self._fail)
+            else:
+                raise DepthFaceError("There is no face on screen; go to a frame that shows one.")
+        except DepthFaceError as error:
+            self._panel.show_failure("Cannot start", str(error))
+        self.show_progress()
+
+    def _await(self, outcome: Future[Enrollment], fail: Callable[[str], None]) -> None:
+        attempt = self._attempt
+        self._tasks.after(
+            outcome,
+            lambda enrollment: self._review(enrollment) if self._attempt is attempt else None,
+            lambda message: fail(message) if self._attempt is attempt else None,
+        )
 
     def _from_files(self, folder: bool) -> None:
         if not (name := self._typed_name()):
@@ -86,13 +122,18 @@ class Enrolling:
                 self._window, "Files of one person", "", dialogs.DEPTH_FILES
             )
         if any(paths):
-            self._attempt = attempt = FileEnrollment(self._session, name, paths)
-            self._gallery = self._session.gallery
-            self._tasks.after(
-                attempt.outcome,
-                lambda enrollment: self._review(enrollment) if self._attempt is attempt else None,
-                lambda message: self._fail(message) if self._attempt is attempt else None,
-            )
+            self._read(name, paths, self._session.options)
+
+    def _read(self, name: str, paths: Sequence[str], options: SourceOptions | None) -> None:
+        def fail(message: str) -> None:
+            self._fail(message)
+            lacks_intrinsics = getattr(attempt.outcome.exception(), "option", None) == "intrinsics"
+            if lacks_intrinsics and (answer := ask_lens(self._window, options)):
+                self._read(name, paths, answer)
+
+        self._attempt = attempt = FileEnrollment(self._session, name, paths, options)
+        self._gallery = self._session.gallery
+        self._await(attempt.outcome, fail)
 
     def _typed_name(self) -> str | None:
         try:
@@ -133,7 +174,9 @@ class Enrolling:
         )
 
     def _summary(self, enrollment: Enrollment, added: int, gallery: Gallery) -> str:
-        sentences = [f"Kept {count(added, 'new view')}, fused into the face above."]
+        sentences = [f"Kept {count(added, 'new view')}."]
+        if isinstance(gallery, GuestGallery):
+            sentences.append("A guest is forgotten when the window closes.")
         if self._checked_live:
             sentences.append("Recognized on fresh frames.")
         if enrollment.skipped:

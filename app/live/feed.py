@@ -1,0 +1,86 @@
+"""One opened source and all that is known of it, so that nothing carries over to the next."""
+
+import threading
+from collections import deque
+from dataclasses import dataclass, field
+
+from app.live.guest_mode import GuestMode
+from recognition.enrollment.guided import GuidedEnrollment
+from recognition.gallery.gallery import Gallery
+from recognition.gallery.view import View
+from recognition.tracking.identifier import FaceResult, FrameResult, Identifier
+from recognition.tracking.template import STEADY_FRAMES
+from sensors.driver import Driver, DriverStatus, SourceState
+from sensors.frame import DepthFrame
+from sensors.options import SourceOptions
+from sensors.recorder import RecordingStatus
+
+# A camera's frame may carry the tags of one this much older: nobody can take another's place so fast.
+MAX_TAG_AGE_S = 0.15
+# A face in a recording is enrolled from every third of this many frames up to the one on screen.
+RECENT_FRAMES, RECENT_STRIDE = 30, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """What to show."""
+
+    frame: DepthFrame
+    result: FrameResult | None
+
+
+@dataclass(eq=False)
+class Feed:
+    spec: str
+    stored_gallery: Gallery | None
+    """None while the demo's cast is being enrolled."""
+    guest_mode: GuestMode
+    options: SourceOptions | None = None
+    driver: Driver | None = None
+    identifier: Identifier | None = None
+    guide: GuidedEnrollment | None = None
+    picture: Picture | None = None
+    result: FrameResult | None = None
+    recent: deque[FrameResult] = field(default_factory=lambda: deque(maxlen=RECENT_FRAMES))
+    """Of a stored source only."""
+    latency_ms: float = 0.0
+    """From the frame's arrival to its result."""
+    reach_mm: float = 0.0
+    """The furthest that a face has been when enough was seen of it to decide."""
+    problem: str = ""
+    """Why frames are not being recognized."""
+    lacks_intrinsics: bool = False
+    recorded_bytes: int = 0
+    newest: DepthFrame | None = None
+    arrivals: int = 0
+    answered_at_s: float = 0.0
+    is_stored: bool = False
+    may_play: threading.Event = field(default_factory=threading.Event)
+    """A stored source stays on its first frame until that has been judged, or cannot be."""
+
+    @property
+    def gallery(self) -> Gallery | None:
+        return self.guest_mode.over(stored) if (stored := self.stored_gallery) else None
+
+    @property
+    def status(self) -> DriverStatus:
+        return driver.status if (driver := self.driver) else DriverStatus(SourceState.CONNECTING)
+
+    @property
+    def recording(self) -> RecordingStatus | None:
+        return driver.recording if (driver := self.driver) else None
+
+    def tags_fit(self, result: FrameResult, frame: DepthFrame) -> bool:
+        """Never in a stored sequence, where the next image may be of anyone."""
+        return self.status.live and 0 <= frame.timestamp_s - result.frame.timestamp_s <= MAX_TAG_AGE_S
+
+    def heads_of(self, seen: FaceResult) -> list[DepthFrame]:
+        """This face's recent frames, cut to its head; just one if they may be unrelated stills."""
+        run = [
+            (result.frame, one.face)
+            for result in list(self.recent)
+            for one in result.faces
+            if one.track == seen.track
+        ]
+        length = seen.pooled_frames if seen.pooled_frames >= STEADY_FRAMES else 1
+        return [View.of(frame, face, "").head for frame, face in run[-length:][::-RECENT_STRIDE]]

@@ -1,0 +1,1 @@
+"""Enrolling people, listing them, and their pages."""

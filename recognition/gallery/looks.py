@@ -1,0 +1,60 @@
+"""One person's stored views, measured again so that they can be looked over."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recognition.face import Face, Reconstruction
+from recognition.gallery.gallery import Gallery
+from recognition.gallery.view import View
+from recognition.morphable.pen import PEN
+from recognition.recognizer import Recognizer
+from recognition.scoring.gallery_index import GalleryIndex
+
+# A view is odd if the others of its look would not name it even at this stranger rate.
+ODD_RATE = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredView:
+    view: View
+    face: Face | None
+    """None if this method cannot use the view."""
+    odd: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Looks:
+    name: str
+    views: tuple[MeasuredView, ...]
+    reconstruction: Reconstruction | None
+    """Fused from the views; None if none is usable."""
+
+
+def measure_looks(recognizer: Recognizer, gallery: Gallery, name: str) -> Looks:
+    views = gallery.views(name)
+    faces = [view.measure(recognizer) for view in views]
+    usable = [face for face in faces if face]
+    measured = tuple(
+        MeasuredView(view, face, bool(face and _is_odd(recognizer, face, usable)))
+        for view, face in zip(views, faces, strict=True)
+    )
+    return Looks(name, measured, _fused(recognizer, usable)[0] if usable else None)
+
+
+def remove_view(recognizer: Recognizer, gallery: Gallery, looks: Looks, unwanted: MeasuredView) -> None:
+    """The portrait is made anew, since the view had a part in it."""
+    others = [one.face for one in looks.views if one.face and one is not unwanted]
+    portrait_mm = _fused(recognizer, others)[1] if others else np.zeros((PEN.size, PEN.size), np.float32)
+    gallery.remove_view(looks.name, unwanted.view, portrait_mm)
+
+
+def _fused(recognizer: Recognizer, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
+    return recognizer.fuse([face for face in faces if face.cover is None] or faces)
+
+
+def _is_odd(recognizer: Recognizer, face: Face, faces: Sequence[Face]) -> bool:
+    others = [other.embedding for other in faces if other is not face and other.cover is face.cover]
+    # Of two views that differ, neither is the odd one.
+    return len(others) > 1 and not GalleryIndex(recognizer, {"": np.stack(others)}).match([face], ODD_RATE)

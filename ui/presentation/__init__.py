@@ -1,0 +1,1 @@
+"""Presentation mode: no controls, and everything large."""
