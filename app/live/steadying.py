@@ -10,8 +10,6 @@ from recognition.tracking.identifier import FaceResult
 # A change of this size is followed halfway in one frame, a much larger one at once, and a smaller one slowly.
 POSE_JITTER_DEG, EXPRESSION_JITTER = 2.0, 0.2
 MIN_GAIN = 0.08
-# Fits of resting faces reach such weights, which would leave everyone's lips parted.
-RESTING_WEIGHT = 0.22
 # The shape is the mean of about this many frames. Showing a new one is costly, so that is done now and then.
 SHAPE_FRAMES, SHAPE_EVERY_FRAMES = 60, 6
 
@@ -36,15 +34,10 @@ class SteadyFace:
         self._frames += 1
         self._angles_deg = _followed(self._angles_deg, angles_deg, POSE_JITTER_DEG)
         self._expression = _followed(self._expression, fit.expression, EXPRESSION_JITTER)
-        expression = self._expression * _gain(self._expression, RESTING_WEIGHT)
-        steady = replace(fit, shape=self._shown_shape, expression=expression)
+        steady = replace(fit, shape=self._shown_shape, expression=self._expression)
         return replace(face, pose=HeadPose(*self._angles_deg.tolist()), reconstruction=steady)
 
 
 def _followed(shown: np.ndarray, measured: np.ndarray, jitter: float) -> np.ndarray:
-    return shown + (measured - shown) * np.maximum(_gain(measured - shown, jitter), MIN_GAIN)
-
-
-def _gain(values: np.ndarray, noise: float) -> np.ndarray:
-    """Wiener's: near 0 for values well below the noise, and near 1 well above it."""
-    return values**2 / (values**2 + noise**2)
+    change = measured - shown
+    return shown + change * np.maximum(change**2 / (change**2 + jitter**2), MIN_GAIN)

@@ -32,6 +32,7 @@ class WholeHead:
     """(S, N, 3)"""
     expression_basis: np.ndarray
     """(E, N, 3)"""
+    expression_names: tuple[str, ...]
     control_triangles: np.ndarray
     finish: sparse.csr_array
     """(V, N): it smooths the surface, cuts the neck and closes it."""
@@ -58,7 +59,10 @@ class WholeHead:
             (cut @ smoothing).astype(np.float32),
             arrays["face_sources"][arrays["face_weights"] > 0],
         )
-        return cls(mean, shape, expression, coarse, finish, triangles.astype(np.int32), np.unique(face))
+        names = tuple(arrays["expression_names"].tolist())
+        return cls(
+            mean, shape, expression, names, coarse, finish, triangles.astype(np.int32), np.unique(face)
+        )
 
     @property
     def eyeballs(self) -> list[np.ndarray]:

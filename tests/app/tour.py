@@ -19,7 +19,7 @@ def window_until_a_name_is_logged():
 
     Controller.start = lambda self, source: (open_controllers.append(self), start(self, source))
     Session._publish = publish_and_close
-    depthface("gui", "--source", "demo")
+    depthface("gui", "--source", "demo", "--present", "--guests")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ _SHADOW_BLURS = 5
 _CREVICE = 0.25
 # Brightness by millimetres from the eye's axis. Blank eyes unsettle, so they get irises.
 _IRIS = {1.6: 0.16, 3.2: 0.42, 5.4: 0.40, 6.8: 1.0}
+# Fits of resting faces reach such weights, which would part everyone's lips, in all but the smile.
+_RESTING_WEIGHT = 0.22
 # The key light is a soft box: this power of the cosine gives it a radius of some 25 degrees.
 _KEY_POWER = 8
 # What is not measured is dimmed to this share, over this distance from the face.
@@ -45,6 +47,7 @@ class Bust:
             self._visibility = blur @ self._visibility
         self._visibility *= np.minimum(self._openness / _CREVICE, 1)[:, None]
         self._albedo = _albedo(head, mean_mm)
+        self._smiles = np.array([name.startswith("mouthSmile") for name in head.expression_names], bool)
         self._neutral: tuple[np.ndarray | None, np.ndarray] = None, head.mean_mm
 
     @cached_property
@@ -61,7 +64,7 @@ class Bust:
             self._neutral = face.shape, self.head.neutral_mm(face.shape)
         control_mm = self._neutral[1]
         vertices_mm, normals = self._finished(
-            control_mm if neutral else self.head.with_expression(control_mm, face.expression)
+            control_mm if neutral else self.head.with_expression(control_mm, self._at_ease(face.expression))
         )
         soft_box = np.maximum(self._directions @ (KEY_LIGHT @ view), 0) ** _KEY_POWER
         unshadowed = self._visibility @ (soft_box / soft_box.sum())
@@ -70,6 +73,9 @@ class Bust:
         pivot_mm = _CENTRE_MM + np.array([0, _FOOT_MM + half_mm, 0], np.float32)
         winding = -np.sign(np.linalg.det(view))
         return LitMesh((view / half_mm) @ (vertices_mm - pivot_mm).T, self.head.triangles, shade, winding)
+
+    def _at_ease(self, expression: np.ndarray) -> np.ndarray:
+        return np.where(self._smiles, expression, expression**3 / (expression**2 + _RESTING_WEIGHT**2))
 
     def _finished(self, control_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Vertices and unit normals. Subdividing the normals is cheaper than finding them anew."""

@@ -42,13 +42,13 @@ class CandidateBars(QWidget):
                 )
                 return
             full = max(_full_scale(seen.threshold), *(one.score for one in seen.candidates))
-            left, right = min(0.3 * self.width(), 160), self.width() - 48
+            left, right = min(0.3 * self.width(), 160), self.width() - 60
             pitch = min((self.height() - 18) / 3, 30)
             for index, candidate in enumerate(seen.candidates):
                 top, named = index * pitch, candidate.name == seen.name
                 painter.setPen(QColor(colours.text))
                 draw_elided(painter, QRectF(0, top, left - 8, pitch), LEFT, candidate.name)
-                painter.drawText(QRectF(right, top, 48, pitch), RIGHT, f"{candidate.score:.2f}")
+                painter.drawText(QRectF(right, top, 60, pitch), RIGHT, f"{candidate.score:.2f}")
                 start = QPointF(left + 4, top + pitch / 2)
                 for share, colour in (
                     (1, colours.border),

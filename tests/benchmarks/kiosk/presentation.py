@@ -29,9 +29,7 @@ class PresentationProbe(window.Probe):
         self.heads.append((time.time(), time.process_time(), self.paints and self.paints[-1][2]))
 
     def is_posing(self, shown):
-        """Demo B, once alone and talking."""
-        seen = next(iter(shown.presentation.story.depth_view.faces), None)
-        return seen and seen.name == "Demo B" and all(faces == 1 for *_, faces in self.paints[-440:])
+        return shown.presentation.story.match_name.text() == "Demo B" and self.paints[-1][2] == 1
 
     def report(self):
         super().report()
