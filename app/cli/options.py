@@ -58,9 +58,10 @@ force_option = click.option("--force", is_flag=True, help="Replace what DepthFac
 models_option = click.option(
     "--models", metavar="DIR", help="A model bundle that training wrote.  [default: the shipped one]"
 )
+device_option = click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True)
 method_options = _together(
     click.option("--method", type=click.Choice(list(METHODS)), default=DEFAULT_METHOD, show_default=True),
-    click.option("--device", type=click.Choice(DEVICES), default="auto", show_default=True),
+    device_option,
     models_option,
 )
 source_options = _together(

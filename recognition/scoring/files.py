@@ -28,13 +28,17 @@ def load_error_model(bundle: ModelBundle) -> tuple[Sites, ErrorModel]:
         return _record(Sites, file), _record(ErrorModel, file)
 
 
-def load_scorer(bundle: ModelBundle) -> Scorer:
-    sites, errors = load_error_model(bundle)
+def load_plda(bundle: ModelBundle) -> tuple[ExtraError, Plda, Thresholds]:
     with bundle.reading(Part.PLDA) as path, np.load(path) as file:
-        plda = _record(Plda, file)
+        return _record(ExtraError, file), _record(Plda, file), _record(Thresholds, file)
+
+
+def load_scorer(bundle: ModelBundle) -> Scorer:
+    (sites, errors), (extra, plda, thresholds) = load_error_model(bundle), load_plda(bundle)
+    with bundle.reading(Part.PLDA):
         if len(plda.mean_mm) != len(sites):
             raise bundle.misfit(Part.PLDA, f"is for {len(plda.mean_mm)} sites, not {len(sites)}")
-        return Scorer(sites, errors, _record(ExtraError, file), plda, _record(Thresholds, file))
+        return Scorer(sites, errors, extra, plda, thresholds)
 
 
 def _record(kind: type[Record], file: Any) -> Record:

@@ -39,6 +39,12 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option(
     "--models", type=FOLDER, default=SHIPPED.folder, show_default="the package's", help="The bundle."
 )
+@click.option(
+    "--face-model",
+    "other_face_model",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Another 3DMM as an .npz file. It needs --models.",
+)
 @click.option("--work", type=FOLDER, default="training-work", help="Cached samples and checkpoints.")
 @click.option("--seed", type=click.IntRange(0), default=0)
 @click.option("--device", type=click.Choice(DEVICES), default="auto")
@@ -55,6 +61,8 @@ def main(stages: tuple[str, ...], device: str, **options: Any) -> None:
     """Rebuild the model files of STAGES, or all of them. Run it again to resume."""
     try:
         recipe = Recipe(device=pick_device(device), **options)
+        if recipe.other_face_model and recipe.models.resolve() == SHIPPED.folder.resolve():
+            raise click.UsageError("--face-model starts from the shipped bundle; give --models a new folder.")
         for folder in (recipe.models, recipe.work):
             folder.mkdir(parents=True, exist_ok=True)
         recipe.bundle.adopt_unlisted()

@@ -41,6 +41,8 @@ class Recipe:
     """Only the calibration reads them, with `intrinsics`."""
     intrinsics: str | None = None
     scene_settings: SceneSettings = SceneSettings()
+    other_face_model: Path | None = None
+    """A 3DMM to import. The detector and NetN then start from the shipped ones."""
 
     @property
     def bundle(self) -> ModelBundle:
@@ -55,13 +57,18 @@ class Recipe:
         foreign = [] if self.ict is None else [foreign_population(load_heads(self.ict), self.face_model)]
         return [own_population(self.bundle.path(Part.FACE_MODEL)), *foreign]
 
+    @cached_property
+    def cache(self) -> Path:
+        """Samples and checkpoints of one imported 3DMM are kept apart from those of any other."""
+        return self.work / self.bundle.fingerprint(Part.FACE_MODEL) if self.other_face_model else self.work
+
     def scaled(self, count: int) -> int:
         return max(round(count * self.budget), 4)
 
     def scenes(self, *keys: str) -> dict[str, Tensor]:
         draw, settings = partial(draw_sample, self.populations), self.scene_settings
         count = self.scaled(settings.count)
-        return cached_samples(self.work / "scenes", draw, count, settings.shard_size, self.seed, keys)
+        return cached_samples(self.cache / "scenes", draw, count, settings.shard_size, self.seed, keys)
 
     def writing(self, part: str, **facts: Any) -> AbstractContextManager[BinaryIO]:
         """A file for a stage's result. The manifest gets the options and `facts`, but no path or name."""

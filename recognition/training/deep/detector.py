@@ -10,6 +10,7 @@ from recognition.deep.networks.detector import STRIDE, Detector
 from recognition.models.parts import Part
 from recognition.training.data.samples import PATCH_SIZE
 from recognition.training.deep.loop import Schedule, train
+from recognition.training.deep.transfer import copy_detector
 from recognition.training.recipe import Recipe
 
 
@@ -26,6 +27,9 @@ class DetectorTraining(Schedule):
 
 
 def train_detector(recipe: Recipe, settings: DetectorTraining = DetectorTraining()) -> None:
+    if recipe.other_face_model:
+        copy_detector(recipe)
+        return
     data = recipe.scenes("patch", "focal_px", "anchor_px", "is_face")
     torch.manual_seed(recipe.seed)
     detector = Detector(settings.widths)

@@ -84,7 +84,8 @@ def train(
     steps = recipe.scaled(schedule.steps)
     network.to(recipe.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimizer = Optimizer(network, schedule)
-    checkpoint, done = recipe.work / f"{recipe.seed}-{steps}-{file_name}", 0
+    recipe.cache.mkdir(parents=True, exist_ok=True)
+    checkpoint, done = recipe.cache / f"{recipe.seed}-{steps}-{file_name}", 0
     if checkpoint.exists():
         state = load_file(checkpoint)
         network.load_state_dict({name: state[name] for name in network.state_dict()})

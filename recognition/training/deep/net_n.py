@@ -4,7 +4,7 @@ Its skin head learns beside that, by cross-entropy.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from scipy.spatial import KDTree
@@ -18,8 +18,11 @@ from recognition.models.parts import Part
 from recognition.morphable.face_model import FaceModel
 from recognition.training.data.samples import RELIEF_STEPS_PER_MM
 from recognition.training.deep.loop import Schedule, train
+from recognition.training.deep.transfer import transferred_net_n
 from recognition.training.face_model.motions import surface_metric
 from recognition.training.recipe import Recipe
+
+SCENE_KEYS = ("relief", "distance_mm", "parameters", "is_face", "skin")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,10 +43,24 @@ def train_net_n(
     recipe: Recipe, encode: Callable[[Tensor, Tensor], Tensor] = hha, settings: NetNTraining = NetNTraining()
 ) -> None:
     """`encode` makes the network's input from crops and their distances."""
-    data = recipe.scenes("relief", "distance_mm", "parameters", "is_face", "skin")
     torch.manual_seed(recipe.seed)
+    if recipe.other_face_model:
+        network = transferred_net_n(recipe.face_model)
+        settings = replace(settings, learning_rate=settings.learning_rate * min(recipe.budget, 1))
+    else:
+        network = NetN(recipe.face_model.coefficient_count)
+    fit_net_n(network, recipe.scenes(*SCENE_KEYS), recipe, settings, encode)
+
+
+def fit_net_n(
+    network: NetN,
+    data: dict[str, Tensor],
+    recipe: Recipe,
+    settings: NetNTraining,
+    encode: Callable[[Tensor, Tensor], Tensor] = hha,
+) -> None:
+    """`data` has the SCENE_KEYS, in their order."""
     model = recipe.face_model
-    network = NetN(model.coefficient_count)
     sizes = {
         "shape": model.shape_modes,
         "expression": model.expression_modes,

@@ -9,7 +9,8 @@ from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from recognition.models.parts import Part
-from recognition.training.face_model.face_surface import frontal_maps, neighbours, sample_face, split
+from recognition.training.face_model.face_surface import face_arrays, sample_face, split, subdivided_twice
+from recognition.training.face_model.imported import imported_arrays
 from recognition.training.face_model.makehuman import MakeHumanHead, load_makehuman_head
 from recognition.training.face_model.motions import rigid_motions, surface_metric
 from recognition.training.recipe import Recipe
@@ -32,8 +33,11 @@ class FaceModelSettings:
 
 
 def build_face_model(recipe: Recipe, settings: FaceModelSettings = FaceModelSettings()) -> None:
-    arrays = _arrays(recipe.seed, settings)
-    with recipe.writing(Part.FACE_MODEL, settings=asdict(settings)) as file:
+    if recipe.other_face_model:
+        arrays, facts = imported_arrays(recipe.other_face_model, settings.face_vertices), {}
+    else:
+        arrays, facts = _arrays(recipe.seed, settings), asdict(settings)
+    with recipe.writing(Part.FACE_MODEL, imported=not facts, settings=facts) as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
 
 
@@ -47,7 +51,7 @@ def _arrays(seed: int, settings: FaceModelSettings) -> dict[str, np.ndarray]:
     mean -= mean[mean[:, 2].argmax()].copy()
     offsets += _smooth_deformations(mean, settings, rng)
 
-    sampling, triangles = sample_face(mean, assets.quads, settings.face_vertices)
+    sampling, triangles = sample_face(mean, *subdivided_twice(assets.quads), settings.face_vertices)
     face = sampling @ mean
     mean, face = mean - face[0], face - face[0]
     normals = trimesh.Trimesh(face, triangles, process=False).vertex_normals
@@ -62,20 +66,13 @@ def _arrays(seed: int, settings: FaceModelSettings) -> dict[str, np.ndarray]:
     identity = (mixes.T @ offsets / samples**0.5).reshape(modes, -1, 3)
 
     expression = np.array([*assets.expressions.values()])
-    width = np.diff(sampling.indptr).max()
-    dense = sampling.toarray()
-    sources = np.argsort(-dense, axis=1)[:, :width]
     return dict(
         mean=mean.astype(np.float32),
         identity=identity.astype(np.float16),
         expression=expression.astype(np.float16),
         expression_names=np.array([*assets.expressions]),
         triangles=split(assets.quads).astype(np.int32),
-        face_sources=sources.astype(np.int32),
-        face_weights=np.take_along_axis(dense, sources, 1).astype(np.float32),
-        face_triangles=triangles.astype(np.int32),
-        face_neighbours=neighbours(face, face + sampling @ assets.expressions["jawOpen"], normals),
-        **frontal_maps(face, triangles),
+        **face_arrays(mean, assets.expressions["jawOpen"], sampling, triangles),
     )
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import trimesh
 from scipy import sparse
 from scipy.spatial import Delaunay, KDTree
 
@@ -57,14 +58,21 @@ def split(quads: np.ndarray) -> np.ndarray:
     return quads[:, [[0, 1, 2], [0, 2, 3]]].reshape(-1, 3)
 
 
-def sample_face(head_mm: np.ndarray, quads: np.ndarray, count: int) -> tuple[sparse.csr_array, np.ndarray]:
-    """The matrix (count, V) that gives the face from a head, and the face's triangles.
-
-    Vertex 0 is the nose tip, and farthest-point sampling orders the rest, so any first N are even too.
-    """
+def subdivided_twice(quads: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+    """The matrix that gives the new vertices, and their triangles."""
     first, quads = subdivision(quads)
     second, quads = subdivision(quads)
-    smooth = second @ first
+    return second @ first, split(quads)
+
+
+def sample_face(
+    head_mm: np.ndarray, smooth: sparse.csr_array, fine_triangles: np.ndarray, count: int
+) -> tuple[sparse.csr_array, np.ndarray]:
+    """The matrix (count, V) that gives the face from a head, and the face's triangles.
+
+    They are picked from the fine mesh that `smooth` gives. Vertex 0 is the nose tip, and farthest-point
+    sampling orders the rest, so any first N are even too.
+    """
     points = smooth @ head_mm
     chart, radius = _chart(points)
     height = np.where(chart[:, 1] > 0, CHART.top_rad, CHART.bottom_rad)
@@ -72,7 +80,7 @@ def sample_face(head_mm: np.ndarray, quads: np.ndarray, count: int) -> tuple[spa
 
     intrinsics = Intrinsics.centred(1400, 1400, 500)
     unrolled = np.column_stack([chart, np.ones(len(chart))]) * (1000 - radius)[:, None]
-    outermost = render([Mesh(unrolled, split(quads))], intrinsics).depth_mm
+    outermost = render([Mesh(unrolled, fine_triangles)], intrinsics).depth_mm
     columns, rows = np.round(intrinsics.project(unrolled[inside])).astype(int)
     candidates = np.flatnonzero(inside)[unrolled[inside, 2] < outermost[rows, columns] + 0.4]
 
@@ -90,6 +98,24 @@ def sample_face(head_mm: np.ndarray, quads: np.ndarray, count: int) -> tuple[spa
         < 0.12 * (3000 / count) ** 0.5
     )
     return smooth[chosen], triangles[compact]
+
+
+def face_arrays(
+    head_mm: np.ndarray, open_jaw_mm: np.ndarray, sampling: sparse.csr_array, triangles: np.ndarray
+) -> dict[str, np.ndarray]:
+    """What a face model's file holds beside the whole head. `open_jaw_mm` (V, 3) are offsets."""
+    face, lengths = sampling @ head_mm, np.diff(sampling.indptr)
+    normals = trimesh.Trimesh(face, triangles, process=False).vertex_normals
+    used = np.arange(lengths.max()) < lengths[:, None]
+    sources, weights = np.zeros(used.shape, np.int32), np.zeros(used.shape, np.float32)
+    sources[used], weights[used] = sampling.indices, sampling.data
+    return {
+        "face_sources": sources,
+        "face_weights": weights,
+        "face_triangles": triangles.astype(np.int32),
+        "face_neighbours": neighbours(face, face + sampling @ open_jaw_mm, normals),
+        **frontal_maps(face, triangles),
+    }
 
 
 def neighbours(face_mm: np.ndarray, open_mouth_mm: np.ndarray, normals: np.ndarray) -> np.ndarray:

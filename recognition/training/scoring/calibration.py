@@ -17,6 +17,7 @@ from recognition.scoring.scorer import ExtraError, Scorer
 from recognition.scoring.thresholds import Thresholds
 from recognition.training.deep.fits import FittedPeople, fitted_people, measure
 from recognition.training.recipe import Recipe
+from recognition.training.scoring.borrowed import borrowed_real_faces, no_laxer_than_shipped
 from recognition.training.scoring.motion_variance import tuned
 from recognition.training.scoring.plda import PldaTraining, fit_plda
 from recognition.training.scoring.real_faces import real_faces
@@ -33,16 +34,20 @@ def calibrate(recipe: Recipe) -> None:
     sites, errors = load_error_model(recipe.bundle)
     people = real_people_of(recipe, sites)
     facts = {"real_people": len(people), "settings": asdict(PldaTraining()) | asdict(ThresholdTraining())}
-    records = calibrated(fitted_people(recipe), errors, people)
+    records = calibrated(fitted_people(recipe), errors, people, borrows=recipe.other_face_model is not None)
     with recipe.writing(Part.PLDA, **facts) as file:
         save_records(file, *records)
 
 
 def calibrated(
-    rendered: FittedPeople, errors: ErrorModel, real_people: Sequence[np.ndarray]
+    rendered: FittedPeople, errors: ErrorModel, real_people: Sequence[np.ndarray], borrows: bool = False
 ) -> tuple[ExtraError, Plda, Thresholds]:
-    """The rest of a Scorer. Each real person, if there are any, is given as embeddings (frames, D)."""
-    real = None
+    """The rest of a Scorer. Each real person, if there are any, is given as embeddings (frames, D).
+
+    Without any, `borrows` lets the shipped scorer stand in for them.
+    """
+    borrows = borrows and not real_people
+    real = borrowed_real_faces(rendered.sites) if borrows else None
     if real_people:
         real = tuned(real_faces(real_people, rendered.sites, errors), real_people, rendered, errors)
     held_out = round(HELD_OUT_SHARE * len(rendered))
@@ -51,7 +56,7 @@ def calibrated(
         Scorer(rendered.sites, errors, extra, plda, Thresholds(0, 0)), errors, rendered[:held_out]
     )
     plda, extra = fit_plda(rendered, errors, real)
-    return extra, plda, thresholds
+    return extra, plda, no_laxer_than_shipped(thresholds) if borrows else thresholds
 
 
 def real_people_of(recipe: Recipe, sites: Sites) -> list[np.ndarray]:

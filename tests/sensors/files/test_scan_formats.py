@@ -104,6 +104,11 @@ def test_xyz_as_people_save_it(tmp_path, text):
     assert surface_of(tmp_path, "a.xyz", text, "utf-8-sig").vertices.tolist() == [[1.5, 0, 0], *CORNER[1:]]
 
 
+def test_a_first_row_that_cannot_be_read_is_not_taken_for_a_title(tmp_path):
+    with pytest.raises(SourceError, match="could not convert"):
+        surface_of(tmp_path, "a.xyz", "1 \u22122.5 3\n1 0 0\n0 2 0\n0 0 3")
+
+
 def test_pcd_with_other_fields_before_the_place(tmp_path):
     header = "VERSION .7\nFIELDS fpfh x y z\nSIZE 4 4 4 4\nTYPE F F F F\nCOUNT 2 1 1 1\nWIDTH 3\nHEIGHT 1\n"
     text = header + "POINTS 3\nDATA ascii\n9 9 1 0 0 \n9 9 0 2 0 \n9 9 0 0 3 \n"

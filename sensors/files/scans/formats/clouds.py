@@ -12,7 +12,9 @@ from sensors.files.scans.surface import Surface
 
 _MAX_PCD_COLUMNS = 4096
 """The longest of PCL's descriptors has 1,980."""
-_FIRST_ROW = re.compile(r'^(?:[ \t;,"]*+(?:[-+]?\.?\d[-+.\deE]*+|nan)(?![^\s;,"])){3}.*', re.M | re.I)
+_CELL = r'[ \t;,"]*+(?:nan|(?=[^\s;,"]{0,3}\d)[^\s;,"a-df-z:/#]++)(?![^\s;,"])'
+"""Anything that looks like a number, so that one that cannot be read is reported, not taken for a title."""
+_FIRST_ROW = re.compile(rf"^(?:{_CELL}){{3}}.*", re.MULTILINE | re.IGNORECASE)
 
 
 def read_pcd(path: Path) -> Surface:

@@ -1,0 +1,114 @@
+"""Fine-tunes NetN and NetF on the user's frames, as the deep paper does on Lock3DFace and FRGC."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from scipy.spatial.transform import Rotation
+from torch import Tensor
+from torch.nn import functional
+
+from recognition.deep.crop import CROP, crop_faces
+from recognition.deep.hha import hha
+from recognition.deep.networks.net_f import NetF
+from recognition.deep.networks.net_n import TRANSLATION_UNIT_MM, NetN
+from recognition.deep.networks.weights import load_network
+from recognition.face import Face
+from recognition.gallery.view import View
+from recognition.models.parts import Part
+from recognition.scoring.pooling import pooled
+from recognition.training.adaptation.people import MeasuredPerson
+from recognition.training.data.samples import RELIEF_STEPS_PER_MM
+from recognition.training.deep.loop import Schedule, train
+from recognition.training.deep.net_f import contrastive_loss
+from recognition.training.deep.net_n import SCENE_KEYS, NetNTraining, fit_net_n
+from recognition.training.recipe import Recipe, SceneSettings
+from sensors.geometry.pose import FACING_CAMERA
+
+NET_N_TUNING = NetNTraining(steps=200, learning_rate=1e-4, batch=48, weight_decay=0, checkpoint_steps=50)
+REHEARSED_SCENES = SceneSettings(count=1500, shard_size=250)
+"""Rendered from the bundle's own 3DMM, so that NetN forgets neither other faces nor what is no face."""
+_CROP_JITTER_MM = 8.0
+"""About how far the detector errs."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class NetFTuning(Schedule):
+    steps: int = 150
+    learning_rate: float = 1e-4
+    weight_decay: float = 0.0
+    checkpoint_steps: int = 50
+    people_per_batch: int = 16
+    softmax_scale: float = 8.0
+    anchor_weight: float = 4.0
+    """Of the loss that holds the features near the old ones, which a few people could not replace."""
+
+
+def tune_net_n(
+    recipe: Recipe, people: Sequence[MeasuredPerson], settings: NetNTraining = NET_N_TUNING
+) -> None:
+    """As in the paper, a person's frames share one shape, and each has its fitted pose and expression."""
+    weights, teacher = (
+        load_file(recipe.bundle.path(Part.NET_N)),
+        load_network(NetN.sized_for, recipe.bundle, Part.NET_N),
+    )
+    rendered = replace(recipe, scene_settings=REHEARSED_SCENES).scenes(*SCENE_KEYS)
+    rng = np.random.default_rng(recipe.seed)
+    labelled = []
+    for person in people:
+        faces = [face for _, face in person.usable]
+        shape = pooled(faces, [face.reconstruction.shape for face in faces])
+        labelled += [(view, face, shape) for view, face in person.usable]
+    rows = np.resize(rng.permutation(len(labelled)), max(len(labelled), len(rendered["relief"])))
+    own = [_sample(*labelled[row], teacher, rng) for row in rows]
+    data = {
+        key: torch.cat([rendered[key], torch.stack([sample[key] for sample in own]).to(rendered[key].dtype)])
+        for key in SCENE_KEYS
+    }
+    network = NetN.sized_for(weights)
+    network.load_state_dict(weights)
+    fit_net_n(network, data, recipe, settings)
+
+
+@torch.no_grad()
+def _sample(
+    view: View, face: Face, shape: np.ndarray, teacher: NetN, rng: np.random.Generator
+) -> dict[str, Tensor]:
+    """Like a rendered one. Nobody has labelled the skin, so the network as it was does."""
+    fit = face.reconstruction
+    anchor_mm = face.nose_mm + fit.rotation @ CROP.anchor_mm + rng.normal(0, _CROP_JITTER_MM, 3)
+    centre_mm = anchor_mm * (1 - CROP.anchor_depth_mm / np.linalg.norm(anchor_mm))
+    crop = crop_faces(torch.from_numpy(view.head.millimetres()), view.head.intrinsics, centre_mm[None])
+    to_crop = crop.to_camera[0].numpy().T
+    turn = Rotation.from_matrix(FACING_CAMERA @ to_crop @ fit.rotation).as_quat(True, scalar_first=True)
+    shift = to_crop @ (fit.translation_mm - centre_mm) / TRANSLATION_UNIT_MM
+    skin_logits = teacher(hha(crop.relief_mm, crop.distance_mm))[1]
+    skin = functional.interpolate(skin_logits[None], CROP.size)[0, 0] > 0
+    return {
+        "relief": (crop.relief_mm[0].clamp_min(-999) * RELIEF_STEPS_PER_MM).round().short(),
+        "distance_mm": crop.distance_mm[0],
+        "parameters": torch.from_numpy(np.r_[shape, fit.expression, turn, shift]),
+        "is_face": torch.tensor(True),
+        "skin": torch.from_numpy(np.packbits(skin.numpy(), axis=1)),
+    }
+
+
+def tune_net_f(recipe: Recipe, people: Sequence[MeasuredPerson], settings: NetFTuning = NetFTuning()) -> None:
+    network, old = (load_network(NetF.sized_for, recipe.bundle, Part.NET_F) for _ in range(2))
+    old.to(recipe.device)
+    images = [torch.from_numpy(np.array([face.normalized_mm for _, face in one.usable])) for one in people]
+
+    def losses() -> dict[str, Tensor]:
+        chosen = [images[row] for row in torch.randperm(len(images))[: settings.people_per_batch]]
+        pairs = torch.stack([own[torch.randperm(len(own))[:2]] for own in chosen], dim=1)
+        pen_mm = pairs.flatten(0, 1).to(recipe.device)
+        features = network(pen_mm).float()
+        drift = 1 - functional.cosine_similarity(features, old(pen_mm).float())
+        return {
+            "softmax": contrastive_loss(features, settings.softmax_scale),
+            "anchor": settings.anchor_weight * drift.mean(),
+        }
+
+    train(network.requires_grad_(), losses, Part.NET_F, recipe, settings)
