@@ -24,6 +24,11 @@ WHITE_KINDS = 2
 """Independent for each site: everywhere, and where a site was seen in part."""
 FINE_KINDS = 4
 """The first kinds are a camera's fine noise, which decides how much each frame counts in a mean."""
+SHAPE_KINDS = slice(WHITE_KINDS + len(CORRELATION_LENGTHS_MM) - 1, -len(MOTION_LENGTHS))
+"""The smoothest kind and the patterns: a changed face or calibration, or a cover that was missed."""
+USUAL_CHANGE = 1 / 3
+"""Those kinds are heavy-tailed. On most occasions they have this share of their variance, and the matcher
+allows for the rest as a rare event."""
 MIN_WEIGHT = 0.2
 """A site that was seen less than this holds the fit's guess, not a measurement, and is left out."""
 MOTION_UNIT_MM = 5.0

@@ -1,6 +1,5 @@
 """Log-likelihood ratios of "this enrolled person" to "someone else", for everyone in a gallery."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -24,6 +23,8 @@ class MatcherSettings:
     relative_kinship: float = 0.5
     relatives_per_stranger: float = 0.05
     """Someone else may be a relative of an enrolled person. This is the prior for that."""
+    change_odds: float = 0.1
+    """That a face or its calibration has changed much since it was enrolled."""
     nuisance_penalty: float = 2.0
     """Nats for each unit of nuisance beyond the usual. A linear model holds less well for a face that a wrong
     calibration has stretched that far."""
@@ -44,8 +45,11 @@ class PldaMatcher:
         self._estimates = (heights_mm - plda.mean_mm) @ plda.typical_gain
         self._sum = self._estimates.sum(axis=0, dtype=float)
         self._scatter = (self._estimates.T @ self._estimates).astype(float)
-        self._kinships = np.array([1.0, 0.0, settings.relative_kinship])
-        self._log_relative_prior = math.log(settings.relatives_per_stranger / (len(people) + PRIOR_PEOPLE))
+        # The hypotheses: the same person, unchanged or changed; a stranger, likewise; a relative.
+        self._kinships = np.array([1.0, 1.0, 0.0, 0.0, settings.relative_kinship])
+        self._changes = np.multiply.outer([0, 1, 0, 1, 0], plda.change_covariance)
+        relatives = settings.relatives_per_stranger / (len(people) + PRIOR_PEOPLE)
+        self._log_priors = np.log([1, settings.change_odds, 1, settings.change_odds, relatives])
         self._looks = lru_cache(settings.cached_people)(self._predict_looks)
         self._compared = lru_cache(2 * MAX_FACES)(self.compare)
 
@@ -53,7 +57,9 @@ class PldaMatcher:
         total = between + np.diag(plda.shared)
         gain = plda.shared[:, None] * np.linalg.inv(total)
         covariances = [plda.typical_covariance, total - gain @ (total - plda.typical_covariance) @ gain.T]
-        self._typical = Gaussian.from_moments(self._mean, np.array(covariances))
+        self._typical = Gaussian.from_moments(
+            self._mean, np.array(covariances) + settings.change_odds * plda.change_covariance
+        )
         self._typical_gains = self._typical.precision @ np.array([np.eye(len(gain)), gain])
         self._typical_quadratic = self._typical_gains[0] - gain.T @ self._typical_gains[1]
         self._typical_integrals = self._typical.log_integral()
@@ -78,9 +84,10 @@ class PldaMatcher:
     def exact_score(self, probe: Evidence, row: int) -> float:
         """That of the person's best look."""
         densities, log_integrals = self._looks(row)
-        same, stranger, relative = ((densities * probe.likelihood).log_integral() - log_integrals).T
-        other = np.logaddexp(stranger, relative + self._log_relative_prior)
-        return float((same - other).max())
+        logs = (densities * probe.likelihood).log_integral() - log_integrals
+        return float(
+            (np.logaddexp.reduce(logs[:, :2], axis=1) - np.logaddexp.reduce(logs[:, 2:], axis=1)).max()
+        )
 
     def threshold(self, stranger_rate: float, *, looks: int = VISIT_LOOKS) -> float:
         return self._scorer.thresholds.score(len(self._people), stranger_rate, looks)
@@ -101,7 +108,7 @@ class PldaMatcher:
         return mean, own[:, None] * spread * own / (PRIOR_PEOPLE + count)
 
     def _predict_looks(self, row: int) -> tuple[Gaussian, np.ndarray]:
-        """The densities (looks, kinships) of a probe, and the logarithms to divide them by."""
+        """The densities (looks, hypotheses) of a probe, and the logarithms to divide them by."""
         scorer, views, own = self._scorer, self._people[row], self._estimates[row].astype(float)
         population = self._population(
             self._sum - own, self._scatter - np.outer(own, own), len(self._people) - 1
@@ -112,12 +119,13 @@ class PldaMatcher:
         bare = seen >= self._settings.covered_below * seen.max()
         looks = [scorer.measure(look) for look in ([views] if bare.all() else [views[bare], views[~bare]])]
         each = [
-            predictive(*population, scorer.plda.shared, look.likelihood, self._kinships) for look in looks
+            predictive(*population, scorer.plda.shared, look.likelihood, self._kinships, self._changes)
+            for look in looks
         ]
         densities = Gaussian(np.array([one.precision for one in each]), np.array([one.shift for one in each]))
-        log_integrals = densities.log_integral()
-        log_integrals[:, 0] += [
-            self._settings.nuisance_penalty * scorer.excess_nuisance(look) for look in looks
+        log_integrals = densities.log_integral() - self._log_priors
+        log_integrals[:, :2] += [
+            [self._settings.nuisance_penalty * scorer.excess_nuisance(look)] for look in looks
         ]
         return densities, log_integrals
 

@@ -24,6 +24,8 @@ class Plda:
     """(D, D): what a usual enrollment leaves unknown of z."""
     typical_gain: np.ndarray
     """(P, D): from such an enrollment's heights, less the mean, to its estimate of z."""
+    change_covariance: np.ndarray
+    """(D, D): how z moves between enrollment and probe on the rare occasion that a face has changed much."""
     usual_nuisance: float
     """Few faces before a well-calibrated camera have more `nuisance` than this."""
 
@@ -66,17 +68,23 @@ class Gaussian:
 
 
 def predictive(
-    mean: np.ndarray, between: np.ndarray, shared: np.ndarray, enrolled: Gaussian, kinships: np.ndarray
+    mean: np.ndarray,
+    between: np.ndarray,
+    shared: np.ndarray,
+    enrolled: Gaussian,
+    kinships: np.ndarray,
+    changes: np.ndarray | float = 0.0,
 ) -> Gaussian:
     """The density of a probe's z, given an enrolled person's evidence, for each of `kinships` (H,).
 
     A kinship is the correlation of the two faces: 1 for the same person and 0 for a stranger. People vary
     about `mean` (D,) with the covariance `between` (D, D), and share a nuisance of variance `shared` (D,).
+    `changes` (H, D, D) are added to the covariances.
     """
     total = between + np.diag(shared)
     prior = Gaussian.from_moments(mean, total)
     estimate, covariance = (prior * enrolled).moments()
     gains = (kinships[:, None, None] * between + np.diag(shared)) @ prior.precision
     return Gaussian.from_moments(
-        mean + gains @ (estimate - mean), total - gains @ (total - covariance) @ gains.mT
+        mean + gains @ (estimate - mean), total - gains @ (total - covariance) @ gains.mT + changes
     )

@@ -43,9 +43,12 @@ class SurfaceErrors:
         self._kernels = np.concatenate([errors.kernels(smooth), fixed], dtype=np.float32)
         self._motion_kernels, self._per_motion = smooth[MOTION_LENGTHS], float(extra.per_motion)
 
-    def __call__(self, embeddings: np.ndarray) -> tuple[error_model.Pool, np.ndarray]:
+    def __call__(
+        self, embeddings: np.ndarray, change: float = error_model.USUAL_CHANGE
+    ) -> tuple[error_model.Pool, np.ndarray]:
         seen = Observations.of(embeddings, self.sites)
         pool = self._errors.pool(seen)
+        pool.variances[error_model.SHAPE_KINDS] *= change
         _, fixed, moving = np.split(pool.variances, [WHITE_KINDS, -len(MOTION_LENGTHS)])
         motions = pool.motions_mm / np.float32(MOTION_UNIT_MM)
         covariance = np.tensordot(moving + np.float32(self._per_motion), self._motion_kernels, 1)

@@ -178,7 +178,9 @@ def report_other_sensors(recognizer, gallery):
         trials = [runner.trial(name, "", frame) for frame in own]
         identifier = Identifier(recognizer, LoadedGallery({n: v for n, v in everyone.items() if n != name}))
         in_a_visit = any(seen.name for frame in own for seen in identifier.identify(frame).faces)
-        named = sum(trial.named_when_left_out + trial.named_by_lone_others for trial in trials) + in_a_visit
+        named = (
+            sum(trial.named_when_left_out + trial.named_in_single_galleries for trial in trials) + in_a_visit
+        )
         right = sum(trial.name == name for trial in trials[1:])
         print(
             f"  {name}: named as a stranger {named} times; rightly in {right} of {len(own) - 1} later frames"

@@ -21,6 +21,8 @@ class PldaTraining:
     """Any two people before one camera are allowed this share of how people differ in common."""
     shared_smooth_mm: float = 0.15
     """And smooth patterns of this size, for the ways in which no rendered population differs."""
+    rare_change: float = 1.5
+    """A rare change has this many times the variance that a usual occasion lacks."""
     typical_enrollments: int = 100
     usual_share: float = 0.99
     """Of well-calibrated faces, whose nuisance counts as usual."""
@@ -42,11 +44,10 @@ def fit_plda(
     nothing = np.zeros_like(between, np.float32)
     extra = real.extra if real else ExtraError(nothing, nothing)
     surface = SurfaceErrors(sites, errors, extra)
-    enrollments = range(min(settings.typical_enrollments, len(people)))
-    precision = np.mean(
-        [np.linalg.inv(surface(people.occasion(row, ENROLLMENT))[1].astype(float)) for row in enrollments],
-        axis=0,
-    )
+    enrollments = [
+        people.occasion(row, ENROLLMENT) for row in range(min(settings.typical_enrollments, len(people)))
+    ]
+    precision = np.mean([np.linalg.inv(surface(views)[1].astype(float)) for views in enrollments], axis=0)
     within = np.linalg.inv(precision)
 
     # The latent keeps the directions in which faces differ most beside a usual enrollment's error.
@@ -57,12 +58,31 @@ def fit_plda(
     shares, turn = np.linalg.eigh(to_latent.T @ shared @ to_latent)
     loadings_mm = loadings_mm @ turn
     covariance = np.linalg.inv(np.eye(count) + loadings_mm.T @ precision @ loadings_mm)
-    arrays = mean_mm, loadings_mm, shares.clip(1e-3, 0.999), covariance, precision @ loadings_mm @ covariance
+    gain = precision @ loadings_mm @ covariance
+    change = settings.rare_change * _change_covariance(surface, enrollments, loadings_mm, precision)
     extra = replace(extra, constant_mm2=(extra.constant_mm2 + rest_mm @ rest_mm.T).astype(np.float32))
-    mean_mm, loadings_mm, shares, covariance, gain = (array.astype(np.float32) for array in arrays)
-    plda = Plda(mean_mm, loadings_mm, shares, covariance, gain, usual_nuisance=0.0)
+    mean_mm, loadings_mm, shares, covariance, gain, change = (
+        array.astype(np.float32)
+        for array in (mean_mm, loadings_mm, shares.clip(1e-3, 0.999), covariance, gain, change)
+    )
+    plda = Plda(mean_mm, loadings_mm, shares, covariance, gain, change, usual_nuisance=0.0)
     usual = np.quantile(plda.nuisance((true_mm - mean_mm) @ plda.typical_gain), settings.usual_share)
     return replace(plda, usual_nuisance=float(usual)), extra
+
+
+def _change_covariance(
+    surface: SurfaceErrors, enrollments: list[np.ndarray], loadings_mm: np.ndarray, precision: np.ndarray
+) -> np.ndarray:
+    """(D, D): the latent's share of the changes beyond the usual, in an enrollment and in a still."""
+    beyond_mm2 = sum(
+        (surface(frames, change=1)[1] - surface(frames)[1]).astype(float)
+        for views in enrollments
+        for frames in (views, views[:1])
+    ) / len(enrollments)
+    # A slight ridge, for the latents that an enrollment hardly measures.
+    pull = loadings_mm.T @ precision
+    to_latent = np.linalg.solve(pull @ loadings_mm + 0.05 * np.eye(len(pull)), pull)
+    return to_latent @ beyond_mm2 @ to_latent.T
 
 
 def _miscalibration_mm2(people: FittedPeople, errors: ErrorModel, true_mm: np.ndarray) -> np.ndarray:

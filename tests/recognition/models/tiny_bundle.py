@@ -53,7 +53,9 @@ def write_scorer(bundle, model):
         [sites.means(mode) for mode in (model.modes[:, :LATENTS] * normals[:, None]).sum(0)]
     ).T
     covariance = np.linalg.inv(np.eye(LATENTS) + loadings.T @ loadings)
-    plda = Plda(zeros(SITES), loadings, np.full(LATENTS, 0.05), covariance, loadings @ covariance, 1.0)
+    plda = Plda(
+        zeros(SITES), loadings, np.full(LATENTS, 0.05), covariance, loadings @ covariance, covariance, 1.0
+    )
     with bundle.writing(Part.PLDA, {}) as file:
         save_records(
             file, plda, ExtraError(zeros((SITES, SITES)), zeros((SITES, SITES)), 0.0), Thresholds(0.0, 0.0)
