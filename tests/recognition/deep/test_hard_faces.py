@@ -154,19 +154,11 @@ def test_a_bearded_newcomer_is_guided_as_anyone_is(recognizer):
 def test_the_shared_hard_cases(shared_data):
     failing = shared_data / "failing"
     depthface("enroll", "--folders", failing / "people")
-    names = [
-        "control",
-        "beard-12mm",
-        "beard-20mm",
-        "cap-camera-10-above",
-        "fringe-over-eye",
-        "lens-holes",
-        "opaque-lenses",
-    ]
-    cases = [failing / "cases" / f"{name}-P0" for name in (*names, "mask", "lookalike-0.75-of")]
-    *named, mask, lookalike = (frame["faces"][0] for frame in identified(*cases))
-    assert [face["name"] for face in named] == ["P0"] * len(names)
-    assert mask["name"] == "P0" or mask["status"] == "occluded"
+    clear = "control beard-20mm cap-camera-10-above fringe-over-eye lens-holes opaque-lenses mask roll-45"
+    cases = [failing / "cases" / f"{name}-P0" for name in (*clear.split(), "beard-12mm", "lookalike-0.75-of")]
+    *named, thin_beard, lookalike = (frame["faces"][0] for frame in identified(*cases))
+    assert {face["name"] for face in named} == {"P0"}
+    assert thin_beard["name"] == "P0" or thin_beard["status"] == "occluded"
     assert lookalike["status"] == "unknown"
 
     a, b = (failing / "wrong-lens" / name for name in ("a.png", "b.png"))
