@@ -83,6 +83,10 @@ class Driver:
         if playback := self._playback:
             playback.seek(position_s)
 
+    def meter_on(self, box: tuple[int, int, int, int] | None) -> None:
+        if source := self._source:
+            source.meter_on(box)
+
     @property
     def recording(self) -> RecordingStatus | None:
         """The recording in progress. If it has an `error`, show that and call `stop_recording`."""

@@ -14,6 +14,8 @@ from sensors.lens import Intrinsics
 MIN_UNIT_MM, MAX_UNIT_MM = 0.005, 50.0
 """With finer steps 16 bits do not reach a face, and with coarser ones a face is flat."""
 
+ROTATIONS_DEG = (0, 90, 180, 270)
+
 
 @dataclass(frozen=True, eq=False)
 class DepthFrame:
@@ -30,6 +32,8 @@ class DepthFrame:
     """The file or device that it came from; in a folder, the image."""
     limits: CameraLimits = CameraLimits()
     """If none are given, those that are usual for the `camera`."""
+    rotation_deg: int | None = None
+    """The clockwise turn that stands the image upright, one of ROTATIONS_DEG. None lets its faces tell."""
 
     def __post_init__(self) -> None:
         depth, intrinsics = self.depth, self.intrinsics
@@ -49,6 +53,10 @@ class DepthFrame:
             )
         if not (isinstance(self.timestamp_s, Real) and math.isfinite(self.timestamp_s)):
             raise FrameError(f"timestamp_s must be a finite number of seconds, not {self.timestamp_s!r}")
+        if self.rotation_deg is not None:
+            if self.rotation_deg not in ROTATIONS_DEG:
+                raise FrameError(f"rotation_deg must be None, 0, 90, 180 or 270, not {self.rotation_deg!r}")
+            object.__setattr__(self, "rotation_deg", int(self.rotation_deg))
         object.__setattr__(self, "depth", _immutable(depth))
         if self.limits == CameraLimits():
             object.__setattr__(self, "limits", CameraLimits.nominal(str(self.camera), intrinsics.fx))
@@ -62,6 +70,14 @@ class DepthFrame:
         z_mm = np.multiply(self.depth, self.unit_mm, dtype=np.float32)
         z_mm[self.depth == np.iinfo(np.uint16).max] = 0
         return z_mm
+
+    def turned(self, degrees: int) -> "DepthFrame":
+        """Clockwise by a multiple of 90 degrees, as if the camera had been mounted otherwise."""
+        if not degrees % 360:
+            return self
+        depth, intrinsics = np.rot90(self.depth, -degrees // 90), self.intrinsics.turned(degrees)
+        left_deg = None if self.rotation_deg is None else (self.rotation_deg - degrees) % 360
+        return replace(self, depth=depth, intrinsics=intrinsics, rotation_deg=left_deg)
 
     def cropped(self, left: int, top: int, width: int, height: int) -> "DepthFrame":
         """The raw pixels in a box, clipped to the image, with the intrinsics to match."""

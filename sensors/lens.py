@@ -66,6 +66,20 @@ class Intrinsics:
         k1, k2, p1, p2, *rest = self.distortion or (0.0,) * 4
         return replace(self, cx=self.width - 1 - self.cx, distortion=(k1, k2, p1, -p2, *rest))
 
+    def turned(self, degrees: int) -> "Intrinsics":
+        """Those of the image turned clockwise by a multiple of 90 degrees."""
+        if not degrees % 360:
+            return self
+        k1, k2, p1, p2, *rest = self.distortion or (0.0,) * 4
+        centre = self.height - 1 - self.cy, self.cx
+        once = Intrinsics(self.height, self.width, self.fy, self.fx, *centre, (k1, k2, p2, -p1, *rest))
+        return once.turned(degrees - 90)
+
+    def turned_pixel(self, column: float, row: float, degrees: int) -> tuple[float, float]:
+        """Where a pixel lands in that image."""
+        right, bottom = self.width - 1 - column, self.height - 1 - row
+        return ((column, row), (bottom, column), (right, bottom), (row, right))[degrees // 90 % 4]
+
     def project(self, points: Any) -> tuple[Any, Any]:
         """Pixel columns and rows (...) of points (..., 3), for numpy arrays and torch tensors alike."""
         x, y = points[..., 0] / points[..., 2], points[..., 1] / points[..., 2]

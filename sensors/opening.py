@@ -16,7 +16,7 @@ from sensors.files.images.sequence import ImageSequence
 from sensors.files.mkv_reader import MkvRecording
 from sensors.files.scans.suffixes import SCAN_SUFFIXES, suffix_of
 from sensors.options import SourceOptions
-from sensors.source import DepthSource
+from sensors.source import DepthSource, FixedRotation
 
 if TYPE_CHECKING:
     from sensors.files.scans.scan import FaceSearch
@@ -43,6 +43,16 @@ def open_source(
         raise SourceError(
             f"{unit_mm!r} is no depth unit; give a positive number of millimetres", option="depth_unit_mm"
         )
+    source = _open(spec, options, on_bad_file, search)
+    return source if options.rotation_deg is None else FixedRotation(source, options.rotation_deg)
+
+
+def _open(
+    spec: str | Path,
+    options: SourceOptions,
+    on_bad_file: Callable[[SourceError], None] | None,
+    search: "FaceSearch | None",
+) -> DepthSource:
     if isinstance(spec, str) and CAMERA_SPEC.fullmatch(spec):
         return Camera(spec)
     path = Path(spec)

@@ -1,4 +1,4 @@
-"""What the user can say about files that do not describe themselves."""
+"""What the user can say about sources that do not describe themselves."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,9 +6,11 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class SourceOptions:
-    """Both apply to depth images, and the unit to scans. Cameras and recordings know their own."""
+    """The first two apply to depth images, and the unit to scans. Cameras and recordings know their own."""
 
     intrinsics: str | float | Path | None = None
     """`FX`, `FX,FY,CX,CY` in pixels, or the path of an `intrinsic.json`."""
     depth_unit_mm: float | None = None
     """The length of one step of the stored values."""
+    rotation_deg: int | None = None
+    """The clockwise turn that stands any source's picture upright. None lets the faces tell."""

@@ -2,7 +2,8 @@
 
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from typing import Self
 
 from sensors.errors import CameraError
@@ -48,3 +49,35 @@ class DepthSource(ABC):
 
     def __exit__(self, *error: object) -> None:
         self.close()
+
+
+class FixedRotation(DepthSource):
+    """The frames of another source, with its own pixels, each saying how it is stood upright."""
+
+    def __init__(self, source: DepthSource, rotation_deg: int) -> None:
+        self.inner, self._rotation_deg = source, rotation_deg
+        self.name, self.live, self.frame_count = source.name, source.live, source.frame_count
+        source.on_problem = lambda error: self.on_problem(error)
+
+    def __iter__(self) -> Iterator[DepthFrame]:
+        return self._marked(self.inner)
+
+    def timeline_s(self) -> tuple[float, float] | None:
+        return self.inner.timeline_s()
+
+    def frames_from(self, timestamp_s: float) -> Iterator[DepthFrame]:
+        return self._marked(self.inner.frames_from(timestamp_s))
+
+    def meter_on(self, box: tuple[int, int, int, int] | None) -> None:
+        self.inner.meter_on(box)
+
+    def interrupt(self) -> None:
+        self.inner.interrupt()
+
+    def close(self) -> None:
+        self.inner.close()
+
+    def _marked(self, frames: Iterable[DepthFrame]) -> Iterator[DepthFrame]:
+        for frame in frames:
+            self.dropped = self.inner.dropped
+            yield replace(frame, rotation_deg=self._rotation_deg)

@@ -45,7 +45,7 @@ def frame_of(*faces, time_s=0.0):
             *np.rint(ZERO + SCALE * values),
         ]
         depth[row, face.x : face.x + len(code)] = code
-    return DepthFrame(depth, LENS, timestamp_s=time_s, camera="Scripted")
+    return DepthFrame(depth, LENS, timestamp_s=time_s, camera="Scripted", rotation_deg=0)
 
 
 def video(*shots):
@@ -96,6 +96,8 @@ class ScriptedRecognizer:
         self.calls.append((len(previous), search))
         faces, free = [], dict(enumerate(previous))
         for row, column in np.argwhere(frame.depth == MARKER).tolist():
+            if not (frame.depth[row, column + 3 : column + 4] > 1500).any():
+                continue  # the frame is turned, so its code does not follow the marker
             near = next((i for i, face in free.items() if abs(face.nose_px[0] - column) < 12), None)
             free.pop(near, None)
             faces.append(self._read(frame, row, column, near))

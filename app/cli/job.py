@@ -29,6 +29,7 @@ class Job:
     models: str | None = None
     intrinsics: str | None = None
     depth_unit_mm: float | None = None
+    rotation_deg: int | None = None
     frames: int | None = None
     seconds: float | None = None
     gallery_path: Path | None = None
@@ -59,7 +60,9 @@ class Job:
         return gallery
 
     def open(self, spec: str) -> DepthSource:
-        return open_source(spec, SourceOptions(self.intrinsics, self.depth_unit_mm), self.report)
+        return open_source(
+            spec, SourceOptions(self.intrinsics, self.depth_unit_mm, self.rotation_deg), self.report
+        )
 
     def read(self, source: DepthSource) -> Iterator[DepthFrame]:
         """The source's frames, up to --frames and --seconds."""

@@ -77,6 +77,15 @@ source_options = _together(
         metavar="MM",
         help="Millimetres in one step of an image's or scan's values.",
     ),
+    click.option(
+        "--rotate",
+        "rotation_deg",
+        type=click.Choice(["auto", "0", "90", "180", "270"]),
+        default="auto",
+        show_default=True,
+        callback=lambda ctx, option, value: None if value == "auto" else int(value),
+        help="The clockwise turn that stands the picture upright. With auto, the faces in it tell.",
+    ),
 )
 limit_options = _together(
     click.option(

@@ -21,7 +21,7 @@ def frame_record(result: FrameResult, source: str, index: int, time_s: float) ->
     faces = [
         {
             "track": seen.track,
-            **face_record(seen.face),
+            **face_record(result.as_sensed(seen.face)),
             "status": seen.status.value,
             "name": seen.name,
             "threshold": _rounded(seen.threshold, 4),
@@ -34,6 +34,8 @@ def frame_record(result: FrameResult, source: str, index: int, time_s: float) ->
         "frame": index,
         "time_s": round(time_s, 3),
         "ms": round(result.ms, 1),
+        "rotate": result.rotation_deg,
+        "too_close": result.too_close,
         "faces": faces,
     }
 
@@ -52,7 +54,11 @@ def _rounded(value: float | None, digits: int) -> float | None:
 
 
 def describe_faces(result: FrameResult) -> str:
-    return "; ".join(map(_describe_face, result.faces)) or "no face"
+    parts = [*map(_describe_face, result.faces)]
+    if result.too_close:
+        near_mm = result.frame.limits.near_mm
+        parts.append("too close, move back" + (f" beyond {near_mm / 1000:.2f} m" if near_mm else ""))
+    return "; ".join(parts) or "no face"
 
 
 def _describe_face(seen: FaceResult) -> str:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 from logging.handlers import QueueHandler
 from pathlib import Path
 from queue import SimpleQueue
@@ -71,6 +72,9 @@ class Session:
         models: str | None = None,
     ) -> None:
         self._own_gallery, self.guest_mode = Gallery(gallery), GuestMode()
+        self._first_rotation_deg = self.rotation_deg = options.rotation_deg if options else None
+        """The clockwise turn that the user has fixed for the present source; None if the faces tell."""
+        options = options and replace(options, rotation_deg=None)
         self.method, self.stranger_rate, self.options = method, stranger_rate, options
         self.log = VisitLog()
         self.feed = Feed("", self._own_gallery, self.guest_mode)
@@ -104,6 +108,7 @@ class Session:
         """Leave the present source, finishing its recording and dropping any guided enrollment."""
         gallery = self._own_gallery if spec != DEMO or self._demo_shares_gallery else None
         previous, self.feed = self.feed, Feed(spec, gallery, self.guest_mode, options or self.options)
+        self.rotation_deg = self._first_rotation_deg
         self._sources.submit(self._switch, previous, self.feed)
 
     def set_stranger_rate(self, stranger_rate: float) -> None:
@@ -119,6 +124,13 @@ class Session:
             self._worker.submit(self.log.clear)
         self.feed.guide = None
         self.look_again()
+
+    def set_rotation(self, rotation_deg: int | None) -> None:
+        self.rotation_deg = rotation_deg
+        if identifier := self.feed.identifier:
+            self._worker.submit(identifier.reset)
+        # Even while playing, since this frame may be the last.
+        self._worker.submit(self._recognize, self.feed, self.feed.arrivals, time.monotonic())
 
     def look_again(self) -> None:
         """Judge a paused picture anew, after a change to what it is judged by."""
@@ -194,14 +206,19 @@ class Session:
             self.problem = explain(error)
         self._recognize(self.feed, self.feed.arrivals, time.monotonic())
 
+    def _mounted(self, frame: DepthFrame) -> DepthFrame:
+        return frame if self.rotation_deg is None else replace(frame, rotation_deg=self.rotation_deg)
+
     def _take(self, feed: Feed, frame: DepthFrame) -> None:
         """On the driver's thread."""
         now_s, result = time.monotonic(), feed.result
         feed.newest, feed.arrivals = frame, feed.arrivals + 1
         if result and feed.tags_fit(result, frame):
-            feed.picture = Picture(frame, result)
+            feed.picture = Picture(frame.turned(result.rotation_deg), result)
         elif result is None or now_s - feed.answered_at_s > PATIENCE_S:
-            feed.picture = Picture(frame, None)
+            stated_deg = self._mounted(frame).rotation_deg
+            found_deg = result.rotation_deg if result else 0
+            feed.picture = Picture(frame.turned(found_deg if stated_deg is None else stated_deg), None)
         if recording := feed.recording:
             with suppress(OSError):
                 feed.recorded_bytes = recording.path.stat().st_size
@@ -226,7 +243,7 @@ class Session:
                 identifier = self._prepare(feed, self.recognizer)
             if frame:
                 identifier.stranger_rate = self.stranger_rate
-                self._publish(feed, identifier.identify(frame), arrived_at_s)
+                self._publish(feed, identifier.identify(self._mounted(frame)), arrived_at_s)
                 if identifier.loading:
                     self.look_again()
             feed.problem = ""
@@ -265,4 +282,7 @@ class Session:
             feed.recent.append(result)
         self.log.add(result, feed.spec, feed.identifier)
         feed.result, newest = result, feed.newest
-        feed.picture = Picture(newest if feed.tags_fit(result, newest) else result.frame, result)
+        shown = newest.turned(result.rotation_deg) if feed.tags_fit(result, newest) else result.frame
+        feed.picture = Picture(shown, result)
+        if driver := feed.driver:
+            driver.meter_on(feed.identifier.nearest_box)

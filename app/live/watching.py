@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 from app.sources import DEMO, is_live, open_source
@@ -43,7 +44,8 @@ def watch(
             gallery = demo_gallery(recognizer)
         identifier = Identifier(recognizer, gallery, top=1)
     live = isinstance(source, str) and is_live(source)
-    with closing((live_news if live else stored_news)(lambda: open_source(source, options))) as news:
+    opened = partial(open_source, source, options)
+    with closing(live_news(opened, identifier) if live else stored_news(opened)) as news:
         yield from events_of(news, identifier, stop)
 
 
@@ -52,7 +54,7 @@ def stored_news(opened: Callable[[], DepthSource]) -> Generator[News, None, None
         yield from source
 
 
-def live_news(opened: Callable[[], DepthSource]) -> Generator[News, None, None]:
+def live_news(opened: Callable[[], DepthSource], identifier: Identifier) -> Generator[News, None, None]:
     """Only the newest frame waits, so a slow reader neither falls behind nor fills the memory."""
     waiting: queue.SimpleQueue[News] = queue.SimpleQueue()
     last = None
@@ -75,6 +77,7 @@ def live_news(opened: Callable[[], DepthSource]) -> Generator[News, None, None]:
                 yield status
             frame, last = (None if (newest := driver.newest_frame) is last else newest), newest
             yield frame
+            driver.meter_on(identifier.nearest_box)
 
 
 def events_of(news: Iterable[News], identifier: Identifier, stop: Callable[[], bool]) -> Iterator[Event]:

@@ -58,7 +58,7 @@ class LiveDisplay:
             picture = feed.picture = Picture(picture.frame, None)
         if picture is None or picture is shown:
             return
-        if shown is None or picture.frame is not shown.frame:
+        if shown is None or picture.frame.timestamp_s != shown.frame.timestamp_s:
             self._shown_at_s.append(time.monotonic())
         self._picture, fresh, self._result = picture, picture.result is not self._result, picture.result
         if fresh:
@@ -88,7 +88,9 @@ class LiveDisplay:
         if recognizer := session.recognizer:
             figures.append(f"Running on {recognizer.device_name}")
         if feed.reach_mm:
-            figures.append(f"Faces seen well enough out to {feed.reach_mm / 1000:.1f} m")
+            near_mm = feed.newest.limits.near_mm if feed.newest else 0
+            start = f"from {near_mm / 1000:.2f}" if 0 < near_mm < feed.reach_mm else "out"
+            figures.append(f"Faces seen well enough {start} to {feed.reach_mm / 1000:.2f} m")
         window.readout.setText("   ·   ".join(figures) if window.numbers.isChecked() else "")
 
     def selected(self) -> FaceResult | None:
@@ -152,7 +154,7 @@ class LiveDisplay:
         card = self._window.source_card
         if not card.isHidden():
             return card.title.text(), card.message.text(), card.title.property("tone") or ""
-        if self._result and self._session.feed.status.live:
+        if self._result and not self._result.too_close and self._session.feed.status.live:
             return "Step up to the camera", "It knows faces by their shape alone", ""
         return *self._why_no_face(), ""
 
@@ -174,4 +176,9 @@ class LiveDisplay:
             return "Enrolling the demo's cast…", "This happens only once."
         if self._result is None:
             return "Waiting for a picture", "The selected face is shown here in 3D."
-        return "No face in view", "Face the camera from about an arm's length." if feed.status.live else ""
+        near_mm = self._result.frame.limits.near_mm
+        nearest = f" It measures nothing nearer than {near_mm / 1000:.2f} m." if near_mm else ""
+        if self._result.too_close:
+            return "Move back", f"You are too close to the camera.{nearest}"
+        advice = f"Face the camera from about an arm's length.{nearest}"
+        return "No face in view", advice if feed.status.live else ""

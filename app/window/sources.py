@@ -35,6 +35,7 @@ class SourceControl:
         window.closing.connect(self._search.interrupt)
         window.bar.source_menu.aboutToShow.connect(self._survey)
         window.bar.camera_chosen.connect(self.open)
+        window.bar.rotation_chosen.connect(session.set_rotation)
         window.file_dropped.connect(self.open)
         window.open_demo.triggered.connect(lambda: self.open(DEMO))
         window.source_card.demo_button.clicked.connect(lambda: self.open(DEMO))
@@ -83,6 +84,7 @@ class SourceControl:
             self._drive(Driver.resume)
         if recording and recording.error and not self._recorder_busy:
             self._stop_recording()
+        window.bar.rotations[self._session.rotation_deg].setChecked(True)
         if not self._recorder_busy:
             window.bar.show_recording(recording, feed.recorded_bytes)
         window.bar.record_button.setEnabled(feed.picture is not None)

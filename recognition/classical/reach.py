@@ -7,13 +7,14 @@ NEAREST_MM = 250.0
 # With wider pixels the nose and eye sockets, which carry most of the identity, blur away.
 MAX_PIXEL_MM = 3.0
 FURTHEST_MM = 1500.0
-# Where a stereo camera's noise passes the 2 mm by which people differ.
-STEREO_LIMITS_MM = {"D415": 1150.0, "D435": 750.0, "D455": 1050.0, "Kinect v1": 1050.0}
+# People differ by about this much.
+MAX_NOISE_MM = 2.0
 
 
 def useful_distance_mm(frame: DepthFrame) -> float:
-    stereo = (limit for model, limit in STEREO_LIMITS_MM.items() if model in frame.camera)
-    return min(MAX_PIXEL_MM * frame.intrinsics.fx, FURTHEST_MM, *stereo)
+    return min(
+        MAX_PIXEL_MM * frame.intrinsics.fx, FURTHEST_MM, frame.limits.distance_at_noise_mm(MAX_NOISE_MM)
+    )
 
 
 def out_of_reach(frame: DepthFrame, distance_mm: float) -> Status | None:

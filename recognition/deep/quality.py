@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from sensors.geometry.near_limit import FURTHEST_NEAR_LIMIT_MM
+
 
 @dataclass(frozen=True)
 class QualitySettings:
@@ -26,7 +28,7 @@ class QualitySettings:
 
     clipped_mm: float = 4.0
     """A face is too close once its nose stands this far in front of everything that the camera measured."""
-    furthest_near_limit_mm: float = 900.0
+    furthest_near_limit_mm: float = FURTHEST_NEAR_LIMIT_MM
     """No camera's near limit lies further out, so a nose that is missing there is covered in black."""
 
     covered_share: float = 0.1

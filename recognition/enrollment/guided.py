@@ -55,7 +55,7 @@ class Hint(StrEnum):
     NO_FACE = "Step in front of the camera"
     ONE_PERSON = "One person only"
     CLOSER = "Come closer"
-    FURTHER = "Move further away"
+    FURTHER = "Move back"
     TURN_LESS = "Turn a little less"
     COVERED = "Your face is covered"
     MASK_OFF = "Take off your mask first; you can add that look afterwards"
@@ -138,6 +138,8 @@ class GuidedEnrollment:
         # Someone in the background who is too far to be judged cannot be mixed up with the person.
         if not all(map(self._is_in_background, result.faces[1:])):
             return self._guide(Hint.ONE_PERSON)
+        if result.too_close:
+            return self._guide(Hint.FURTHER)
         if not result.faces:
             return self._guide(Hint.NO_FACE)
         seen = result.faces[0]

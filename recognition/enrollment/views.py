@@ -9,14 +9,16 @@ import numpy as np
 
 from recognition.enrollment.consistency import listed, mismatches, other_person
 from recognition.errors import EnrollmentError, MixedPeopleError
-from recognition.face import STATUS_TEXT, Face, Reconstruction
+from recognition.face import STATUS_TEXT, Face, Reconstruction, Status
 from recognition.gallery.gallery import Gallery
 from recognition.gallery.names import clean_name
 from recognition.gallery.view import View
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer, checked_frame, checked_stranger_rate
 from recognition.scoring.gallery_index import GalleryIndex
 from recognition.scoring.pooling import cosine_similarity
+from recognition.tracking.mounting import Mounting
 from sensors.frame import DepthFrame
+from sensors.geometry.near_limit import has_near_limit_hole
 from sensors.opening import RECORDING_SUFFIXES
 
 MAX_VIEWS = 20
@@ -125,9 +127,10 @@ def enroll_from_frames(
     name, stranger_rate = clean_name(name), checked_stranger_rate(stranger_rate)
     kept: list[Shot] = []
     skipped: Counter[str] = Counter()
-    for number, frame in enumerate(map(checked_frame, frames)):
-        faces = recognizer.analyze(frame)
-        if len(faces) != 1:
+    for number, (frame, faces) in enumerate(map(Mounting(recognizer).analyze, map(checked_frame, frames))):
+        if all(face.problem for face in faces) and has_near_limit_hole(frame):
+            skipped[STATUS_TEXT[Status.TOO_CLOSE].lower()] += 1
+        elif len(faces) != 1:
             skipped[SEVERAL_FACES if faces else NO_FACE] += 1
         elif faces[0].problem is not None:
             skipped[STATUS_TEXT[faces[0].problem].lower()] += 1

@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,9 +14,11 @@ from recognition.gallery.live_index import LiveIndex
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer, checked_frame, checked_stranger_rate
 from recognition.scoring.gallery_index import Candidate
 from recognition.threads import one_thread
+from recognition.tracking.mounting import Mounting, as_sensed
 from recognition.tracking.template import TrackTemplate
 from recognition.tracking.tracker import MAX_LAPSE_FRAMES, Track, Tracker
 from sensors.frame import DepthFrame
+from sensors.geometry.near_limit import has_near_limit_hole
 
 DEFAULT_TOP = 3
 # Hysteresis: a held name is kept down to the threshold of a stranger rate this many times higher.
@@ -52,12 +55,26 @@ class FaceResult:
 @dataclass(frozen=True, eq=False)
 class FrameResult:
     frame: DepthFrame
+    """Stood upright. The faces are in its pixels and axes."""
     faces: tuple[FaceResult, ...]
     """Nearest first."""
     ms: float
     """Wall time from the frame in memory to this result."""
     repeated: bool = False
     """Whether this is the previous frame, judged again."""
+    rotation_deg: int = 0
+    """The clockwise turn that stood the given frame upright."""
+
+    @cached_property
+    def too_close(self) -> bool:
+        """Whether someone is inside the camera's near limit, even so far that no face is left to find."""
+        if self.faces and self.faces[0].face.problem in (None, Status.TOO_CLOSE):
+            return self.faces[0].face.problem is Status.TOO_CLOSE
+        return has_near_limit_hole(self.frame)
+
+    def as_sensed(self, face: Face) -> Face:
+        """One of the faces, in the pixels and axes of the frame as it was given."""
+        return as_sensed(face, self.frame, self.rotation_deg)
 
 
 class Identifier:
@@ -71,7 +88,9 @@ class Identifier:
         top: int = DEFAULT_TOP,
     ) -> None:
         self.recognizer, self.gallery, self.stranger_rate, self.top = recognizer, gallery, stranger_rate, top
-        self._tracker = Tracker(recognizer)
+        self.nearest_box: tuple[int, int, int, int] | None = None
+        """That of the last frame's nearest face, in the source's own pixels, for `DepthSource.meter_on`."""
+        self._tracker, self._mounting = Tracker(recognizer), Mounting(recognizer)
         self._tracks: list[Track] = []
         # The names won before the last frame, and in it. They are kept apart so that it can be judged again.
         self._held: dict[TrackTemplate, str] = {}
@@ -105,16 +124,21 @@ class Identifier:
         return self._live_index.loading
 
     def reset(self) -> None:
-        """Forget all tracks, before a frame that does not follow on from the last."""
+        """Forget all tracks and the rotation, before a frame that does not follow on from the last."""
         self._tracker.reset()
+        self._mounting = Mounting(self.recognizer)
 
     @one_thread()
     def identify(self, frame: DepthFrame) -> FrameResult:
         """Given the last frame again, it judges that anew without counting it as further evidence."""
         started_s = time.perf_counter()
-        repeated = self._tracker.is_repeat(checked_frame(frame))
+        upright = self._upright(checked_frame(frame))
+        repeated = self._tracker.is_repeat(upright)
         if not repeated:
-            self._advance(frame)
+            self._advance(upright)
+            if self._mounting.corrects(frame, [track.face for track in self._tracks]):
+                self._tracker.reset()
+                self._advance(upright := self._upright(frame))
         self._index = self._live_index.current()
         if self.stranger_rate != self._held_at_rate:
             self._held, self._held_at_rate = {}, self.stranger_rate
@@ -126,7 +150,14 @@ class Identifier:
             for track, result in zip(self._tracks, results, strict=True)
             if result.name and track.evidence and track.evidence.steady
         }
-        return FrameResult(frame, results, 1000 * (time.perf_counter() - started_s), repeated)
+        rotation_deg = self._mounting.rotation_deg
+        self.nearest_box = as_sensed(results[0].face, upright, rotation_deg).box if results else None
+        return FrameResult(upright, results, 1000 * (time.perf_counter() - started_s), repeated, rotation_deg)
+
+    def _upright(self, frame: DepthFrame) -> DepthFrame:
+        if frame.rotation_deg not in (None, self._mounting.rotation_deg):
+            self._tracker.reset()
+        return self._mounting.upright(frame)
 
     def _advance(self, frame: DepthFrame) -> None:
         self._held, self._won = self._won, {}

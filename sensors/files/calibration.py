@@ -12,7 +12,7 @@ import numpy as np
 from sensors.camera_limits import CameraLimits
 from sensors.errors import SourceError, one_line, reading
 from sensors.files.limits import MAX_JSON_MB, check_file_size
-from sensors.frame import DepthFrame
+from sensors.frame import ROTATIONS_DEG, DepthFrame
 from sensors.lens import Intrinsics
 
 SIDECAR_NAME = "intrinsic.json"
@@ -30,20 +30,21 @@ class Calibration:
     unit_mm: float | None = None
     camera: str = ""
     limits: CameraLimits = CameraLimits()
+    rotation_deg: int | None = None
 
     @classmethod
     def of(cls, frame: DepthFrame) -> "Calibration":
-        return cls(frame.intrinsics, frame.unit_mm, frame.camera, frame.limits)
+        return cls(frame.intrinsics, frame.unit_mm, frame.camera, frame.limits, frame.rotation_deg)
 
     def frame(self, depth: np.ndarray, timestamp_s: float, origin: str) -> DepthFrame:
-        return DepthFrame(
-            depth, self.intrinsics, self.unit_mm or 1.0, timestamp_s, self.camera, origin, self.limits
-        )
+        about = self.unit_mm or 1.0, timestamp_s, self.camera, origin, self.limits, self.rotation_deg
+        return DepthFrame(depth, self.intrinsics, *about)
 
     def to_json(self) -> dict[str, Any]:
         intrinsics = self.intrinsics
         matrix = intrinsics.fx, 0, 0, 0, intrinsics.fy, 0, intrinsics.cx, intrinsics.cy, 1
         limits = zip(_LIMIT_KEYS, astuple(self.limits), strict=True)
+        rotation = {} if self.rotation_deg is None else {"rotate": int(self.rotation_deg)}
         return {
             "format_version": FORMAT_VERSION,
             "width": int(intrinsics.width),
@@ -52,7 +53,9 @@ class Calibration:
             "distortion": list(intrinsics.distortion),
             "depth_unit_mm": float(self.unit_mm or 1),
             "camera": self.camera,
-        } | {key: float(value) for key, value in limits if value}
+            **{key: float(value) for key, value in limits if value},
+            **rotation,
+        }
 
     @classmethod
     def from_json(cls, fields: Any) -> "Calibration":
@@ -70,7 +73,9 @@ class Calibration:
         unit_mm = None if fields.get("depth_unit_mm") is None else _number(fields, "depth_unit_mm")
         intrinsics = Intrinsics(width, height, fx, fy, cx, cy, _numbers(fields, "distortion"))
         limits = CameraLimits(*(_number(fields, key) if fields.get(key) else 0.0 for key in _LIMIT_KEYS))
-        return cls(intrinsics, unit_mm, str(fields.get("camera") or ""), limits)
+        if (rotation_deg := fields.get("rotate")) not in (None, *ROTATIONS_DEG):
+            raise ValueError('"rotate" must be 0, 90, 180 or 270')
+        return cls(intrinsics, unit_mm, str(fields.get("camera") or ""), limits, rotation_deg)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from scipy.special import ndtri
 
+from sensors.camera_limits import CameraLimits
 from sensors.frame import DepthFrame
 from sensors.geometry.rasterizer import Rendering
 from sensors.lens import Intrinsics
@@ -114,7 +115,9 @@ def measure(
         depth = stereo / np.maximum(steps, 1) / sensor.disparity_step_px
 
     counts = np.where(lost | (depth < 0) | (depth > 65534 * unit_mm), 0, np.round(depth / unit_mm))
-    return DepthFrame(counts.astype(np.uint16), scene.lens, unit_mm, timestamp_s, f"Simulated {sensor.name}")
+    limits = replace(CameraLimits.nominal(sensor.name, focal_px), near_mm=sensor.near_limit_mm)
+    camera = f"Simulated {sensor.name}"
+    return DepthFrame(counts.astype(np.uint16), scene.lens, unit_mm, timestamp_s, camera, limits=limits)
 
 
 def correlated_noise(shape: tuple[int, ...], blur_px: float, rng: np.random.Generator) -> np.ndarray:

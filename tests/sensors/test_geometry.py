@@ -130,3 +130,13 @@ def test_a_crop_is_clipped_to_the_image_and_keeps_its_rays():
     crop = DepthFrame(np.ones((576, 640), np.uint16), WARPED).cropped(-20, 500, 100, 100)
     assert crop.depth.shape == (76, 80)
     np.testing.assert_allclose(crop.intrinsics.rays(np.array([70, 5])), WARPED.rays(np.array([70, 505])))
+
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_turned_or_mirrored_lens_sees_the_same_rays(degrees):
+    lens = Intrinsics(64, 48, 60, 62, 30.5, 25, (0.2, -0.1, 0.01, -0.02))
+    x, y, _ = lens.rays([5, 9])
+    turned = complex(x, y) * 1j ** (degrees // 90)
+    ray = lens.turned(degrees).rays(lens.turned_pixel(5, 9, degrees))
+    assert ray[:2] == pytest.approx((turned.real, turned.imag), abs=1e-5)
+    assert lens.mirrored().rays([58, 9])[:2] == pytest.approx((-x, y), abs=1e-5)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QAction
+from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu, QWidget
 
 from recognition.methods import METHODS
@@ -15,10 +15,18 @@ from ui.icons import icon
 from ui.widgets.controls import ElidedLabel, Label, MenuButton, Picker, Switch, button, row
 
 _STRICTNESS = {0.001: "Strict", DEFAULT_STRANGER_RATE: "Normal", 0.05: "Lenient"}
+_ROTATIONS = {
+    None: "Automatic",
+    0: "None",
+    90: "90° clockwise",
+    180: "180°",
+    270: "90° anticlockwise",
+}
 
 
 class SessionBar(QWidget):
     camera_chosen = Signal(str)
+    rotation_chosen = Signal(object)
 
     def __init__(self, other_sources: Sequence[QAction]) -> None:
         super().__init__()
@@ -27,6 +35,13 @@ class SessionBar(QWidget):
         self._no_camera.setEnabled(False)
         self.source_menu.addSeparator()
         self.source_menu.addActions(other_sources)
+        self.source_menu.addSeparator()
+        rotation_menu, group = self.source_menu.addMenu("Rotation"), QActionGroup(self)
+        self.rotations = {degrees: group.addAction(text) for degrees, text in _ROTATIONS.items()}
+        for degrees, action in self.rotations.items():
+            action.setCheckable(True)
+            action.triggered.connect(lambda _=False, degrees=degrees: self.rotation_chosen.emit(degrees))
+        rotation_menu.addActions(group.actions())
         self._cameras: list[QAction] = []
         self.source = MenuButton(self.source_menu)
         self.source.setFixedWidth(220)

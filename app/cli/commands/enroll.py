@@ -103,6 +103,7 @@ def _enroll_live(job: "Job", name: str, spec: str, force: bool) -> None:
         hints: deque[str | None] = deque(maxlen=HINT_FRAMES)
         for frame in job.read(source):
             guidance = guide.update(identifier.identify(frame))
+            source.meter_on(identifier.nearest_box)
             if guidance.finished:
                 break
             hints.append(guidance.hint)

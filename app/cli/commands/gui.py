@@ -36,6 +36,7 @@ def gui(
     models: str | None,
     intrinsics: str | None,
     depth_unit_mm: float | None,
+    rotation_deg: int | None,
 ) -> None:
     """Open the window."""
     if not has_display():
@@ -44,7 +45,7 @@ def gui(
     from app.window import run_window
     from sensors.options import SourceOptions
 
-    options = SourceOptions(intrinsics, depth_unit_mm)
+    options = SourceOptions(intrinsics, depth_unit_mm, rotation_deg)
     status = run_window(
         source,
         gallery=gallery_path,

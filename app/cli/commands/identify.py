@@ -49,13 +49,14 @@ def _identify_source(job: "Job", identifier: "Identifier", source: "DepthSource"
     shown, start_s = None, 0.0
     for index, frame in enumerate(job.read(source)):
         result = identifier.identify(frame)
+        source.meter_on(identifier.nearest_box)
         start_s = start_s if index else frame.timestamp_s
         if as_json:
             say(json.dumps(frame_record(result, source.name, index, frame.timestamp_s - start_s)))
             continue
         # Each image gets a line, a video only where something changes.
         origin = frame.origin or source.name
-        state = (origin, sorted((seen.track, seen.label) for seen in result.faces))
+        state = (origin, result.too_close, sorted((seen.track, seen.label) for seen in result.faces))
         if state != shown:
             is_video = origin == source.name and source.frame_count != 1
             say(f"{origin}{f', frame {index}' if is_video else ''}: {describe_faces(result)}")

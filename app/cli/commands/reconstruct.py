@@ -1,5 +1,6 @@
 """depthface reconstruct"""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from sensors.plural import count
 if TYPE_CHECKING:
     from app.cli.job import Job
     from recognition.face import Face
+    from sensors.frame import DepthFrame
     from sensors.source import DepthSource
 
 
@@ -65,9 +67,9 @@ def _write_every(job: "Job", source: "DepthSource", folder: Path, force: bool) -
 
     frames = faces = unreliable = 0
     with job.until_interrupted(source), job.carrying_on():
-        for index, frame in enumerate(job.read(source)):
+        for index, (frame, face) in enumerate(_nearest_faces(job, source)):
             frames += 1
-            for face in job.recognizer.analyze(frame)[:1]:
+            if face:
                 own = folder if source.frame_count == 1 else folder / frame_name(source, frame, index)
                 write_face_files(own, face, frame.origin or source.name, index, force, job.models)
                 faces, unreliable = faces + 1, unreliable + (face.problem is not None)
@@ -82,8 +84,18 @@ def _best_face(job: "Job", source: "DepthSource") -> tuple["Face", str, int] | N
     if source.live and job.frames is None and job.seconds is None:
         say("Looking for the best frame; press Ctrl+C to finish.", err=True)
     with job.until_interrupted(source), job.carrying_on():
-        for index, frame in enumerate(job.read(source)):
-            for face in job.recognizer.analyze(frame)[:1]:
-                if (rank := (face.problem is None, face.quality)) > best_rank:
-                    best, best_rank = (face, frame.origin or source.name, index), rank
+        for index, (frame, face) in enumerate(_nearest_faces(job, source)):
+            if face and (rank := (face.problem is None, face.quality)) > best_rank:
+                best, best_rank = (face, frame.origin or source.name, index), rank
     return best
+
+
+def _nearest_faces(job: "Job", source: "DepthSource") -> Iterator[tuple["DepthFrame", "Face | None"]]:
+    from recognition.tracking.mounting import Mounting, as_sensed
+
+    mounting = Mounting(job.recognizer)
+    for frame in job.read(source):
+        upright, faces = mounting.analyze(frame)
+        face = as_sensed(faces[0], upright, mounting.rotation_deg) if faces else None
+        source.meter_on(face.box if face else None)
+        yield frame, face

@@ -57,7 +57,9 @@ def _refuse_mixed_sizes(source: "DepthSource", output: Path, limit: int | None) 
     from sensors.files.images.sequence import ImageSequence
     from sensors.files.writers.formats import is_mkv
     from sensors.files.writers.mkv import mixed_frames
+    from sensors.source import FixedRotation
 
+    source = source.inner if isinstance(source, FixedRotation) else source
     if is_mkv(output) and isinstance(source, ImageSequence):
         frames = progress(islice(source.readable_frames(), limit), total=source.frame_count, desc="Checking")
         if len({Calibration.of(frame) for frame in frames}) > 1:

@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,7 +50,8 @@ def watch(spec: str, log: Path | None, **options: Any) -> None:
         if gallery.is_empty():
             say(f"Nobody is enrolled in {gallery.path} yet; see `depthface enroll --help`.", err=True)
         identifier = Identifier(job.recognizer, gallery, job.rate, top=1)
-        with closing((live_news if live else stored_news)(lambda: job.open(spec))) as news:
+        opened = partial(job.open, spec)
+        with closing(live_news(opened, identifier) if live else stored_news(opened)) as news:
             events = events_of(_limited(news, job), identifier, stop.is_set)
             events = file.recording(events) if file else events
             try:
