@@ -136,11 +136,13 @@ class Bench:
         )
 
     def memory(self):
-        """Each visit is a few frames over more than a second, and ends in an empty frame much later."""
+        """Each visit is a few frames, and ends in an empty frame much later."""
         count, times_s = self.options.visits or 1000, 0.3 * np.arange(REPLAYED_FRAMES)
         clips = [
             list(self.stay(index, -MOVE_S).frames(times_s, self.rng)) for index in range(REPLAYED_PEOPLE)
         ]
+        # A name needs no second to think it over.
+        clips[:ENROLLED] = [clip[:2] for clip in clips[:ENROLLED]]
         held_mb = []
 
         def frames():
