@@ -42,7 +42,12 @@ class PldaMatcher:
         self._scorer, self._people, self._settings = scorer, people, settings
         plda = scorer.plda
         heights_mm = np.array([np.add.reduce(views[:, : len(plda.mean_mm)]) / len(views) for views in people])
-        self._estimates = (heights_mm - plda.mean_mm) @ plda.typical_gain
+        estimates = (heights_mm - plda.mean_mm) @ plda.typical_gain
+        # A noisy enrollment's estimate is too long, and would make the gallery seem more varied than it is.
+        usual_length = np.sqrt(len(plda.shared) - plda.typical_covariance.trace())
+        self._estimates = estimates / np.maximum(
+            np.linalg.norm(estimates, axis=1, keepdims=True) / usual_length, 1
+        )
         self._sum = self._estimates.sum(axis=0, dtype=float)
         self._scatter = (self._estimates.T @ self._estimates).astype(float)
         # The hypotheses: the same person, unchanged or changed; a stranger, likewise; a relative.
@@ -63,7 +68,7 @@ class PldaMatcher:
         self._typical_gains = self._typical.precision @ np.array([np.eye(len(gain)), gain])
         self._typical_quadratic = self._typical_gains[0] - gain.T @ self._typical_gains[1]
         self._typical_integrals = self._typical.log_integral()
-        self._offsets = self._estimates - self._mean.astype(np.float32)
+        self._offsets = estimates - self._mean.astype(np.float32)
 
     def scores(self, faces: Sequence[Face]) -> np.ndarray:
         return self._compared(self._scorer.evidence([face.embedding for face in faces]))

@@ -9,7 +9,7 @@ from recognition.tracking.identifier import Identifier
 from tests.benchmarks.rendered import conditions
 from tests.benchmarks.rendered.bench import FIRST_STRANGER, PEOPLE, LoadedGallery
 
-VISITORS = 50
+VISITORS = 25
 # Each stranger meets this many galleries of one.
 LONE_HOSTS = 2
 

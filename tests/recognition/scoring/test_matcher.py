@@ -60,8 +60,8 @@ def test_the_stranger_rate_holds_as_the_gallery_grows(population, count):
 
 
 def test_a_population_that_lies_off_the_trained_one_and_varies_less_keeps_the_rate(population):
-    offset = 0.5 * np.random.default_rng(9).standard_normal(len(population.scorer.plda.shared))
-    people, strangers = (population.draw(count, 1, count, offset, spread=0.8) for count in (100, 300))
+    offset = 0.7 * np.random.default_rng(9).standard_normal(len(population.scorer.plda.shared))
+    people, strangers = (population.draw(count, 1, count, offset, spread=0.7) for count in (100, 300))
     assert np.mean(population.named(PldaMatcher(population.scorer, people), strangers[:, 0]) >= 0) <= RATE
 
 
