@@ -90,7 +90,7 @@ class LiveDisplay:
         if feed.reach_mm:
             near_mm = feed.newest.limits.near_mm if feed.newest else 0
             start = f"from {near_mm / 1000:.2f}" if 0 < near_mm < feed.reach_mm else "out"
-            figures.append(f"Faces seen well enough {start} to {feed.reach_mm / 1000:.2f} m")
+            figures.append(f"Faces seen well enough {start} to {feed.reach_mm / 1000:.1f} m")
         window.readout.setText("   ·   ".join(figures) if window.numbers.isChecked() else "")
 
     def selected(self) -> FaceResult | None:
