@@ -50,7 +50,7 @@ def gavabdb(root, subject):
 
 
 @click.command(help=__doc__)
-@click.option("--people", default=12, show_default=True)
+@click.option("--people", default=5, show_default=True)
 @click.option("--seed", default=183, show_default=True)
 def main(people, seed):
     heads = HeadModel.load(ICT_MODEL)

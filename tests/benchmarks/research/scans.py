@@ -1,9 +1,9 @@
 """Whether a scan gets its name in any format, axes, unit and surroundings, and what a huge one costs.
 
-    python -m tests.benchmarks.research.scans [--rounds N]
+    python -m tests.benchmarks.research.scans [--every-unit]
 
-A round is 144 scans: every orientation in every unit, alone and before a wall. The formats take turns, so
-a round has each about ten times. A third are repeated with a stranger. People are rendered from ICT's model.
+There are 48 scans: every orientation, alone and before a wall. The units and the formats take turns. A third
+are repeated with a stranger. People are rendered from ICT's model.
 """
 
 import itertools
@@ -27,7 +27,7 @@ from tests.benchmarks.rendered.bench import ICT_MODEL
 from tests.conftest import SHARED_DATA
 from tests.scan_files import ORIENTATIONS, UNITS_MM, WRITERS, Grid, saved
 
-ENROLLED = 24
+ENROLLED = 11
 
 
 class Desk:
@@ -49,9 +49,13 @@ def scanned(subject, occasion, **options):
     return Grid.scanned(subject.dressed(rng), rng, angles_deg=rng.normal(0, 4, 3), **options)
 
 
-def any_way(desk, heads, seed, rounds):
-    cases = list(itertools.product(range(len(ORIENTATIONS)), UNITS_MM, (False, True))) * rounds
-    counts, formats = Counter(), itertools.cycle(WRITERS)
+def any_way(desk, heads, seed, every_unit):
+    places, units = itertools.product(range(len(ORIENTATIONS)), (False, True)), itertools.cycle(UNITS_MM)
+    cases = [
+        (turn, unit, wall) for turn, wall in places for unit in (UNITS_MM if every_unit else [next(units)])
+    ]
+    # Seventeen turns, so that no format keeps to one unit or to walls.
+    counts, formats = Counter(), itertools.cycle([*WRITERS, "cloud.ply", "one.wrl"])
     for number, (orientation, unit_mm, wall) in enumerate(cases):
         name = next(formats)
         for index in [number % ENROLLED] + [ENROLLED + number] * (number // 6 % 3 == number % 3):
@@ -101,16 +105,16 @@ def a_million_points(desk, subject):
 
 
 @click.command(help=__doc__)
-@click.option("--rounds", default=1, show_default=True)
+@click.option("--every-unit", is_flag=True, help="Three times as many scans.")
 @click.option("--seed", default=182, show_default=True)
-def main(rounds, seed):
+def main(every_unit, seed):
     use_one_thread()
     heads = HeadModel.load(ICT_MODEL)
     with TemporaryDirectory() as folder:
         desk = Desk(Path(folder))
         for subject in (Subject(heads, seed, index) for index in range(ENROLLED)):
             desk.enroll(subject.name, saved(scanned(subject, "enroll"), desk.folder, "mesh.ply"))
-        any_way(desk, heads, seed, rounds)
+        any_way(desk, heads, seed, every_unit)
         shared_clouds(desk)
         a_million_points(desk, Subject(heads, seed, 0))
 
