@@ -12,6 +12,7 @@ from recognition.enrollment.person_folders import sources_in
 from recognition.face import Face
 from recognition.gallery.view import SAME_NOSE_MM, View
 from recognition.recognizer import Recognizer
+from recognition.tracking.mounting import Mounting
 from sensors.frame import DepthFrame
 
 MIN_FRAMES, MAX_FRAMES = 4, 60
@@ -48,7 +49,8 @@ def read_people(
     people = {}
     for name, folder in tqdm(folders.items(), "Reading", unit="person", disable=None, leave=False):
         frames = _evenly(read(sources_in(str(folder))), most)
-        seen = [(frame, face) for frame in frames for face in recognizer.analyze(frame)[:1]]
+        upright = map(Mounting(recognizer).analyze, frames)
+        seen = [(frame, faces[0]) for frame, faces in upright if faces]
         seen.sort(key=lambda pair: (pair[1].problem is not None, -pair[1].quality))
         views = [View.of(frame, face, recognizer.version) for frame, face in seen]
         people[name] = MeasuredPerson(views, [face for _, face in seen])

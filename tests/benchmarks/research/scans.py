@@ -85,7 +85,7 @@ def shared_clouds(desk):
 
 
 def a_million_points(desk, subject):
-    head = scanned(subject, "huge", pixel_mm=0.22).cloud[:1_000_000]
+    head = scanned(subject, "huge", pixel_mm=0.19).cloud[:1_000_000]
     person = scanned(subject, "room").cloud + np.array([400, 300, -1200])
     walls = trimesh.sample.sample_surface(
         trimesh.creation.box((4000, 2600, 5000)), 10**6 - len(person), seed=0
