@@ -46,6 +46,8 @@ class Pool:
     motions_mm: Any
     variances: Any
     """(K,): the factor on each kind of error."""
+    noise_mm2: Any
+    """The variance of the camera's smooth noise in a single frame."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +86,7 @@ class ErrorModel:
             weights,
             (site_shares * seen.motions_mm).sum(0) / weights,
             (xp.stack(sums).T * mix).sum(1) / mix.sum(1),
+            shares @ (sigmas[:, WHITE_KINDS : SHAPE_KINDS.start] ** 2).sum(1),
         )
 
     def kernels(self, smooth: Any, xp: ModuleType = np) -> Any:

@@ -10,8 +10,10 @@ from recognition.face import Face
 from recognition.recognizer import MAX_FACES, VISIT_LOOKS
 from recognition.scoring.plda import Gaussian, predictive
 from recognition.scoring.scorer import Evidence, Scorer
-from recognition.scoring.thresholds import PRIOR_PEOPLE
 from recognition.threads import one_thread
+
+PRIOR_PEOPLE = 60
+"""The trained covariance counts as this many people beside those who are enrolled."""
 
 
 @dataclass(frozen=True)

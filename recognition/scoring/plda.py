@@ -28,6 +28,8 @@ class Plda:
     """(D, D): how z moves between enrollment and probe on the rare occasion that a face has changed much."""
     usual_nuisance: float
     """Few faces before a well-calibrated camera have more `nuisance` than this."""
+    shrinkage_per_mm2: float = 0.0
+    """A noisy frame's fit leans toward the mean face: it shows z times 1 / (1 + this * noise variance)."""
 
     def nuisance(self, estimates: np.ndarray) -> np.ndarray:
         """(...): the squared length of estimates (..., D) along the latents that are mostly shared."""

@@ -98,7 +98,8 @@ class Scorer:
         columns = np.column_stack([self.plda.loadings_mm, offsets_mm])
         whitened = solve_triangular(lower, columns, lower=True, check_finite=False)
         gram = (whitened.T @ whitened).astype(float)
-        precision, shift = gram[:-1, :-1], gram[-1, :-1]
+        gain = 1 / (1 + self.plda.shrinkage_per_mm2 * float(pool.noise_mm2))
+        precision, shift = gain**2 * gram[:-1, :-1], gain * gram[-1, :-1]
         spread = (self._own_or_not * Gaussian(precision, np.zeros_like(shift))).log_integral()
         own, other = spread - self._log_integrals
         return Evidence(Gaussian(precision, shift), max(float(own - other), 0.0))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from recognition.recognizer import VISIT_LOOKS
 
-PRIOR_PEOPLE = 60
-"""The trained population counts as this many people beside those who are enrolled. A small gallery cannot
-show how its own population differs, so it gets the threshold of one that is this much larger."""
+MARGIN_PEOPLE = 150
+"""A small gallery cannot show how its own population differs from the trained one, so every gallery gets the
+threshold of one that is this much larger."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Thresholds:
     """For a face that has gone unnamed for a whole visit, in which every new pose is another chance."""
 
     def score(self, people: int, stranger_rate: float, looks: int) -> float:
-        elapsed = min(math.log(looks, VISIT_LOOKS), 1) ** 2
+        # Most people are named in their first seconds, so most of the rise comes later.
+        elapsed = min(math.log(looks, VISIT_LOOKS), 1) ** 4
         offset = self.still_offset + elapsed * (self.visit_offset - self.still_offset)
-        return math.log((people + PRIOR_PEOPLE) / stranger_rate) + offset
+        return math.log((people + MARGIN_PEOPLE) / stranger_rate) + offset

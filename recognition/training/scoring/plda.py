@@ -3,13 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import eigh, solve
+from scipy.optimize import minimize_scalar
 
-from recognition.scoring.error_model import ErrorModel, smooth_kernels
+from recognition.scoring.error_model import MIN_WEIGHT, ErrorModel, smooth_kernels
 from recognition.scoring.observations import Observations
 from recognition.scoring.plda import Plda
 from recognition.scoring.scorer import ExtraError, SurfaceErrors
-from recognition.training.deep.fits import ENROLLMENT, MISCALIBRATED, FittedPeople
+from recognition.training.deep.fits import ENROLLMENT, MISCALIBRATED, STILLS, FittedPeople
 from recognition.training.scoring.error_model import reference_heights_mm
 from recognition.training.scoring.real_faces import RealFaces
 
@@ -23,6 +24,7 @@ class PldaTraining:
     """And smooth patterns of this size, for the ways in which no rendered population differs."""
     rare_change: float = 1.5
     """A rare change has this many times the variance that a usual occasion lacks."""
+    shrinkage_people: int = 200
     typical_enrollments: int = 100
     usual_share: float = 0.99
     """Of well-calibrated faces, whose nuisance counts as usual."""
@@ -67,7 +69,29 @@ def fit_plda(
     )
     plda = Plda(mean_mm, loadings_mm, shares, covariance, gain, change, usual_nuisance=0.0)
     usual = np.quantile(plda.nuisance((true_mm - mean_mm) @ plda.typical_gain), settings.usual_share)
-    return replace(plda, usual_nuisance=float(usual)), extra
+    few = slice(settings.shrinkage_people)
+    shrinkage = _shrinkage_per_mm2(people[few], SurfaceErrors(sites, errors, extra), plda, true_mm[few])
+    return replace(plda, usual_nuisance=float(usual), shrinkage_per_mm2=shrinkage), extra
+
+
+def _shrinkage_per_mm2(
+    people: FittedPeople, surface: SurfaceErrors, plda: Plda, true_mm: np.ndarray
+) -> float:
+    """By weighted least squares, from how much of each person's true face their stills show."""
+    truths_mm, rows = (true_mm - plda.mean_mm) @ plda.typical_gain @ plda.loadings_mm.T, []
+    for person, truth_mm in enumerate(truths_mm):
+        for embeddings in filter(len, (people.occasion(person, frames) for frames in STILLS)):
+            pool, covariance = surface(embeddings)
+            seen = pool.weights >= MIN_WEIGHT
+            pull = solve(covariance.astype(float), truth_mm * seen, assume_a="pos", check_finite=False) * seen
+            rows.append((pool.noise_mm2, pull @ (pool.heights_mm - plda.mean_mm), pull @ truth_mm))
+    noise_mm2, shown, whole = np.reshape(rows, (-1, 3)).T
+
+    def misfit(shrinkage: float) -> float:
+        gain = 1 / (1 + shrinkage * noise_mm2)
+        return float(gain**2 @ whole - 2 * gain @ shown)
+
+    return float(minimize_scalar(misfit, bounds=(0, 0.2)).x)
 
 
 def _change_covariance(

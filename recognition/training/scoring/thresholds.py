@@ -10,7 +10,7 @@ from recognition.scoring.error_model import ErrorModel
 from recognition.scoring.matcher import PldaMatcher
 from recognition.scoring.observations import Observations
 from recognition.scoring.scorer import Scorer
-from recognition.scoring.thresholds import PRIOR_PEOPLE, Thresholds
+from recognition.scoring.thresholds import MARGIN_PEOPLE, Thresholds
 from recognition.training.deep.fits import CLIP, ENROLLMENT, STILLS, FittedPeople
 from recognition.training.scoring.error_model import reference_heights_mm
 
@@ -21,7 +21,9 @@ class ThresholdTraining:
     tail: float = 0.03
     """The FPIR at which the scores are read. Beyond it their tail falls at least as fast as the bound."""
     aim: float = 0.4
-    """The first look and the rest of a visit each get this share of the stranger rate."""
+    """A first look gets this share of the stranger rate."""
+    visit_aim: float = 0.1
+    """The rest of a visit gets this share. It is small, as a few occasions stand for 900 frames."""
     quiet_factor: float = 0.5
     """On all errors. Strangers score highest where faces change less than the error model allows for, as in
     one sitting before one good camera, so the thresholds are measured on people who are seen that way."""
@@ -50,7 +52,7 @@ def fit_thresholds(
         matchers = [
             PldaMatcher(scorer, [own.occasion(row, ENROLLMENT) for row in rows]) for rows in galleries
         ]
-        bound = math.log((size + PRIOR_PEOPLE) / (settings.tail / settings.aim))
+        bound = math.log((size + MARGIN_PEOPLE) / (settings.tail / settings.aim))
         stills, clips = [], []
         visits.append([])
         for person in range(len(own)):
@@ -73,7 +75,9 @@ def fit_thresholds(
         large = [group for group in groups if len(group) * settings.tail >= settings.min_events]
         return max((float(np.quantile(group, 1 - settings.tail)) for group in large), default=0.0)
 
-    return Thresholds(highest(groups), max(highest(groups), highest(visits)))
+    return Thresholds(
+        highest(groups), max(highest(groups), highest(visits) + math.log(settings.aim / settings.visit_aim))
+    )
 
 
 def _quieter(people: FittedPeople, errors: ErrorModel, factor: float) -> FittedPeople:
