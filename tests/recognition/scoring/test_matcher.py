@@ -24,6 +24,7 @@ class Population:
         self.like = recognizer.analyze(shot(sensor=SENSORS["d435"], distance_mm=750).frame)[0].embedding
         pool, covariance = SurfaceErrors(self.sites, self.errors)(self.like[None])
         self.count = len(self.sites)
+        self.gain = 1 / (1 + self.scorer.plda.shrinkage_per_mm2 * pool.noise_mm2)
         self.bias_mm = self.like[: self.count] - pool.heights_mm
         self.error_root = np.linalg.cholesky(covariance.astype(float)).T * (pool.weights >= 0.2)
 
@@ -35,7 +36,9 @@ class Population:
         )
         errors_mm = rng.standard_normal((people, views, self.count)) @ self.error_root
         embeddings = np.tile(self.like, (people, views, 1))
-        embeddings[..., : self.count] = plda.mean_mm + self.bias_mm + latents @ plda.loadings_mm.T + errors_mm
+        embeddings[..., : self.count] = (
+            plda.mean_mm + self.bias_mm + self.gain * latents @ plda.loadings_mm.T + errors_mm
+        )
         return embeddings
 
     def named(self, matcher, probes):
