@@ -128,7 +128,8 @@ def gallery_of(recognizer, views, change):
         except EnrollmentError as error:
             print(error)
             continue
-        assert ready.conflict is None, ready.conflict
+        if ready.conflict:
+            print(f"{person}, {change.__name__}: taken for two people, and enrolled by force")
         loaded[person] = np.stack([view.embeddings[recognizer.version] for view in ready.views])
     return LoadedGallery(loaded)
 

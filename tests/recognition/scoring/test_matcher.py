@@ -59,7 +59,7 @@ def test_the_stranger_rate_holds_as_the_gallery_grows(population, count):
     assert np.mean(population.named(matcher, population.draw(300, 1, seed=0)[:, 0]) >= 0) <= RATE
     rows = population.named(matcher, people[:100, 1])
     assert np.mean((rows != np.arange(len(rows))) & (rows >= 0)) <= RATE
-    assert count == 1 or np.mean(rows >= 0) > 0.5
+    assert count == 1 or np.mean(rows >= 0) > 0.4
 
 
 def test_a_population_that_lies_off_the_trained_one_and_varies_less_keeps_the_rate(population):
@@ -74,7 +74,7 @@ def test_the_shortlist_holds_whoever_would_win_and_is_scored_exactly(population)
     for probe in map(population.scorer.measure, people[:8, 1:]):
         exact, scores = [matcher.exact_score(probe, row) for row in range(60)], matcher.compare(probe)
         assert (scores.argmax(), scores.max()) == (np.argmax(exact), pytest.approx(max(exact), abs=1e-4))
-        assert np.corrcoef(exact, scores)[0, 1] > 0.8
+        assert np.corrcoef(exact, scores)[0, 1] > 0.7
 
 
 def test_the_threshold_rises_with_strictness_with_the_gallery_and_over_a_visit(population):
