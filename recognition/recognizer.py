@@ -1,8 +1,9 @@
 """The interface that every recognition method offers."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Real
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -29,6 +30,20 @@ def checked_frame(frame: DepthFrame) -> DepthFrame:
             "wrap an array as DepthFrame(depth, intrinsics)."
         )
     return frame
+
+
+@dataclass(frozen=True)
+class Sufficiency:
+    """How much information is enough. A method that gets less from a face must settle for less."""
+
+    min_enrolled: float = 14.0
+    """In nats. Views that together show less would seldom get their person over a threshold."""
+    wanted_enrolled: float = 19.0
+    """In nats. Below this, a person who could show more by coming closer is asked to."""
+    decisive_sigmas: float = 1.6
+    """For "Unknown", an enrolled person would have to pass the threshold by this many sigmas."""
+    clear_thresholds: float = 2.3
+    """A frame that is expected to score this many times the threshold is clear enough to trust a 0."""
 
 
 class Matcher(Protocol):
@@ -65,6 +80,7 @@ class Recognizer(Protocol):
     """Two usable faces whose signatures have a smaller dot product are taken for different people."""
     mismatch_score: float
     """Views that score lower against each other cannot be enrolled as one person."""
+    sufficiency: Sufficiency
     earlier_frames: int
     """How many frames from before the last half second are worth pooling."""
     pooling_stride: int
@@ -83,10 +99,7 @@ class Recognizer(Protocol):
         ...
 
     def information(self, faces: Sequence[Face]) -> float:
-        """The score that these frames of one face should get if it is enrolled: how much was seen of it.
-
-        It is infinite for a method that cannot tell.
-        """
+        """The score that these frames of one face should get if it is enrolled: how much was seen of it."""
         ...
 
     def belongs(self, face: Face, run: Sequence[Face]) -> bool:
@@ -95,4 +108,13 @@ class Recognizer(Protocol):
 
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
         """One person's frontal 3D face and normalized image, from several views."""
+        ...
+
+
+@runtime_checkable
+class TrainsPersonModels(Protocol):
+    """A recognizer that trains a model for each person, which is worth keeping in the gallery."""
+
+    def person_model(self, views: np.ndarray, stored: np.ndarray | None) -> np.ndarray:
+        """The model (M,) that matchers use for these embeddings: `stored` itself if it is theirs."""
         ...

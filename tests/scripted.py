@@ -6,6 +6,7 @@ import numpy as np
 
 from recognition.enrollment.views import enroll_from_frames
 from recognition.face import Cover, Face, HeadPose, Reconstruction, Status
+from recognition.recognizer import Sufficiency
 from recognition.scoring.pooling import pooled
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
@@ -86,6 +87,7 @@ class ScriptedRecognizer:
     device_name = "script"
     change_score = 0.5
     mismatch_score = -0.5
+    sufficiency = Sufficiency()
     earlier_frames, pooling_stride = 0, 1
 
     def __init__(self, version=0):

@@ -6,24 +6,44 @@ import numpy as np
 
 from recognition.classical.alignment.coarse import CoarseAligner
 from recognition.classical.alignment.trimmed_icp import Alignment, TrimmedIcp
-from recognition.classical.detection.curvature import Curvature
+from recognition.classical.detection.classifier import FaceClassifier
 from recognition.classical.detection.eigenspace import Eigenspace, patches_mm
-from recognition.classical.detection.hypotheses import hypotheses
-from recognition.classical.geometry.range_image import RangeImage
+from recognition.classical.detection.hypotheses import MEAN_LANDMARKS_MM, Hypotheses, hypotheses
+from recognition.classical.features.surface import Surface
+from recognition.classical.geometry.grid import FRONT, Grid
+from recognition.classical.geometry.range_image import RangeImage, blurred
 from recognition.classical.geometry.reference import ReferenceFace
 from recognition.classical.settings import ClassicalSettings
+
+_DETAIL_GRID, _DETAIL_SIGMAS_PX = Grid(10, 11, 45, 55, -55), (2.5, 8.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A coarse pose whose patch correlates with its resynthesis. Poses take head axes to view axes."""
+
+    image: RangeImage
+    hypotheses: Hypotheses
+    rotation: np.ndarray
+    nose_mm: np.ndarray
+    features: np.ndarray
+    """For the classifier's gate."""
 
 
 @dataclass(frozen=True, eq=False)
 class Located:
-    """Poses take head axes to the image's view axes."""
-
-    image: RangeImage
-    curvature: Curvature
-    landmarks_px: np.ndarray
-    coarse_rotation: np.ndarray
-    coarse_nose_mm: np.ndarray
+    coarse: Candidate
     fine: Alignment
+    surface: Surface
+    detail_mm: np.ndarray
+    """On FRONT: the surface's difference from the reference, without its finest and coarsest parts."""
+    features: np.ndarray
+    """For the classifier's verifier."""
+
+    @property
+    def in_camera(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rotation and the nose tip."""
+        return self.coarse.image.in_camera(self.fine.rotation, self.fine.translation_mm)
 
 
 class Locator:
@@ -35,35 +55,55 @@ class Locator:
         shape_modes_mm: np.ndarray,
         settings: ClassicalSettings,
     ) -> None:
-        self._space, self._settings = space, settings
+        self._reference_mm, self._space, self._settings = reference_mm, space, settings
         self._aligner = CoarseAligner(reference_mm, regressions, settings.coarse)
         self._inner_face = ReferenceFace(reference_mm, settings.classifier.grid)
         rigid_part = ReferenceFace(reference_mm, settings.icp.grid)
         self._icp = TrimmedIcp(rigid_part.points_mm, rigid_part.normals, shape_modes_mm, settings.icp)
 
-    def __call__(self, image: RangeImage) -> Located | None:
+    def __call__(self, image: RangeImage, classifier: FaceClassifier) -> Located | None:
         """The face whose nose tip is near the image's centre, if the classifier accepts one."""
-        candidates = hypotheses(image, self._settings.hypotheses)
-        if not len(candidates.rotations):
+        candidates = self.candidates(image)
+        if not candidates:
             return None
-        rotations, noses_mm = self._aligner.best_poses(image, candidates.rotations, candidates.noses_mm)
+        margins = classifier.gate.margins(np.array([candidate.features for candidate in candidates]))
+        if margins.max() < 0:
+            return None
+        found = self.aligned(candidates[int(margins.argmax())])
+        return found if classifier.verifier.margins(found.features[None])[0] >= 0 else None
+
+    def candidates(self, image: RangeImage) -> list[Candidate]:
+        """A flat face may have no pits at its eyes, so a frontal pose at the centre is tried too."""
+        triples = hypotheses(image, self._settings.hypotheses)
+        rotations = np.concatenate([triples.rotations, np.eye(3)[None]])
+        noses_mm = np.concatenate([triples.noses_mm, -MEAN_LANDMARKS_MM[2:]])
+        return self.correlated(image, triples, *self._aligner.best_poses(image, rotations, noses_mm))
+
+    def correlated(
+        self, image: RangeImage, triples: Hypotheses, rotations: np.ndarray, noses_mm: np.ndarray
+    ) -> list[Candidate]:
+        """The poses that pass the paper's test, with its choice first."""
         if not len(rotations):
-            return None
-        classifier = self._settings.classifier
-        patches = patches_mm(self._inner_face, image, rotations, noses_mm, classifier.smoothing_mm)
-        correlations, mahalanobis_rms = self._space.measure(patches)
-        valid = (correlations >= classifier.min_correlation) & (
-            mahalanobis_rms <= classifier.max_mahalanobis_rms
-        )
-        if not valid.any():
-            return None
-        best = int(np.argmax(correlations * valid))
-        measured_mm = image.points_mm(image.smoothed_mm(self._settings.icp.smoothing_mm))[image.measured]
-        return Located(
-            image,
-            candidates.curvature,
-            candidates.nearest_px(rotations[best], noses_mm[best]),
-            rotations[best],
-            noses_mm[best],
-            self._icp(measured_mm, rotations[best], noses_mm[best]),
-        )
+            return []
+        settings = self._settings.classifier
+        patches = patches_mm(self._inner_face, image, rotations, noses_mm, settings.smoothing_mm)
+        correlations, features = self._space.measure(patches)
+        return [
+            Candidate(image, triples, rotations[row], noses_mm[row], features[row])
+            for row in np.argsort(-correlations)
+            if correlations[row] >= settings.min_correlation
+        ]
+
+    def aligned(self, candidate: Candidate) -> Located:
+        image, settings = candidate.image, self._settings
+        measured_mm = image.points_mm(image.smoothed_mm(settings.icp.smoothing_mm))[image.measured]
+        fine = self._icp(measured_mm, candidate.rotation, candidate.nose_mm)
+        surface = Surface.of(image, fine, self._reference_mm, settings.surface)
+        residuals_mm = surface.height_mm - self._reference_mm
+        # Paper can be folded to a nose, but then has no detail around it: no sockets, cheeks or lips.
+        detail_mm = blurred(residuals_mm, _DETAIL_SIGMAS_PX[0]) - blurred(residuals_mm, _DETAIL_SIGMAS_PX[1])
+        half_mm = FRONT.resampled(detail_mm + detail_mm[:, ::-1], _DETAIL_GRID)[
+            :, : _DETAIL_GRID.columns // 2
+        ]
+        features = np.r_[candidate.features, fine.shape_coefficients, fine.error_mm, half_mm.ravel()]
+        return Located(candidate, fine, surface, detail_mm, features)

@@ -8,8 +8,10 @@ import numpy as np
 
 from recognition.classical.detection.eigenspace import Eigenspace
 from recognition.classical.features.codebook import Codebook
+from recognition.classical.locator import Locator
 from recognition.classical.matching.p2dhmm import Hmm
 from recognition.classical.matching.ubm import Ubm
+from recognition.classical.settings import ClassicalSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +24,9 @@ class ClassicalModel:
     shape_modes_mm: np.ndarray
     """(modes, points): how the reference may deform in trimmed ICP. The file calls them `bends_mm`."""
     ubm: Ubm
+
+    def locator(self, settings: ClassicalSettings) -> Locator:
+        return Locator(self.reference_mm, self.regressions, self.eigenspace, self.shape_modes_mm, settings)
 
     @classmethod
     def load(cls, path: Path) -> "ClassicalModel":

@@ -6,35 +6,36 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from recognition.classical import reach
+from recognition.classical.detection.classifier import FaceClassifier
 from recognition.classical.detection.nose_search import nose_candidates_mm
 from recognition.classical.features import patch
-from recognition.classical.features.surface import Surface, mesh_of
+from recognition.classical.features.surface import mesh_of
 from recognition.classical.geometry.range_image import RangeImage, despeckled_mm
-from recognition.classical.locator import Located, Locator
+from recognition.classical.locator import Located
+from recognition.classical.matching.calibration import Calibration
 from recognition.classical.matching.matcher import HmmMatcher
-from recognition.classical.matching.thresholds import Calibration
 from recognition.classical.matching.ubm import AdaptedHmm
 from recognition.classical.model import ClassicalModel
 from recognition.classical.quality import QualityMeasures
 from recognition.classical.settings import DEFAULTS, ClassicalSettings
-from recognition.face import CurvatureMap, Face, HeadPose, Reconstruction, box_around
+from recognition.face import CurvatureMap, Face, Reconstruction, box_around
 from recognition.models.bundle import SHIPPED, ModelBundle
 from recognition.models.parts import Part
 from recognition.morphable.pen import PEN
-from recognition.recognizer import MAX_FACES
+from recognition.recognizer import MAX_FACES, Sufficiency
 from recognition.scoring.pooling import cosine_similarity, pooled
 from recognition.threads import one_thread
 from sensors.frame import DepthFrame
-from sensors.geometry.pose import FACING_CAMERA, head_angles_deg
+from sensors.geometry.pose import FACING_CAMERA
 
 # Raise this when a change to the code makes new embeddings unlike stored ones.
-CODE_REVISION = 1
+CODE_REVISION = 2
 
 
 class ClassicalRecognizer:
     device_name = "CPU"
-    mismatch_score = -math.inf
+    # This method gets a fraction of the deep one's information. Any frame that counts may be enrolled.
+    sufficiency = Sufficiency(min_enrolled=0, wanted_enrolled=0, decisive_sigmas=0, clear_thresholds=0)
     earlier_frames, pooling_stride = 0, 1
 
     def __init__(
@@ -46,14 +47,14 @@ class ClassicalRecognizer:
         """A `calibration` that is given replaces the bundle's."""
         with bundle.reading(Part.CLASSICAL) as path:
             self.model = model = ClassicalModel.load(path)
+        with bundle.reading(Part.CLASSICAL_CLASSIFIER) as path:
+            self.classifier = FaceClassifier.load(path)
         if calibration is None:
             with bundle.reading(Part.CLASSICAL_THRESHOLDS) as path:
                 calibration = Calibration.load(path)
         self.settings, self.calibration = settings, calibration
-        self.change_score = calibration.change_similarity
-        self.locator = Locator(
-            model.reference_mm, model.regressions, model.eigenspace, model.shape_modes_mm, settings
-        )
+        self.change_score, self.mismatch_score = calibration.change_similarity, calibration.mismatch_score
+        self.locator = model.locator(settings)
         self.version = f"hmm-{CODE_REVISION}-{bundle.fingerprint(Part.CLASSICAL)}"
         self._reference_embedding = patch.embedding_of(model.reference_mm, settings.patch)
         # Every change to a gallery asks for a new matcher, which should not adapt everyone again.
@@ -73,18 +74,14 @@ class ClassicalRecognizer:
         def try_at(place_mm: np.ndarray, continues: int | None) -> None:
             if len(faces) == MAX_FACES or not self._is_free(place_mm, faces):
                 return
-            if found := self.locator(
-                RangeImage.around(z_mm, frame.intrinsics, place_mm, settings.range_image)
-            ):
-                face = self._face(frame, found, continues)
-                if face and self._is_free(np.array(face.nose_mm), faces):
-                    faces[face] = found
+            image = RangeImage.around(z_mm, frame.intrinsics, place_mm, settings.range_image)
+            if (found := self.locator(image, self.classifier)) and self._is_free(found.in_camera[1], faces):
+                faces[self._face(frame, found, continues)] = found
 
         for index, face in enumerate(previous):
             try_at(np.array(face.nose_mm), index)
         if search or len(faces) < len(previous):
-            furthest_mm = settings.search.beyond_reach * reach.useful_distance_mm(frame)
-            candidates = nose_candidates_mm(z_mm, frame.intrinsics, furthest_mm, settings.search)
+            candidates = nose_candidates_mm(z_mm, frame.intrinsics, settings.search)
             for place_mm, score in zip(*candidates, strict=True):
                 if score >= settings.search.good_score or not faces:
                     try_at(place_mm, None)
@@ -92,11 +89,22 @@ class ClassicalRecognizer:
 
     @one_thread()
     def matcher(self, people: Sequence[np.ndarray]) -> HmmMatcher:
-        hmms = [self._hmm_of(views) for views in people]
-        return HmmMatcher(self.model.ubm, hmms, self.calibration, self.settings.matching)
+        hmms, counts = [*map(self._hmm_of, people)], [*map(len, people)]
+        return HmmMatcher(self.model.ubm, hmms, counts, self.calibration, self.settings.matching)
+
+    @one_thread()
+    def person_model(self, views: np.ndarray, stored: np.ndarray | None) -> np.ndarray:
+        """The digest of the views, a byte to a number, and then their HMM."""
+        digest = _digest(views)
+        head = np.frombuffer(digest, np.uint8).astype(np.float32)
+        size = len(head) + AdaptedHmm(self.model.ubm.hmm, 0).size
+        if stored is None or len(stored) != size or not np.array_equal(stored[: len(head)], head):
+            return np.concatenate([head, self._hmm_of(views).flattened()])
+        self._adapted[digest] = AdaptedHmm.of(stored[len(head) :])
+        return stored
 
     def information(self, faces: Sequence[Face]) -> float:
-        return math.inf
+        return self.calibration.information(float(np.mean([face.quality for face in faces])), len(faces))
 
     def belongs(self, face: Face, run: Sequence[Face]) -> bool:
         template = pooled(run, [seen.signature for seen in run])
@@ -107,31 +115,28 @@ class ClassicalRecognizer:
         return mesh_of(normalized_mm, FACING_CAMERA, np.zeros(3)), normalized_mm
 
     def _hmm_of(self, views: np.ndarray) -> AdaptedHmm:
-        digest = hashlib.sha256(views.tobytes()).digest()
+        digest = _digest(views)
         if digest not in self._adapted:
             adaptation = self.settings.matching.adaptation
             self._adapted[digest] = self.model.ubm.person(views, adaptation, self.settings.patch)
         return self._adapted[digest]
 
-    def _face(self, frame: DepthFrame, found: Located, continues: int | None) -> Face | None:
-        settings = self.settings
-        surface = Surface.of(found.image, found.fine, self.model.reference_mm, settings.surface)
+    def _face(self, frame: DepthFrame, found: Located, continues: int | None) -> Face:
+        settings, surface, (rotation, nose_mm) = self.settings, found.surface, found.in_camera
         embedding = patch.embedding_of(surface.height_mm, settings.patch)
-        measures = QualityMeasures.of(found.fine, surface, embedding)
-        if not measures.is_face(settings.quality):
-            return None
-        rotation, nose_mm = found.image.in_camera(found.fine.rotation, found.fine.translation_mm)
+        measures = QualityMeasures.of(frame, found)
+        quality = self.calibration.quality(measures.conditions)
         normalized_mm = surface.normalized_mm(settings.surface)
-        pose = HeadPose(*head_angles_deg(nose_mm, rotation))
         mesh, intrinsics = mesh_of(normalized_mm, rotation, nose_mm), frame.intrinsics
         column, row = intrinsics.project(nose_mm)
         return Face(
             box=box_around(mesh.vertices_mm @ rotation.T + nose_mm, intrinsics),
             nose_px=(float(column), float(row)),
             nose_mm=tuple(nose_mm.tolist()),
-            pose=pose,
-            problem=reach.out_of_reach(frame, nose_mm[2]) or measures.problem(pose, settings.quality),
-            quality=measures.quality(pose, settings.quality),
+            pose=measures.pose,
+            problem=measures.problem(settings.quality, self.calibration.information(quality, math.inf)),
+            quality=quality,
+            limit=measures.limit(settings.quality),
             embedding=embedding,
             signature=patch.signature_of(embedding - self._reference_embedding, settings.patch),
             normalized_mm=normalized_mm,
@@ -145,11 +150,16 @@ class ClassicalRecognizer:
         return all(math.dist(place_mm, face.nose_mm) > self.settings.search.same_head_mm for face in faces)
 
 
+def _digest(views: np.ndarray) -> bytes:
+    return hashlib.sha256(views.tobytes()).digest()
+
+
 def _curvature_map(found: Located) -> CurvatureMap:
-    curvature, measured = found.curvature, found.image.measured
+    coarse = found.coarse
+    curvature, measured = coarse.hypotheses.curvature, coarse.image.measured
     return CurvatureMap(
         np.where(measured, curvature.mean_per_mm, np.nan),
         np.where(measured, curvature.gaussian_per_mm2, np.nan),
         curvature.regions * measured,
-        found.landmarks_px,
+        coarse.hypotheses.nearest_px(coarse.rotation, coarse.nose_mm),
     )

@@ -1,82 +1,100 @@
-"""Whether an aligned surface is a face, whether it is fit to be recognized, and its quality."""
+"""What is measured of a frame's conditions, and when a face cannot be judged at all."""
 
 import math
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from recognition.classical.alignment.trimmed_icp import Alignment
 from recognition.classical.features.patch import STORED_GRID
-from recognition.classical.features.surface import Surface
-from recognition.classical.geometry.grid import FRONT, Grid
+from recognition.classical.geometry.grid import FRONT
+from recognition.classical.geometry.range_image import MIDDLE
 from recognition.face import HeadPose, Status
+from sensors.frame import DepthFrame
+from sensors.geometry.pose import head_angles_deg
 
-# Sockets are sought in a strip from brow to cheek, as a dip below the chord between points this far apart.
-_SOCKET_STRIP, _CHORD_ROWS = Grid(28, 27, 28, 59, 5), 18
-_SOCKET_COLUMNS = 7
+if TYPE_CHECKING:
+    from recognition.classical.locator import Located
+
+CONDITIONS = 6
 
 
 @dataclass(frozen=True)
 class QualitySettings:
-    min_socket_mm: float = 1.2
-    """Paper with a nose folded into it passes the PCA classifier, but has no eye sockets."""
-    base_shape_rms: float = 0.55
-    """It also needs larger shape coefficients than a face. This limit grows with the sockets."""
-    shape_rms_per_socket_mm: float = 0.07
-    max_shape_plus_error: float = 1.9
-    """An unusual face has large coefficients and a noisy one a large error; only non-faces have both."""
     max_yaw_deg: float = 40.0
     max_pitch_deg: float = 48.0
     max_covered: float = 0.15
     min_known: float = 0.8
-    max_error_mm: float = 1.0
+    min_information: float = 0.5
+    """In nats. A frame that would show less, even in a long run, is not worth pooling."""
+    covered_share: float = 0.05
+    turned_deg: float = 30.0
+    near_enough_mm: float = 550.0
+    """From further away, coming closer shows more on any camera."""
 
 
 @dataclass(frozen=True)
 class QualityMeasures:
+    pose: HeadPose
+    distance_mm: float
+    pixel_mm: float
     error_mm: float
     """The residual of trimmed ICP."""
-    shape_rms: float
-    """The root mean square of its shape coefficients, in sigmas."""
-    socket_mm: float
+    asymmetry_mm: float
+    """In the detail of the patch. Faces are nearly symmetric at that scale, and a camera's noise is not."""
     known: float
     """The share of the patch that was measured, on one side of the face or the other."""
     covered: float
+    clipped: bool
+    """Whether the nose tip is missing and nearer than all that was measured, as inside a near limit."""
 
     @classmethod
-    def of(cls, fit: Alignment, surface: Surface, embedding: np.ndarray) -> "QualityMeasures":
-        stored = embedding.reshape(STORED_GRID.rows, -1)
-        strip = STORED_GRID.resampled(stored, _SOCKET_STRIP)[:, :_SOCKET_COLUMNS]
-        dips = (strip[:-_CHORD_ROWS] + strip[_CHORD_ROWS:]) / 2 - strip[_CHORD_ROWS // 2 : -_CHORD_ROWS // 2]
+    def of(cls, frame: DepthFrame, found: "Located") -> "QualityMeasures":
+        surface, image = found.surface, found.coarse.image
+        rotation, nose_mm = found.in_camera
         known, covered = (
             float(FRONT.resampled(mask.astype(np.float32), STORED_GRID).mean())
             for mask in (surface.seen | surface.seen[:, ::-1], surface.covered)
         )
+        detail_mm = FRONT.resampled(found.detail_mm, STORED_GRID)
         return cls(
-            fit.error_mm,
-            float(np.sqrt(np.mean(fit.shape_coefficients**2))),
-            float(dips.max()),
+            HeadPose(*head_angles_deg(nose_mm, rotation)),
+            float(nose_mm[2]),
+            float(nose_mm[2] / frame.intrinsics.fx),
+            found.fine.error_mm,
+            float(np.abs(detail_mm - detail_mm[:, ::-1]).mean()),
             known,
             covered,
+            not image.measured[MIDDLE, MIDDLE]
+            and bool(nose_mm[2] < frame.depth[frame.depth > 0].min() * frame.unit_mm),
         )
 
-    def is_face(self, settings: QualitySettings) -> bool:
-        allowed = min(
-            settings.base_shape_rms + settings.shape_rms_per_socket_mm * self.socket_mm,
-            settings.max_shape_plus_error - self.error_mm,
+    @property
+    def conditions(self) -> np.ndarray:
+        """(CONDITIONS,): each is 0 for a perfect frame, and lowers a face's similarity to its own HMM."""
+        turn = math.radians(self._turn_deg)
+        return np.array(
+            [self.error_mm, self.asymmetry_mm, self.pixel_mm**2, 1 - self.known, self.covered, turn**2]
         )
-        return self.socket_mm >= settings.min_socket_mm and self.shape_rms <= allowed
 
-    def problem(self, pose: HeadPose, settings: QualitySettings) -> Status | None:
-        if abs(pose.yaw_deg) > settings.max_yaw_deg or abs(pose.pitch_deg) > settings.max_pitch_deg:
+    def limit(self, settings: QualitySettings) -> Status:
+        if self.covered > settings.covered_share:
+            return Status.OCCLUDED
+        if self._turn_deg > settings.turned_deg:
+            return Status.TURNED_AWAY
+        return Status.TOO_FAR if self.distance_mm > settings.near_enough_mm else Status.LOW_QUALITY
+
+    def problem(self, settings: QualitySettings, information: float = math.inf) -> Status | None:
+        if self.clipped:
+            return Status.TOO_CLOSE
+        if abs(self.pose.yaw_deg) > settings.max_yaw_deg or abs(self.pose.pitch_deg) > settings.max_pitch_deg:
             return Status.TURNED_AWAY
         if self.covered > settings.max_covered:
             return Status.OCCLUDED
-        if self.known < settings.min_known or self.error_mm > settings.max_error_mm:
+        if self.known < settings.min_known:
             return Status.LOW_QUALITY
-        return None
+        return self.limit(settings) if information < settings.min_information else None
 
-    def quality(self, pose: HeadPose, settings: QualitySettings) -> float:
-        """1 for a frontal face without holes or noise."""
-        frontal = max(math.cos(math.radians(pose.yaw_deg)) * math.cos(math.radians(pose.pitch_deg)), 0)
-        return frontal * self.known**2 / (1 + (self.error_mm / settings.max_error_mm) ** 2)
+    @property
+    def _turn_deg(self) -> float:
+        return math.hypot(self.pose.yaw_deg, self.pose.pitch_deg)

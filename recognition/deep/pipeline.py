@@ -17,7 +17,7 @@ from recognition.device import device_name, pick_device
 from recognition.face import Face, Reconstruction
 from recognition.models.bundle import SHIPPED, ModelBundle
 from recognition.models.parts import EMBEDDING_PARTS, Part
-from recognition.recognizer import MAX_FACES
+from recognition.recognizer import MAX_FACES, Sufficiency
 from recognition.scoring.files import load_scorer
 from recognition.scoring.matcher import PldaMatcher
 from recognition.scoring.pooling import pooled
@@ -36,6 +36,7 @@ _log = logging.getLogger(__name__)
 
 class DeepRecognizer:
     mismatch_score = -1.0
+    sufficiency = Sufficiency()
 
     @one_thread()
     def __init__(

@@ -13,8 +13,6 @@ MAX_LISTED = 5
 
 def mismatches(recognizer: Recognizer, faces: Sequence[Face], embeddings: np.ndarray) -> bool:
     """Whether these faces are clearly of someone other than the person of those views."""
-    if math.isinf(recognizer.mismatch_score):
-        return False
     return bool(recognizer.matcher([embeddings]).scores(faces)[0] < recognizer.mismatch_score)
 
 
@@ -24,7 +22,7 @@ def other_person(recognizer: Recognizer, faces: Sequence[Face]) -> list[int]:
     The best face and the one least like it each gather those that are closer to them. The two groups are then
     compared as wholes, since two single frames of one person can differ widely.
     """
-    if len(faces) < 2 or math.isinf(recognizer.mismatch_score):
+    if len(faces) < 2:
         return []
 
     def likeness_to(seed: int) -> np.ndarray:

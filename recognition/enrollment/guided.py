@@ -8,7 +8,7 @@ from statistics import median
 
 import numpy as np
 
-from recognition.enrollment.views import MIN_INFORMATION, Enrollment, Shot, enrollment_of
+from recognition.enrollment.views import Enrollment, Shot, enrollment_of
 from recognition.face import Cover, Face, HeadPose, Status
 from recognition.gallery.gallery import Gallery
 from recognition.gallery.names import clean_name
@@ -22,8 +22,6 @@ CENTRE_DEG = 12
 TURN_DEG, NOD_DEG = 15, 10
 FRAMES_PER_STEP = 5
 VIEWS_PER_STEP = 2
-# In nats. Below this, a person who could show more by coming closer is asked to.
-WANTED_INFORMATION = 19.0
 # Faster than this, a time-of-flight camera's exposures no longer line up.
 MAX_SPEED_MM_S, MAX_TURN_DEG_S = 400, 150
 # Single frames are too noisy to decide who someone is, so each verdict pools this many.
@@ -160,7 +158,8 @@ class GuidedEnrollment:
         return Status.TOO_FAR in (other.face.problem, self._shortfall(other.face))
 
     def _shortfall(self, face: Face) -> Status | None:
-        wanted = WANTED_INFORMATION if face.limit is Status.TOO_FAR else MIN_INFORMATION
+        enough = self._recognizer.sufficiency
+        wanted = enough.wanted_enrolled if face.limit is Status.TOO_FAR else enough.min_enrolled
         return face.limit if self._recognizer.information([face]) < wanted else None
 
     def _objection(self, face: Face) -> Hint | None:

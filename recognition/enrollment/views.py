@@ -23,8 +23,6 @@ from sensors.opening import RECORDING_SUFFIXES
 
 MAX_VIEWS = 20
 POSE_BIN_DEG = 12
-# In nats. Views that together show less would seldom get their person over a threshold.
-MIN_INFORMATION = 14.0
 NO_FACE, SEVERAL_FACES = "no face", "several faces"
 
 
@@ -138,7 +136,7 @@ def enroll_from_frames(
             kept.append(Shot.of(frame, faces[0], recognizer, number))
             if len(kept) > MAX_VIEWS:
                 _drop_most_redundant(kept)
-    if kept and recognizer.information([shot.face for shot in kept]) < MIN_INFORMATION:
+    if kept and recognizer.information([shot.face for shot in kept]) < recognizer.sufficiency.min_enrolled:
         skipped.update(STATUS_TEXT[shot.face.limit].lower() for shot in kept)
         kept = []
     if not kept:

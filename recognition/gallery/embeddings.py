@@ -1,7 +1,8 @@
 """People's embeddings for one recognizer: read from the gallery, or computed from the stored views."""
 
 import logging
-from collections.abc import Iterator, Sequence
+import sqlite3
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from recognition.errors import GalleryError, GalleryLockedError
 from recognition.gallery import rows
 from recognition.gallery.database import GalleryFile
-from recognition.recognizer import Recognizer
+from recognition.recognizer import Recognizer, TrainsPersonModels
 
 # Computing this many embeddings takes long enough to need explaining.
 MANY_VIEWS = 300
@@ -33,15 +34,24 @@ class EmbeddingLoader:
             _log.warning(
                 "Measuring %d stored views for this method, which is slow but happens once.", missing
             )
+        trainer = self.recognizer if isinstance(self.recognizer, TrainsPersonModels) else None
         for start in range(0, len(names), PEOPLE_PER_READ):
+            some = names[start : start + PEOPLE_PER_READ]
             with self.file.reading() as database:
+                models = {
+                    name: (
+                        rows.read_person_model(database, name, version),
+                        rows.read_view_ids(database, name),
+                    )
+                    for name in (some if trainer else ())
+                }
                 batch = [
                     (
                         name,
                         rows.read_vectors(database, name, version),
                         rows.portrait_was_overwritten(database, name, version),
                     )
-                    for name in names[start : start + PEOPLE_PER_READ]
+                    for name in some
                 ]
             for name, vectors, overwritten in batch:
                 if overwritten or any(vector is None for vector in vectors):
@@ -49,6 +59,10 @@ class EmbeddingLoader:
                 usable = np.array([vector for vector in vectors if vector is not None and vector.size])
                 if vectors and not usable.size:
                     _log.warning("No stored view of '%s' is usable by this method; enroll them again.", name)
+                if trainer and usable.size:
+                    stored, digests = models[name]
+                    if (model := trainer.person_model(usable, stored)) is not stored:
+                        self._store_model(name, digests, model)
                 yield name, usable
 
     def _compute(self, name: str, restore_portrait: bool) -> list[np.ndarray]:
@@ -74,14 +88,24 @@ class EmbeddingLoader:
         ]
 
     def _store(self, name: str, vectors: dict[rows.ViewRow, np.ndarray], portrait: bytes | None) -> None:
+        def write(database: sqlite3.Connection) -> None:
+            for row, vector in vectors.items():
+                rows.cache_vector(database, name, row, self.recognizer.version, vector)
+            if portrait is not None:
+                rows.restore_portrait(database, name, list(vectors), portrait)
+
+        self._cache(write, visible=portrait is not None)
+
+    def _store_model(self, name: str, digests: Collection[str], model: np.ndarray) -> None:
+        version = self.recognizer.version
+        self._cache(lambda database: rows.cache_person_model(database, name, digests, version, model))
+
+    def _cache(self, write: Callable[[sqlite3.Connection], None], visible: bool = False) -> None:
         if not self.writable:
             return
         try:
-            with self.file.caching(visible=portrait is not None) as database:
-                for row, vector in vectors.items():
-                    rows.cache_vector(database, name, row, self.recognizer.version, vector)
-                if portrait is not None:
-                    rows.restore_portrait(database, name, list(vectors), portrait)
+            with self.file.caching(visible) as database:
+                write(database)
         except GalleryLockedError:
             _log.info("The gallery is being changed, so some embeddings will be computed again next time.")
         except GalleryError as error:

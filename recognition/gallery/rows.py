@@ -26,6 +26,9 @@ PORTRAIT_STEPS_PER_MM = 16
 # Follows the zlib stream of an embedding that was computed later than its view and left the portrait alone.
 # Version 0.1 overwrote the portrait whenever it computed one, and ignores the mark.
 _PORTRAIT_KEPT = b"portrait kept"
+# Ends the version of a row among the embeddings that holds a method's model of the whole person. It lies
+# with their first view, so that it goes when they do, in any release.
+_PERSON_MODEL = " person"
 _log = logging.getLogger(__name__)
 
 
@@ -165,7 +168,8 @@ def read_views(database: sqlite3.Connection, name: str) -> list[ViewRow]:
         WHERE name = ? ORDER BY views.id""",
         (name,),
     )
-    vectors = "SELECT version, vector FROM embeddings WHERE view = ? ORDER BY rowid"
+    vectors = f"""SELECT version, vector FROM embeddings
+        WHERE view = ? AND version NOT LIKE '%{_PERSON_MODEL}' ORDER BY rowid"""
     return [
         ViewRow(_text(digest), geometry, pixels, dict(database.execute(vectors, (view_id,))))
         for view_id, digest, geometry, pixels in rows
@@ -194,6 +198,27 @@ def read_vectors(database: sqlite3.Connection, name: str, version: str) -> list[
     if len({vector.size for vector in vectors if vector is not None} - {0}) > 1:
         raise DamagedRowError("embeddings of one version differ in size")
     return vectors
+
+
+def read_person_model(database: sqlite3.Connection, name: str, version: str) -> np.ndarray | None:
+    row = database.execute(
+        """SELECT vector FROM embeddings WHERE version = ? AND view =
+        (SELECT min(views.id) FROM views JOIN people ON person = people.id WHERE name = ?)""",
+        (version + _PERSON_MODEL, name),
+    ).fetchone()
+    return None if row is None else unpack(row[0])
+
+
+def cache_person_model(
+    database: sqlite3.Connection, name: str, digests: Collection[str], version: str, model: np.ndarray
+) -> None:
+    """Store the model of these views, unless the person has changed since they were read."""
+    view_ids = read_view_ids(database, name)
+    if view_ids and view_ids.keys() == set(digests):
+        database.execute(
+            "INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?)",
+            (min(view_ids.values()), version + _PERSON_MODEL, pack_vector(model) + _PORTRAIT_KEPT),
+        )
 
 
 def count_views_without(database: sqlite3.Connection, version: str) -> int:
@@ -258,10 +283,11 @@ def copy_all_but(
     names: Collection[str],
     view_ids: Collection[int] = (),
 ) -> None:
-    """Copy every row that is not these people's or these views', one at a time."""
+    """Copy every row that is not these people's or these views', nor a model that those views went into."""
     people = {key for key, name in source.execute("SELECT id, name FROM people") if name not in names}
-    views = {key for key, person in source.execute("SELECT id, person FROM views") if person in people}
-    views.difference_update(view_ids)
+    owners = dict(source.execute("SELECT id, person FROM views"))
+    views = {key for key, person in owners.items() if person in people and key not in view_ids}
+    changed = {owners[key] for key in view_ids}
     for table, columns, kept in (
         ("people", ("id", "name", "enrolled_at", "portrait"), people),
         ("views", ("id", "person", "digest", "geometry", "pixels"), views),
@@ -269,9 +295,12 @@ def copy_all_but(
     ):
         listed, slots = ", ".join(columns), ", ".join("?" * len(columns))
         rows = source.execute(f"SELECT {listed} FROM {table} ORDER BY rowid")
-        target.executemany(
-            f"INSERT INTO {table} ({listed}) VALUES ({slots})", (row for row in rows if row[0] in kept)
-        )
+        copied = (row for row in rows if row[0] in kept)
+        if table == "embeddings":
+            copied = (
+                r for r in copied if not (owners[r[0]] in changed and _text(r[1]).endswith(_PERSON_MODEL))
+            )
+        target.executemany(f"INSERT INTO {table} ({listed}) VALUES ({slots})", copied)
 
 
 def write_person(database: sqlite3.Connection, person: Person, views: Iterable[ViewRow]) -> int:

@@ -11,6 +11,7 @@ class Part(StrEnum):
     ERROR_MODEL = "error_model.npz"
     PLDA = "plda.npz"
     CLASSICAL = "classical.npz"
+    CLASSICAL_CLASSIFIER = "classical_classifier.npz"
     CLASSICAL_THRESHOLDS = "classical_thresholds.json"
 
 
@@ -22,6 +23,7 @@ FITTED_TO: dict[str, tuple[Part, ...]] = {
     Part.NET_F: (Part.FACE_MODEL,),
     Part.ERROR_MODEL: (Part.FACE_MODEL, Part.NET_N),
     Part.PLDA: (Part.ERROR_MODEL,),
+    Part.CLASSICAL_CLASSIFIER: (Part.CLASSICAL,),
     Part.CLASSICAL_THRESHOLDS: (Part.CLASSICAL,),
 }
 """A part is valid only beside the very files that it was fitted to, even if others have the same shapes."""

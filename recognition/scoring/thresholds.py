@@ -21,8 +21,8 @@ class Thresholds:
     visit_offset: float
     """For a face that has gone unnamed for a whole visit, in which every new pose is another chance."""
 
-    def score(self, people: int, stranger_rate: float, looks: int) -> float:
+    def score(self, people: int, stranger_rate: float, looks: int, margin: int = MARGIN_PEOPLE) -> float:
         # Most people are named in their first seconds, so most of the rise comes later.
         elapsed = min(math.log(looks, VISIT_LOOKS), 1) ** 4
         offset = self.still_offset + elapsed * (self.visit_offset - self.still_offset)
-        return math.log((people + MARGIN_PEOPLE) / stranger_rate) + offset
+        return math.log((people + margin) / stranger_rate) + offset

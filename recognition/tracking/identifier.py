@@ -24,10 +24,6 @@ DEFAULT_TOP = 3
 # Hysteresis: a held name is kept down to the threshold of a stranger rate this many times higher.
 KEEP_RATE_FACTOR = 10
 SURENESS_RATES = (1e-4, 1e-3, 1e-2)
-# "Unknown" takes so much evidence that an enrolled person would pass the threshold by this many sigmas.
-DECISIVE_SIGMAS = 1.6
-# A frame that is expected to score this many times the threshold is clear enough to trust a score of 0.
-CLEAR_THRESHOLDS = 2.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,12 +199,15 @@ class Identifier:
         assert track.evidence
         if threshold is None:
             return Status.UNKNOWN
-        expected = self.recognizer.information(track.evidence.faces)
-        enough = math.isinf(expected) or expected - DECISIVE_SIGMAS * math.sqrt(2 * expected) >= threshold
+        expected, sufficiency = self.recognizer.information(track.evidence.faces), self.recognizer.sufficiency
+        enough = (
+            math.isinf(expected)
+            or expected - sufficiency.decisive_sigmas * math.sqrt(2 * expected) >= threshold
+        )
         if not enough:
             return track.face.limit
         # A better look might settle a near match. The clearer this one is, the nearer the match must be.
-        near_match = self.recognizer.information([track.face]) - CLEAR_THRESHOLDS * threshold
+        near_match = self.recognizer.information([track.face]) - sufficiency.clear_thresholds * threshold
         if track.face.cover:
             near_match = -threshold / 2
         return track.face.limit if candidates[0].score > near_match else Status.UNKNOWN

@@ -8,6 +8,9 @@ from recognition.classical.geometry.grid import Grid
 from recognition.classical.geometry.range_image import RangeImage
 from recognition.classical.geometry.reference import ReferenceFace
 
+# Below any camera's noise, so that a perfect scan looks like a very good frame.
+_FLOOR_MM = 0.3
+
 
 @dataclass(frozen=True)
 class ClassifierSettings:
@@ -15,9 +18,7 @@ class ClassifierSettings:
     """The inner face."""
     smoothing_mm: float = 2.5
     min_correlation: float = 0.98
-    """The paper's threshold."""
-    max_mahalanobis_rms: float = 2.2
-    """About twice that of an average face."""
+    """The paper's threshold. Alone it is weak, since every patch is the reference plus bounded residuals."""
 
 
 def patches_mm(
@@ -42,10 +43,10 @@ class Eigenspace:
     """(modes,): how far faces spread along each."""
 
     def measure(self, patches_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For patches (B, pixels): the cross-correlation with the resynthesis, and the Mahalanobis distance.
+        """For patches (B, pixels): the cross-correlation with the resynthesis, and features (B, modes + 1).
 
-        The distance is a root mean square over the modes, about 1 for a face. It rejects smooth objects,
-        which the modes can resynthesize too, but only with weights that no face has.
+        The features are the weights in sigmas and the logarithm of the distance from the eigenspace. The
+        modes can resynthesize any smooth object, but only with weights that no face has.
         """
         weights = (patches_mm - self.mean_mm) @ self.modes.T
         # Heights count from their mean: from a plane far behind, any two patches would correlate.
@@ -53,4 +54,5 @@ class Eigenspace:
             p - p.mean(axis=1, keepdims=True) for p in (patches_mm, self.mean_mm + weights @ self.modes)
         )
         correlation = np.vecdot(one, other) / np.sqrt(np.vecdot(one, one) * np.vecdot(other, other))
-        return correlation, np.sqrt(np.mean((weights / self.sigmas_mm) ** 2, axis=1))
+        distance_mm = np.std(one - other, axis=1)
+        return correlation, np.column_stack([weights / self.sigmas_mm, np.log(distance_mm + _FLOOR_MM)])

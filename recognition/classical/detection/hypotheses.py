@@ -43,8 +43,11 @@ class Hypotheses:
     """(B, 3, 3) in view axes."""
 
     def nearest_px(self, rotation: np.ndarray, nose_mm: np.ndarray) -> np.ndarray:
-        """The triple that fits a final pose best, which need not be the one that alignment began from."""
-        errors_mm = np.linalg.norm(self.landmarks_mm - (MEAN_LANDMARKS_MM @ rotation.T + nose_mm), axis=2)
+        """The triple that fits a final pose best, or without any, where that pose has the landmarks."""
+        expected_mm = MEAN_LANDMARKS_MM @ rotation.T + nose_mm
+        if not len(self.landmarks_mm):
+            return np.rint(MIDDLE + expected_mm[:, :2] * (1, -1) / PIXEL_MM).astype(int)
+        errors_mm = np.linalg.norm(self.landmarks_mm - expected_mm, axis=2)
         return self.landmarks_px[errors_mm.sum(axis=1).argmin()]
 
 

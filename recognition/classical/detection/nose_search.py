@@ -1,7 +1,7 @@
 """Where in a whole frame a nose tip may be: peaks of curvature with something like a face around them."""
 
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import cv2
 import numpy as np
@@ -29,41 +29,54 @@ class SearchSettings:
     ring_depths_mm: tuple[float, float] = (55.0, 75.0)
     min_ring_share: float = 0.3
     min_rises_mm: tuple[float, float, float] = (1.5, 10.0, 1.0)
-    """How far every nose rises over opposite points of the inner ring, least and most, and of the outer."""
+    """How far most noses rise over opposite points of the inner ring, least and most, and of the outer."""
+    low_share: float = 0.4
+    """A low nose, or a child's, rises by this share of that. It still stands in front of its face."""
+    max_low_noses: int = 4
     usual_rises_mm: tuple[float, float, float] = (8.0, 17.0, 10.0)
     max_candidates: int = 12
     good_score: float = 0.45
     """Most noses score this. Weaker candidates are tried only while no face has been found, to save time."""
-    beyond_reach: float = 1.4
-    """Faces are sought this much further than they can be named, so that people are asked to come closer."""
     same_head_mm: float = 120.0
     """Candidates this near a nose tip belong to the same head."""
 
 
 def nose_candidates_mm(
-    z_mm: np.ndarray, intrinsics: Intrinsics, furthest_mm: float, settings: SearchSettings
+    z_mm: np.ndarray, intrinsics: Intrinsics, settings: SearchSettings
 ) -> tuple[np.ndarray, np.ndarray]:
     """Points (N, 3) in camera axes, the most promising first, and their scores from 0 to 1."""
-    bands = ((near_mm, min(far_mm, furthest_mm)) for near_mm, far_mm in pairwise(settings.bands_mm))
+    bands = pairwise(settings.bands_mm)
     found = np.concatenate([_in_band(z_mm, intrinsics.fx, *band, settings) for band in bands])
     # Nearer peaks come first, since the noise on a distant wall gives many false peaks.
-    best = found[np.argsort(-found[:, 3] / found[:, 2], kind="stable")[: settings.max_candidates]]
-    return intrinsics.rays(best[:, :2]) * best[:, 2:3], best[:, 3]
+    found = found[np.argsort(-found[:, 3] / found[:, 2], kind="stable")]
+    points_mm = intrinsics.rays(found[:, :2]) * found[:, 2:3]
+    clear = np.flatnonzero(found[:, 4])[: settings.max_candidates]
+
+    def distances_mm(row: int) -> np.ndarray:
+        return np.linalg.norm(points_mm - points_mm[row], axis=1)
+
+    foremost = (
+        row
+        for row in np.argsort(-found[:, 3] / found[:, 2] ** 3)
+        if row not in clear and found[row, 2] <= found[distances_mm(row) < settings.rings_mm[1], 2].min()
+    )
+    best = [*clear, *islice(foremost, settings.max_low_noses)]
+    return points_mm[best], found[best, 3]
 
 
 def _in_band(
     z_mm: np.ndarray, focal_px: float, near_mm: float, far_mm: float, settings: SearchSettings
 ) -> np.ndarray:
-    """(N, 4): the column, row, z and score of each peak."""
+    """(N, 5): the column, row, z and score of each peak, and whether it is clearly like a nose."""
     native_mm = (near_mm * far_mm) ** 0.5 / focal_px
     step = max(round(settings.pixel_mm / native_mm), 1)
     pixel_mm = step * native_mm
     coarse = np.ascontiguousarray(z_mm[step // 2 :: step, step // 2 :: step])
-    if pixel_mm > settings.coarsest_pixel_mm or near_mm >= far_mm or not coarse.size:
-        return np.empty((0, 4))
+    if pixel_mm > settings.coarsest_pixel_mm or not coarse.size:
+        return np.empty((0, 5))
     left, top, width, height = cv2.boundingRect(((coarse > near_mm) & (coarse < far_mm)).view(np.uint8))
     if not width:
-        return np.empty((0, 4))
+        return np.empty((0, 5))
     margin = round(1.5 * settings.rings_mm[-1] / pixel_mm)
     left, top, right, bottom = max(left - margin, 0), max(top - margin, 0), left + width, top + height
     coarse = coarse[top : bottom + margin, left : right + margin]
@@ -76,10 +89,12 @@ def _in_band(
     z = smooth[at]
     sharp = curvature.gaussian_per_mm2[at] > settings.max_tip_radius_mm**-2
     # Bands overlap a little, since smoothing differs between them and could move a peak out of both.
-    chosen = sharp & known[at] & (z > near_mm - settings.smoothing_mm) & (z < far_mm + settings.smoothing_mm)
+    chosen = sharp & (z > near_mm - settings.smoothing_mm) & (z < far_mm + settings.smoothing_mm)
     peaks, z = peaks[chosen], z[chosen]
-    score = _nose_scores(smooth, known, peaks, z, focal_px / step, settings)
-    return np.column_stack([np.add(peaks, (left, top)) * step + step // 2, z, score])[score > 0]
+    score, high = _nose_scores(smooth, known, peaks, z, focal_px / step, settings)
+    # Inside a camera's near limit the tip is a hole.
+    clear = high & known[at][chosen]
+    return np.column_stack([np.add(peaks, (left, top)) * step + step // 2, z, score, clear])[score > 0]
 
 
 def _nose_scores(
@@ -89,8 +104,8 @@ def _nose_scores(
     peak_z_mm: np.ndarray,
     focal_px: float,
     settings: SearchSettings,
-) -> np.ndarray:
-    """How nose-like each peak is, by its rise over the rings around it, from 0 to 1."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """How nose-like each peak is by its rise over the rings around it, from 0 to 1; and if it is high."""
     radii_px = np.outer(focal_px / peak_z_mm, settings.rings_mm)
     rings = np.rint(peaks[:, None, None] + radii_px[..., None, None] * _RING).astype(int)
     columns, rows = np.moveaxis(rings.clip(0, np.array(z_mm.shape[::-1]) - 1), -1, 0)
@@ -101,7 +116,7 @@ def _nose_scores(
     # The mean of opposite sides hardly changes as the head turns.
     inner, outer = np.mean(np.split(behind_mm, 2, axis=2), axis=0).swapaxes(0, 1)
     rises_mm = np.stack([inner.min(axis=1), inner.max(axis=1), outer.min(axis=1)], axis=1)
-    plausible = (shares >= settings.min_ring_share).all(axis=1) & (rises_mm >= settings.min_rises_mm).all(
-        axis=1
-    )
-    return plausible * shares.prod(axis=1) * np.minimum(rises_mm / settings.usual_rises_mm, 1).prod(axis=1)
+    rise = (rises_mm / settings.min_rises_mm).min(axis=1)
+    plausible = (shares >= settings.min_ring_share).all(axis=1) & (rise >= settings.low_share)
+    likeness = shares.prod(axis=1) * np.minimum(rises_mm / settings.usual_rises_mm, 1).prod(axis=1)
+    return plausible * likeness, rise >= 1

@@ -8,7 +8,7 @@ import numpy as np
 
 from recognition.classical.features.codebook import Codebook
 from recognition.classical.features.patch import PatchSettings, augmented, patch_of
-from recognition.classical.matching.p2dhmm import Counts, Hmm
+from recognition.classical.matching.p2dhmm import EDGES, STATES, Counts, Hmm
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,18 @@ class AdaptedHmm:
     hmm: Hmm
     self_score: float
     """Its log-likelihood ratio to the UBM, for each symbol of its own training sequences."""
+
+    @property
+    def size(self) -> int:
+        return 1 + self.hmm.transitions.size + self.hmm.emissions.size
+
+    def flattened(self) -> np.ndarray:
+        return np.r_[self.self_score, self.hmm.transitions, self.hmm.emissions.ravel()].astype(np.float32)
+
+    @classmethod
+    def of(cls, flattened: np.ndarray) -> "AdaptedHmm":
+        self_score, transitions, emissions = np.split(flattened, [1, 1 + len(EDGES)])
+        return cls(Hmm(transitions, emissions.reshape(-1, STATES)), float(self_score[0]))
 
 
 @dataclass(frozen=True, eq=False)

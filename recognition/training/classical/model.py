@@ -8,7 +8,6 @@ from tqdm import trange
 
 from recognition.classical.alignment.coarse import CoarseAligner
 from recognition.classical.features.patch import embedding_of, patch_of
-from recognition.classical.features.surface import Surface
 from recognition.classical.locator import Locator
 from recognition.classical.model import ClassicalModel
 from recognition.classical.settings import DEFAULTS
@@ -21,6 +20,7 @@ from recognition.training.classical.alignment import (
     fit_shape_modes_mm,
     mean_face_mm,
 )
+from recognition.training.classical.classifier import fit_classifier
 from recognition.training.classical.subjects import Subject
 from recognition.training.classical.thresholds import fit_thresholds
 from recognition.training.classical.ubm import UbmTraining, train_ubm
@@ -45,7 +45,13 @@ class ClassicalTraining:
     ubm: UbmTraining = UbmTraining()
 
 
-def train_classical(recipe: Recipe, training: ClassicalTraining = ClassicalTraining()) -> None:
+def train_classical(recipe: Recipe) -> None:
+    fit_model(recipe)
+    fit_classifier(recipe)
+    fit_thresholds(recipe)
+
+
+def fit_model(recipe: Recipe, training: ClassicalTraining = ClassicalTraining()) -> None:
     rng, populations = np.random.default_rng([recipe.seed, *b"classical"]), recipe.populations
     reference_mm = mean_face_mm(populations, rng, training.alignment)
     mixture = populations[:1] + training.scanned_per_own * populations[1:]
@@ -68,7 +74,6 @@ def train_classical(recipe: Recipe, training: ClassicalTraining = ClassicalTrain
     ubm = train_ubm([np.array(patches) for patches in people if patches], rng, training.ubm)
     with recipe.writing(Part.CLASSICAL, settings=asdict(training)) as file:
         ClassicalModel(reference_mm, regressions, space, shape_modes_mm, ubm).save(file)
-    fit_thresholds(recipe)
 
 
 def _posed(
@@ -89,10 +94,8 @@ def _patches(
     """Of those frames in which the method finds the face."""
     patches = []
     for shot in subject.portraits(training.frames_each, rng):
-        if found := locator(Example.of(shot, rng, DEFAULTS.range_image).image):
-            own_mm = (
-                Surface.of(found.image, found.fine, reference_mm, DEFAULTS.surface).height_mm - reference_mm
-            )
+        for candidate in locator.candidates(Example.of(shot, rng, DEFAULTS.range_image).image)[:1]:
+            own_mm = locator.aligned(candidate).surface.height_mm - reference_mm
             patches.append(
                 patch_of(embedding_of(reference_mm + training.caricature * own_mm, DEFAULTS.patch))
             )

@@ -5,16 +5,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from recognition.training.classical.physiques import Physique
 from recognition.training.data.populations import Population
 from recognition.training.data.scenes import (
+    Scene,
     capture,
     face_scene,
+    labelled_capture,
     random_coefficients,
     random_expression,
     random_sensor,
 )
+from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.simulated.bodies.people import Person
+from sensors.simulated.covers.wardrobe import Cover
 from sensors.simulated.noise import Sensor
 from sensors.simulated.portraits import Portrait, window
 
@@ -22,6 +27,7 @@ from sensors.simulated.portraits import Portrait, window
 FINEST_PIXEL_MM = 1.3
 # People photograph no further away than where pixels or noise grow to this.
 COARSEST_PIXEL_MM, MOST_NOISE_MM = 2.8, 1.8
+FAR_FACTOR = 1.45
 # The yaw, pitch and roll of people who look at a camera.
 USUAL_POSE_SIGMAS_DEG = (14, 9, 5)
 
@@ -34,14 +40,23 @@ class Subject:
     coefficients: np.ndarray
     sensor: Sensor
     distance_mm: float
+    physique: Physique | None = None
+    cover: Cover | None = None
 
     @classmethod
-    def random(cls, populations: Sequence[Population], rng: np.random.Generator) -> "Subject":
+    def random(
+        cls, populations: Sequence[Population], rng: np.random.Generator, far: bool = False
+    ) -> "Subject":
+        """With `far`, also where people stand who do not know that they should come closer."""
+        slack = FAR_FACTOR if far else 1
         population = populations[int(rng.integers(len(populations)))]
         while True:
-            sensor, distance_mm = random_sensor(rng), rng.uniform(350, 1100)
+            sensor, distance_mm = random_sensor(rng), rng.uniform(350, slack * 1100)
             noise_mm = np.interp(distance_mm, (400, 700, 1000, 1500), sensor.noise_mm[:4])
-            if distance_mm / sensor.lens.fx <= COARSEST_PIXEL_MM and noise_mm <= MOST_NOISE_MM:
+            if (
+                distance_mm / sensor.lens.fx <= slack * COARSEST_PIXEL_MM
+                and noise_mm <= slack**2 * MOST_NOISE_MM
+            ):
                 return cls(population, random_coefficients(population, rng), sensor, distance_mm)
 
     def portraits(self, count: int, rng: np.random.Generator) -> Iterator[Portrait]:
@@ -51,11 +66,31 @@ class Subject:
 
     def render(self, angles_deg: np.ndarray, expressive: bool, rng: np.random.Generator) -> Portrait:
         """One frame, in fresh hair and clothes."""
+        scene = self._scene(angles_deg, expressive, rng)
+        return Portrait(self.captured(scene, rng), scene.nose_mm, scene.rotation)
+
+    def clip(self, count: int, rng: np.random.Generator) -> list[DepthFrame]:
+        """Video of someone who holds still, so that half of the noise stays too."""
+        scene = replace(self._scene(rng.normal(0, USUAL_POSE_SIGMAS_DEG), True, rng), sensor=self.sensor)
+        window, still_seed = self._window(scene.nose_mm), int(rng.integers(1 << 30))
+        return [labelled_capture(scene, window, rng, still_seed)[0] for _ in range(count)]
+
+    def _scene(self, angles_deg: np.ndarray, expressive: bool, rng: np.random.Generator) -> Scene:
         heads = self.population.heads
         person = Person.dressed(heads, self.coefficients, rng)
-        nose_mm = np.array([*rng.normal(0, 0.1, 2), rng.uniform(0.92, 1.08)]) * self.distance_mm
+        person = self.physique.of(person) if self.physique else person
+        person = self.cover(person, rng) if self.cover else person
+        nose_mm = self.place_mm(rng)
         expression = random_expression([*heads.expression_names], rng) if expressive else {}
-        scene = face_scene(person, nose_mm, tuple(angles_deg), expression, rng, hand_chance=0)
-        intrinsics = Intrinsics.centred(1, 1, min(self.sensor.lens.fx, self.distance_mm / FINEST_PIXEL_MM))
-        frame = capture(replace(scene, sensor=self.sensor), window(intrinsics, nose_mm, 125), rng)
-        return Portrait(frame, nose_mm, scene.rotation)
+        return face_scene(person, nose_mm, tuple(angles_deg), expression, rng, hand_chance=0)
+
+    def place_mm(self, rng: np.random.Generator) -> np.ndarray:
+        return np.array([*rng.normal(0, 0.1, 2), rng.uniform(0.92, 1.08)]) * self.distance_mm
+
+    def captured(self, scene: Scene, rng: np.random.Generator) -> DepthFrame:
+        """The part of a scene around its nose, through this subject's camera."""
+        return capture(replace(scene, sensor=self.sensor), self._window(scene.nose_mm), rng)
+
+    def _window(self, nose_mm: np.ndarray) -> Intrinsics:
+        focal_px = min(self.sensor.lens.fx, self.distance_mm / FINEST_PIXEL_MM)
+        return window(Intrinsics.centred(1, 1, focal_px), nose_mm, 125)

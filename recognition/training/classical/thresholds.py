@@ -1,62 +1,83 @@
-"""Fits the classical method's thresholds, on people whom its model has not seen."""
+"""Calibrates the classical method's scores and thresholds, on people whom its model has not seen."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
+from scipy.optimize import nnls
 from scipy.stats import norm
 from tqdm import trange
 
-from recognition.classical.matching.thresholds import Calibration
+from recognition.classical.matching.calibration import USUAL_VIEWS, Calibration
 from recognition.classical.pipeline import ClassicalRecognizer
-from recognition.face import Face
 from recognition.models.parts import Part
-from recognition.scoring.pooling import cosine_similarity, pooled
-from recognition.training.classical.subjects import Subject
+from recognition.recognizer import DEFAULT_STRANGER_RATE
+from recognition.scoring.pooling import cosine_similarity
+from recognition.training.classical.sittings import Sitting, real_sitting, rendered_sitting
+from recognition.training.classical.trials import Trials
 from recognition.training.recipe import Recipe
 from sensors.errors import DepthFaceError
-from sensors.frame import DepthFrame
-from sensors.opening import SourceOptions, open_source
 
 # The part of the impostors' scores, in sigmas of a normal distribution, to which the tail is fitted.
 _TAIL_SIGMAS = np.linspace(1.5, 3, 7)
-# Finding and scoring faces needs no threshold, so the recognizer runs on these until they are fitted.
-_UNFITTED = Calibration((0, 0), (0, 0), 0, 0)
+_UNFITTED = Calibration()
 
 
 @dataclass(frozen=True)
 class ThresholdTraining:
-    rendered_people: int = 300
-    frames_each: int = 6
-    views: int = 5
-    """Each person is enrolled on up to this many of their frames."""
-    same_person_misses: float = 0.1
+    rendered_people: int = 150
+    near_match: float = 2.0
+    """In nats. The ratio is not quite linear in the similarity, and is fitted where names are decided."""
+    min_near_matches: int = 50
+    tail: float = 0.05
+    """The FPIR at which rendered strangers' scores are read."""
+    aim: float = 0.3
+    """The first look and the rest of a visit each get this share of the stranger rate."""
+    refusals: float = 0.01
+    """The share of a person's better stills that may fall below `mismatch_score` against one view."""
+    same_person_misses: float = 0.05
     """The share of one person's frames that may fall below `same_person_similarity`."""
     change_misses: float = 0.005
     """The share of the pairs of one person's frames that may fall below `change_similarity`."""
 
 
 def fit_thresholds(recipe: Recipe, training: ThresholdTraining = ThresholdTraining()) -> None:
-    """Without real people, the rendered tail stands in for theirs."""
-    recognizer = ClassicalRecognizer(recipe.bundle, calibration=_UNFITTED)
-    rng = np.random.default_rng([recipe.seed, *b"classical thresholds"])
-    subjects = (
-        Subject.random(recipe.populations, rng)
-        for _ in trange(recipe.scaled(training.rendered_people), desc="thresholds")
-    )
-    frames = ((shot.frame for shot in subject.portraits(training.frames_each, rng)) for subject in subjects)
-    rendered = _usable_faces(recognizer, frames, "the rendered people", "raise --budget")
-    real = []
-    if recipe.real_people is not None:
-        folders = sorted(path for path in recipe.real_people.iterdir() if path.is_dir())
-        read = (_frames_in(folder, recipe.intrinsics) for folder in folders)
-        real = _usable_faces(recognizer, read, str(recipe.real_people), "check --intrinsics")
-    rendered_tail = fitted_tail(_impostor_scores(recognizer, rendered, training.views))
-    real_tail = fitted_tail(_impostor_scores(recognizer, real, training.views)) if real else rendered_tail
-    calibration = Calibration(real_tail, rendered_tail, *_similarity_thresholds(rendered, training))
-    with recipe.writing(Part.CLASSICAL_THRESHOLDS, real_people=len(real), settings=asdict(training)) as file:
+    rendered, real, signatures = measured(recipe, training)
+    calibration = replace(calibrated(rendered, real, training), **signatures)
+    count = real.people if real else 0
+    with recipe.writing(Part.CLASSICAL_THRESHOLDS, real_people=count, settings=asdict(training)) as file:
         calibration.save(file)
+
+
+def measured(recipe: Recipe, training: ThresholdTraining) -> tuple[list[Trials], Trials | None, dict]:
+    """The trials of each rendered population and of the real people, and the thresholds on signatures."""
+    # Until its losses are fitted every frame counts as perfect, so none is left out for its quality.
+    recognizer = ClassicalRecognizer(recipe.bundle, calibration=_UNFITTED)
+    rendered, real = _rendered(recipe, recognizer, training), _real(recipe, recognizer)
+    populations = [[one for one in rendered if one.population == n] for n in range(len(recipe.populations))]
+    return (
+        [Trials.of(recognizer, people) for people in populations if len(people) > 1],
+        Trials.of(recognizer, real) if real else None,
+        _signature_thresholds(rendered, training),
+    )
+
+
+def calibrated(rendered: Sequence[Trials], real: Trials | None, training: ThresholdTraining) -> Calibration:
+    """All but the thresholds on signatures. The condition with the highest strangers decides the offsets."""
+    everyone = [*rendered, *filter(None, [real])]
+    calibration = _with_losses(_levelled(_logistic(everyone, training), rendered, training), everyone)
+    first, whole = np.max([_offsets(trials, calibration, training) for trials in rendered], axis=0).tolist()
+    if real:
+        real_offset = _real_offset(real, calibration, training)
+        first, whole = max(first, real_offset), max(whole, real_offset + whole - first)
+    genuine = []
+    for trials in everyone:
+        quality = np.array([*map(calibration.quality, trials.conditions)])
+        better = (trials.frames == 1) & (quality >= np.median(quality))
+        genuine.append(trials.scores(calibration)[trials.genuine & better[:, None] & trials.single])
+    mismatch = float(np.quantile(np.concatenate(genuine), training.refusals))
+    return replace(calibration, still_offset=first, visit_offset=whole, mismatch_score=min(mismatch, 0))
 
 
 def fitted_tail(impostor_scores: np.ndarray) -> tuple[float, float]:
@@ -65,45 +86,122 @@ def fitted_tail(impostor_scores: np.ndarray) -> tuple[float, float]:
     return mean, sigma
 
 
-def _frames_in(folder: Path, intrinsics: str | None) -> Iterable[DepthFrame]:
-    with open_source(folder, SourceOptions(intrinsics)) as source:
-        yield from source
+def _rendered(recipe: Recipe, recognizer: ClassicalRecognizer, training: ThresholdTraining) -> list[Sitting]:
+    rng = np.random.default_rng([recipe.seed, *b"classical thresholds"])
+    # Each population needs a few people, whatever the budget.
+    count = max(recipe.scaled(training.rendered_people), 6 * len(recipe.populations))
+    people = [
+        rendered_sitting(recognizer, recipe.populations, n, rng) for n in trange(count, desc="sittings")
+    ]
+    return _usable(people, "the rendered people", "raise --budget")
 
 
-def _usable_faces(
-    recognizer: ClassicalRecognizer, people: Iterable[Iterable[DepthFrame]], origin: str, remedy: str
-) -> list[list[Face]]:
-    """Of each person who has at least two."""
-    found = (
-        [face for frame in frames for face in recognizer.analyze(frame)[:1] if face.problem is None]
-        for frames in people
-    )
-    usable = [faces for faces in found if len(faces) > 1]
-    if len(usable) < 2:
-        raise DepthFaceError(f"The classical method can use fewer than two people of {origin}: {remedy}")
+def _real(recipe: Recipe, recognizer: ClassicalRecognizer) -> list[Sitting]:
+    if recipe.real_people is None:
+        return []
+    folders = sorted(path for path in recipe.real_people.iterdir() if path.is_dir())
+    people = [real_sitting(recognizer, folder, recipe.intrinsics) for folder in folders]
+    return _usable(people, str(recipe.real_people), "give over five frames of each, and check --intrinsics")
+
+
+def _usable(people: Sequence[Sitting], origin: str, remedy: str) -> list[Sitting]:
+    usable = [one for one in people if len(one.views) > 1 and one.stills]
+    if len(usable) < 3:
+        raise DepthFaceError(f"The classical method can use fewer than three people of {origin}: {remedy}")
     return usable
 
 
-def _impostor_scores(
-    recognizer: ClassicalRecognizer, people: Sequence[Sequence[Face]], views: int
-) -> np.ndarray:
-    """Of every frame against everyone else, who is enrolled on frames spread evenly over their own."""
-    embeddings = (np.array([face.embedding for face in faces]) for faces in people)
-    matcher = recognizer.matcher([own[np.unique(np.arange(views) * len(own) // views)] for own in embeddings])
-    return np.concatenate(
-        [np.delete(matcher.scores([face]), row) for row, faces in enumerate(people) for face in faces]
+def _logistic(everyone: Sequence[Trials], training: ThresholdTraining) -> Calibration:
+    """Logistic regression gives log odds. Less the log odds of the trials themselves, that is the ratio."""
+    from sklearn.linear_model import LogisticRegression
+
+    rows, labels = [], []
+    for trials in everyone:
+        columns = np.broadcast_arrays(trials.similarities, 1 / trials.views, 1 - 1 / trials.frames[:, None])
+        rows.append(np.stack(columns, axis=-1).reshape(-1, 3))
+        labels.append(trials.genuine.ravel())
+    inputs, genuine = np.concatenate(rows), np.concatenate(labels)
+    prior = math.log(genuine.sum() / (~genuine).sum())
+    fit = LogisticRegression(C=1000, solver="newton-cholesky").fit(inputs, genuine)
+    near = fit.decision_function(inputs) - prior > training.near_match
+    if np.bincount(genuine[near], minlength=2).min() >= training.min_near_matches:
+        fit.fit(inputs[near], genuine[near])
+    slope, gain, pooling = fit.coef_[0].tolist()
+    intercept = float(fit.intercept_[0]) - prior
+    return Calibration(slope, -intercept / slope, gain, -pooling)
+
+
+def _levelled(
+    calibration: Calibration, rendered: Sequence[Trials], training: ThresholdTraining
+) -> Calibration:
+    """One threshold serves all, so strangers must score as high against one view as against the usual."""
+    gaps = []
+    for trials in rendered:
+        scores = np.where(trials.genuine, -np.inf, trials.scores(calibration))
+        one, usual = (scores[:, gallery].max(axis=1) for gallery in (trials.single, ~trials.single))
+        gaps.append(np.quantile(one, 1 - training.tail) - np.quantile(usual, 1 - training.tail))
+    excess = float(np.mean(gaps)) / (1 - 1 / USUAL_VIEWS)
+    return replace(
+        calibration,
+        single_view_gain=calibration.single_view_gain - excess,
+        even_similarity=calibration.even_similarity - excess / USUAL_VIEWS / calibration.slope,
     )
 
 
-def _similarity_thresholds(people: Sequence[list[Face]], training: ThresholdTraining) -> tuple[float, float]:
+def _with_losses(calibration: Calibration, everyone: Sequence[Trials]) -> Calibration:
+    own = np.concatenate([trials.similarities[trials.genuine & ~trials.single] for trials in everyone])
+    conditions = np.concatenate([trials.conditions for trials in everyone])
+    frames = np.concatenate([trials.frames for trials in everyone])
+    still = frames == 1
+    best, *losses = nnls(np.column_stack([np.ones(still.sum()), -conditions[still]]), own[still])[0].tolist()
+    # Of a clip's loss as a still, 1 / frames stays in any case, and the lasting share of the rest.
+    loss, frames = conditions[~still] @ losses, frames[~still]
+    removable = loss * (1 - 1 / frames)
+    lasting = (best - own[~still] - loss / frames) @ removable / max(removable @ removable, 1e-9)
+    return replace(
+        calibration, best_similarity=best, losses=tuple(losses), lasting_share=float(np.clip(lasting, 0, 1))
+    )
+
+
+def _offsets(trials: Trials, calibration: Calibration, training: ThresholdTraining) -> tuple[float, float]:
+    """For a first look and for a visit. Each person is a stranger to a gallery of all the others."""
+    scores = np.where(trials.genuine, -np.inf, trials.scores(calibration))
+    bound = _UNFITTED.threshold(trials.people - 1, training.tail / training.aim, looks=1)
+    looks, visits = [], []
+    for gallery in (trials.single, ~trials.single):
+        best = scores[:, gallery].max(axis=1) - bound
+        looks += [best[trials.frames == 1], best[trials.frames > 1]]
+        visits.append(np.array([best[trials.probed == row].max() for row in np.unique(trials.probed)]))
+    first, whole = (
+        max(float(np.quantile(group, 1 - training.tail)) for group in groups if len(group))
+        for groups in (looks, visits)
+    )
+    return first, max(first, whole)
+
+
+def _real_offset(trials: Trials, calibration: Calibration, training: ThresholdTraining) -> float:
+    """Real people are too few to read the rate off, so their tail is extrapolated."""
+    scores, others = trials.scores(calibration), trials.people - 1
+    sigmas = norm.isf(training.aim * DEFAULT_STRANGER_RATE / others)
+    groups = (
+        scores[~trials.genuine & gallery & probes[:, None]]
+        for gallery in (trials.single, ~trials.single)
+        for probes in (trials.frames == 1, trials.frames > 1)
+    )
+    highest = max(mean + sigma * sigmas for mean, sigma in (fitted_tail(g) for g in groups if len(g)))
+    return float(highest - _UNFITTED.threshold(others, DEFAULT_STRANGER_RATE, looks=1))
+
+
+def _signature_thresholds(people: Sequence[Sitting], training: ThresholdTraining) -> dict:
     """Low quantiles of a frame's cosine with the same person's other frames: pooled, and one by one."""
     to_pooled, to_single = [], []
-    for faces in people:
-        for index, face in enumerate(faces):
-            others = faces[:index] + faces[index + 1 :]
-            signatures = [other.signature for other in others]
-            to_pooled.append(cosine_similarity(face.signature, pooled(others, signatures)))
-            to_single.extend(np.array(signatures) @ face.signature)
-    return float(np.quantile(to_pooled, training.same_person_misses)), float(
-        np.quantile(to_single, training.change_misses)
-    )
+    for person in people:
+        signatures = np.array([look.signature for look in person.views])
+        for index, signature in enumerate(signatures):
+            others = np.delete(signatures, index, axis=0)
+            to_pooled.append(cosine_similarity(signature, others.mean(axis=0)))
+            to_single.extend(others @ signature)
+    return {
+        "same_person_similarity": float(np.quantile(to_pooled, training.same_person_misses)),
+        "change_similarity": float(np.quantile(to_single, training.change_misses)),
+    }

@@ -68,7 +68,7 @@ def examine(recognizer, shot):
     if not faces:
         return None, "no face", "no face"
     face, found = min(faces.items(), key=lambda item: item[0].nose_mm[2])
-    coarse = found.image.in_camera(found.coarse_rotation, found.coarse_nose_mm)
+    coarse = found.coarse.image.in_camera(found.coarse.rotation, found.coarse.nose_mm)
     return face, fault(shot, *coarse), fault(shot, face.reconstruction.rotation, face.nose_mm)
 
 

@@ -3,6 +3,7 @@ import math
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from click.testing import CliRunner
 
 from recognition.classical.pipeline import ClassicalRecognizer
 from recognition.enrollment.views import enroll_from_frames
+from recognition.errors import MixedPeopleError
 from recognition.face import Status
 from recognition.gallery.gallery import Gallery
 from recognition.methods import load_recognizer
@@ -18,10 +20,11 @@ from recognition.models.bundle import SHIPPED, BundleError, ModelBundle
 from recognition.models.parts import Part
 from recognition.tracking.identifier import Identifier
 from recognition.training.__main__ import main as training
+from recognition.training.classical.physiques import Physique
 from recognition.training.classical.thresholds import fitted_tail
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
-from sensors.opening import open_source
+from sensors.opening import SourceOptions, open_source
 from sensors.simulated.noise import SENSORS, measure
 from sensors.simulated.portraits import before_a_wall, portrait, window
 from sensors.simulated.scenery.non_faces import KINDS, non_face
@@ -72,9 +75,45 @@ def test_faces_come_nearest_first_and_are_followed(recognizer):
     assert [face.continues for face in recognizer.analyze(frame, faces[::-1], search=False)] == [2, 1, 0]
 
 
-@pytest.mark.parametrize(("distance_mm", "problem"), [(235, Status.TOO_CLOSE), (1600, Status.TOO_FAR)])
-def test_a_face_out_of_reach_says_so(recognizer, distance_mm, problem):
-    assert [face.problem for face in recognizer.analyze(shot(distance_mm=distance_mm).frame)] == [problem]
+def test_a_face_inside_the_near_limit_says_so(recognizer):
+    assert [face.problem for face in recognizer.analyze(shot(distance_mm=242).frame)] == [Status.TOO_CLOSE]
+
+
+def test_information_follows_what_a_frame_shows_and_not_the_name_of_its_camera(recognizer):
+    near, far = (shot(sensor=SENSORS["d435"], distance_mm=mm).frame for mm in (400, 850))
+    (good,), (poor,), (renamed,) = (recognizer.analyze(f) for f in (near, far, replace(far, camera="other")))
+    assert recognizer.information([good]) > recognizer.information([poor]) + 1
+    assert (renamed.problem, renamed.quality) == (poor.problem, poor.quality)
+    assert poor.limit is Status.TOO_FAR
+
+
+@pytest.mark.parametrize("camera", SENSORS)
+@pytest.mark.parametrize(
+    "physique", [Physique(socket_mm=4), Physique(socket_mm=-4), Physique(size=0.82, nose=0.85)]
+)
+def test_flat_and_deep_set_faces_and_children_are_found(recognizer, camera, physique):
+    if camera == "d435" and physique.size < 1:
+        pytest.xfail("This child is missed on a D435.")
+    true = portrait(physique.of(sitter(1)), SENSORS[camera], np.random.default_rng(0), 600)
+    (face,) = recognizer.analyze(true.frame)
+    assert math.dist(face.nose_mm, true.nose_mm) < 8
+
+
+def test_real_faces_with_shallow_eyes_are_found(recognizer, shared_data):
+    with open_source(shared_data / "failing" / "shallow-eyes", SourceOptions("365")) as frames:
+        assert [len(recognizer.analyze(frame)) for frame in frames] == [1, 1]
+
+
+def test_one_still_is_enough_to_enroll(recognizer):
+    gallery = Gallery()
+    enroll(recognizer, gallery, "Ann", 0, [(0, 0, 0)])
+    probes = [shot(index, angles_deg=(8, 5, 3)).frame for index in (0, 1)]
+    assert [names(recognizer, gallery, frame) for frame in probes] == [["Ann"], [None]]
+
+
+def test_two_people_under_one_name_are_refused(recognizer):
+    with pytest.raises(MixedPeopleError):
+        enroll_from_frames(recognizer, Gallery(), "Ann", [shot(0).frame, shot(1).frame]).save(Gallery())
 
 
 def test_things_are_not_faces(recognizer):
@@ -197,11 +236,12 @@ def test_the_fitted_tail_is_that_of_the_highest_scores():
     assert fitted_tail(np.where(scores < 0.1, -5, scores)) == pytest.approx((0.1, 0.2), abs=0.01)
 
 
-@pytest.mark.parametrize("tail", [[math.nan, 0.1], [0, -0.1], [0], "high", None])
-def test_unusable_thresholds_are_refused(tmp_path, tail):
+@pytest.mark.parametrize("damage", [{"slope": math.nan}, {"slope": -1}, {"losses": [0]}, {"losses": None}])
+def test_unusable_thresholds_are_refused(tmp_path, damage):
     bundle, values = ModelBundle(tmp_path), json.loads(SHIPPED.path(Part.CLASSICAL_THRESHOLDS).read_text())
-    shutil.copy(SHIPPED.path(Part.CLASSICAL), tmp_path)
-    (tmp_path / Part.CLASSICAL_THRESHOLDS).write_text(json.dumps(values | {"real_tail": tail}))
+    for part in (Part.CLASSICAL, Part.CLASSICAL_CLASSIFIER):
+        shutil.copy(SHIPPED.path(part), tmp_path)
+    (tmp_path / Part.CLASSICAL_THRESHOLDS).write_text(json.dumps(values | damage))
     bundle.adopt_unlisted()
     with pytest.raises(BundleError, match="unusable classical_thresholds"):
         ClassicalRecognizer(bundle)

@@ -20,7 +20,7 @@ from tests.recognition.models import tiny_bundle as tiny
 from tests.sensors.samples import record
 from tests.simulated_sitters import VISIT_POSES_DEG, sitting
 
-DEEP_PARTS = [part for part in Part if part not in (Part.CLASSICAL, Part.CLASSICAL_THRESHOLDS)]
+DEEP_PARTS = [part for part in Part if not part.startswith("classical")]
 
 
 @pytest.fixture(scope="module")
@@ -126,7 +126,8 @@ def test_each_method_needs_only_its_own_files(bundle):
     assert Part.CLASSICAL in refusal(bundle, "hmm")
     shutil.copy(SHIPPED.path(Part.CLASSICAL), bundle.folder)
     assert f"does not list {Part.CLASSICAL}" in refusal(bundle, "hmm")
-    shutil.copy(SHIPPED.path(Part.CLASSICAL_THRESHOLDS), bundle.folder)
+    for part in (Part.CLASSICAL_CLASSIFIER, Part.CLASSICAL_THRESHOLDS):
+        shutil.copy(SHIPPED.path(part), bundle.folder)
     bundle.adopt_unlisted()
     (bundle.folder / Part.NET_N).unlink()
     assert load_recognizer("hmm", models=bundle.folder).version == load_recognizer("hmm").version
