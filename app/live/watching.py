@@ -57,7 +57,7 @@ def stored_news(opened: Callable[[], DepthSource]) -> Generator[News, None, None
 def live_news(opened: Callable[[], DepthSource], identifier: Identifier) -> Generator[News, None, None]:
     """Only the newest frame waits, so a slow reader neither falls behind nor fills the memory."""
     waiting: queue.SimpleQueue[News] = queue.SimpleQueue()
-    last = None
+    last, lost = None, False
 
     def wake(_: DepthFrame) -> None:
         if waiting.empty():
@@ -74,9 +74,11 @@ def live_news(opened: Callable[[], DepthSource], identifier: Identifier) -> Gene
                     raise SourceError(status.message)
                 if status.state is SourceState.ENDED:
                     return
+                lost = status.state is SourceState.WAITING
                 yield status
             frame, last = (None if (newest := driver.newest_frame) is last else newest), newest
-            yield frame
+            # A frame can overtake the news that the camera is back.
+            yield None if lost else frame
             driver.meter_on(identifier.nearest_box)
 
 

@@ -110,7 +110,7 @@ def test_a_visitor_is_enrolled_without_leaving(launch, gallery):
     assert desk.window.presenting
 
 
-@pytest.mark.parametrize(("look", "name", "saved"), [(ANN, "Twin", True), (CAT, "Ann", False)])
+@pytest.mark.parametrize(("look", "name", "saved"), [(ANN, "Twin", True), (-ANN, "Ann", False)])
 def test_a_warning_can_be_overruled_but_nobody_is_merged_into_a_namesake(launch, gallery, look, name, saved):
     enroll(gallery, Ann=ANN)
     desk = launch(*looking_about(look))
