@@ -1,14 +1,13 @@
 """From a place in a frame to an aligned face: section 2 of the paper."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from recognition.classical.alignment.coarse import CoarseAligner
-from recognition.classical.alignment.trimmed_icp import Alignment, TrimmedIcp
+from recognition.classical.alignment.trimmed_icp import TrimmedIcp
 from recognition.classical.detection.classifier import FaceClassifier
 from recognition.classical.detection.eigenspace import Eigenspace, patches_mm
 from recognition.classical.detection.hypotheses import MEAN_LANDMARKS_MM, Hypotheses, hypotheses
+from recognition.classical.features.located import Candidate, Located
 from recognition.classical.features.surface import Surface
 from recognition.classical.geometry.grid import FRONT, Grid
 from recognition.classical.geometry.range_image import RangeImage, blurred
@@ -16,34 +15,6 @@ from recognition.classical.geometry.reference import ReferenceFace
 from recognition.classical.settings import ClassicalSettings
 
 _DETAIL_GRID, _DETAIL_SIGMAS_PX = Grid(10, 11, 45, 55, -55), (2.5, 8.0)
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A coarse pose whose patch correlates with its resynthesis. Poses take head axes to view axes."""
-
-    image: RangeImage
-    hypotheses: Hypotheses
-    rotation: np.ndarray
-    nose_mm: np.ndarray
-    features: np.ndarray
-    """For the classifier's gate."""
-
-
-@dataclass(frozen=True, eq=False)
-class Located:
-    coarse: Candidate
-    fine: Alignment
-    surface: Surface
-    detail_mm: np.ndarray
-    """On FRONT: the surface's difference from the reference, without its finest and coarsest parts."""
-    features: np.ndarray
-    """For the classifier's verifier."""
-
-    @property
-    def in_camera(self) -> tuple[np.ndarray, np.ndarray]:
-        """The rotation and the nose tip."""
-        return self.coarse.image.in_camera(self.fine.rotation, self.fine.translation_mm)
 
 
 class Locator:

@@ -9,9 +9,9 @@ import numpy as np
 from recognition.classical.detection.classifier import FaceClassifier
 from recognition.classical.detection.nose_search import nose_candidates_mm
 from recognition.classical.features import patch
+from recognition.classical.features.located import Located
 from recognition.classical.features.surface import mesh_of
 from recognition.classical.geometry.range_image import RangeImage, despeckled_mm
-from recognition.classical.locator import Located
 from recognition.classical.matching.calibration import Calibration
 from recognition.classical.matching.matcher import HmmMatcher
 from recognition.classical.matching.ubm import AdaptedHmm

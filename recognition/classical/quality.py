@@ -2,19 +2,16 @@
 
 import math
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from recognition.classical.features.located import Located
 from recognition.classical.features.patch import STORED_GRID
 from recognition.classical.geometry.grid import FRONT
 from recognition.classical.geometry.range_image import MIDDLE
 from recognition.face import HeadPose, Status
 from sensors.frame import DepthFrame
 from sensors.geometry.pose import head_angles_deg
-
-if TYPE_CHECKING:
-    from recognition.classical.locator import Located
 
 CONDITIONS = 6
 
@@ -49,7 +46,7 @@ class QualityMeasures:
     """Whether the nose tip is missing and nearer than all that was measured, as inside a near limit."""
 
     @classmethod
-    def of(cls, frame: DepthFrame, found: "Located") -> "QualityMeasures":
+    def of(cls, frame: DepthFrame, found: Located) -> "QualityMeasures":
         surface, image = found.surface, found.coarse.image
         rotation, nose_mm = found.in_camera
         known, covered = (

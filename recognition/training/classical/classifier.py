@@ -9,8 +9,9 @@ from tqdm import trange
 
 from recognition.classical.detection.classifier import FaceClassifier, Svm
 from recognition.classical.detection.nose_search import nose_candidates_mm
+from recognition.classical.features.located import Located
 from recognition.classical.geometry.range_image import RangeImage, despeckled_mm
-from recognition.classical.locator import Located, Locator
+from recognition.classical.locator import Locator
 from recognition.classical.model import ClassicalModel
 from recognition.classical.settings import DEFAULTS
 from recognition.models.parts import Part

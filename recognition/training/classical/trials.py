@@ -66,7 +66,12 @@ class Trials:
 
     def without(self, person: int) -> "Trials":
         rows, columns = self.probed != person, self.enrolled != person
-        per_probe = (array[rows] for array in (self.probed, self.frames, self.conditions))
+        probed, frames, conditions = (array[rows] for array in (self.probed, self.frames, self.conditions))
         return Trials(
-            self.similarities[rows][:, columns], *per_probe, self.enrolled[columns], self.views[columns]
+            self.similarities[rows][:, columns],
+            probed,
+            frames,
+            conditions,
+            self.enrolled[columns],
+            self.views[columns],
         )
