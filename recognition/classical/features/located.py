@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from recognition.classical.alignment.trimmed_icp import Alignment
+from recognition.classical.detection.hypotheses import Hypotheses
 from recognition.classical.features.surface import Surface
 from recognition.classical.geometry.range_image import RangeImage
 
