@@ -30,6 +30,10 @@ class MatcherSettings:
     nuisance_penalty: float = 2.0
     """Nats for each unit of nuisance beyond the usual. A linear model holds less well for a face that a wrong
     calibration has stretched that far."""
+    trusted_gain: float = 0.85
+    noise_penalty: float = 8.0
+    """Nats for each unit of gain below that. Seconds of very noisy video give strangers more chances than the
+    short clips on which the thresholds are measured."""
     covered_below: float = 0.75
     """A view that shows less than this share of what the person's best view shows is another look."""
     cached_people: int = 200
@@ -92,9 +96,9 @@ class PldaMatcher:
         """That of the person's best look."""
         densities, log_integrals = self._looks(row)
         logs = (densities * probe.likelihood).log_integral() - log_integrals
-        return float(
-            (np.logaddexp.reduce(logs[:, :2], axis=1) - np.logaddexp.reduce(logs[:, 2:], axis=1)).max()
-        )
+        ratios = np.logaddexp.reduce(logs[:, :2], axis=1) - np.logaddexp.reduce(logs[:, 2:], axis=1)
+        distrust = max(self._settings.trusted_gain - probe.gain, 0)
+        return float(ratios.max()) - self._settings.noise_penalty * distrust
 
     def threshold(self, stranger_rate: float, *, looks: int = VISIT_LOOKS) -> float:
         return self._scorer.thresholds.score(len(self._people), stranger_rate, looks)

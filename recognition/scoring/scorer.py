@@ -66,6 +66,8 @@ class Evidence:
     """Of the PLDA's latent."""
     information: float
     """In nats: the score that these frames are expected to get against their own person's enrollment."""
+    gain: float
+    """The share of the person's own shape that so noisy a fit shows."""
 
     def doubt_score(self, sigmas: float = 3.5) -> float:
         """The right person all but never scores lower. A Gaussian log-likelihood ratio's variance is twice
@@ -102,7 +104,7 @@ class Scorer:
         precision, shift = gain**2 * gram[:-1, :-1], gain * gram[-1, :-1]
         spread = (self._own_or_not * Gaussian(precision, np.zeros_like(shift))).log_integral()
         own, other = spread - self._log_integrals
-        return Evidence(Gaussian(precision, shift), max(float(own - other), 0.0))
+        return Evidence(Gaussian(precision, shift), max(float(own - other), 0.0), gain)
 
     def sameness(self, one: Evidence, other: Evidence) -> float:
         """The log-likelihood ratio that two pieces of evidence are of one face."""
