@@ -46,6 +46,7 @@ def frame_of(*faces, time_s=0.0):
             *np.rint(ZERO + SCALE * values),
         ]
         depth[row, face.x : face.x + len(code)] = code
+        depth[36:42, face.x - 4 : face.x + 4] = face.z  # a neck, or the room would pass for unchanged
     return DepthFrame(depth, LENS, timestamp_s=time_s, camera="Scripted", rotation_deg=0)
 
 

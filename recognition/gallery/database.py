@@ -82,7 +82,10 @@ class GalleryFile:
         stamp: tuple[int, ...] = ()
         age_s = 0.0
         with suppress(OSError):
-            status = self.path.stat()
+            try:
+                status = self.path.stat()
+            except FileNotFoundError:
+                return ""
             stamp = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
             age_s = time.time() - status.st_mtime
         if (settled := self._settled) and settled[0] == stamp:

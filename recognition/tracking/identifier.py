@@ -14,6 +14,7 @@ from recognition.gallery.live_index import LiveIndex
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer, checked_frame, checked_stranger_rate
 from recognition.scoring.gallery_index import Candidate
 from recognition.threads import one_thread
+from recognition.tracking.empty_room import EmptyRoom
 from recognition.tracking.mounting import Mounting, as_sensed
 from recognition.tracking.template import TrackTemplate
 from recognition.tracking.tracker import MAX_LAPSE_FRAMES, Track, Tracker
@@ -87,6 +88,7 @@ class Identifier:
         self.nearest_box: tuple[int, int, int, int] | None = None
         """That of the last frame's nearest face, in the source's own pixels, for `DepthSource.meter_on`."""
         self._tracker, self._mounting = Tracker(recognizer), Mounting(recognizer)
+        self._empty_room = EmptyRoom()
         self._tracks: list[Track] = []
         # The names won before the last frame, and in it. They are kept apart so that it can be judged again.
         self._held: dict[TrackTemplate, str] = {}
@@ -122,6 +124,7 @@ class Identifier:
     def reset(self) -> None:
         """Forget all tracks and the rotation, before a frame that does not follow on from the last."""
         self._tracker.reset()
+        self._empty_room.reset()
         self._mounting = Mounting(self.recognizer)
 
     @one_thread()
@@ -130,7 +133,9 @@ class Identifier:
         started_s = time.perf_counter()
         upright = self._upright(checked_frame(frame))
         repeated = self._tracker.is_repeat(upright)
-        if not repeated:
+        if not (repeated or self._tracks) and self._empty_room.is_unchanged(upright):
+            self._tracker.pass_over(upright)
+        elif not repeated:
             self._advance(upright)
             if self._mounting.corrects(frame, [track.face for track in self._tracks]):
                 self._tracker.reset()
@@ -161,6 +166,8 @@ class Identifier:
             if track.evidence in self._held:
                 track.looks = 0
         self._tracks = self._tracker.update(frame)
+        if self._tracks:
+            self._empty_room.reset()
 
     def _is_contradicted(self, track: Track) -> bool:
         """On a noisy camera a swap can pass for noise, but the new face does not score like the old one."""

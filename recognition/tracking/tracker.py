@@ -62,6 +62,10 @@ class Tracker:
     def reset(self) -> None:
         self._tracks, self._last = [], None
 
+    def pass_over(self, frame: DepthFrame) -> None:
+        """Take a frame that is known to show nobody."""
+        self._tracks, self._last = [], frame
+
     def is_repeat(self, frame: DepthFrame) -> bool:
         """Whether this is the last frame again, or a copy of it, and so no new observation."""
         last = self._last

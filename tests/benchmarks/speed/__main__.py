@@ -1,6 +1,6 @@
 """Times every feature. docs/measurements/speed.md has the figures and says what each means.
 
-python -m tests.benchmarks.speed [frames|files|commands|window]... [--method M] [--device D]
+python -m tests.benchmarks.speed [frames|watch|files|commands|window]... [--method M] [--device D]
 """
 
 import tempfile
@@ -10,13 +10,14 @@ from pathlib import Path
 import click
 
 from recognition.methods import DEVICES, METHODS
-from tests.benchmarks.speed import commands, files, frames
+from tests.benchmarks.speed import commands, files, frames, watching
 from tests.benchmarks.speed.bench import Bench
 
 # Every start trains a model for each person, so 10,000 would take minutes.
 CROWDS = {"hmm": 200}
 PARTS = {
     "frames": frames.report,
+    "watch": watching.report,
     "files": files.report,
     "commands": commands.report,
     "window": commands.report_window,
