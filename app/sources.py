@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from sensors import opening
-from sensors.cameras.registry import CAMERA_SPEC
 from sensors.errors import SourceError
 from sensors.options import SourceOptions
 from sensors.source import DepthSource
@@ -27,11 +26,11 @@ def open_source(
 
 
 def _search_scan(*arguments: Any) -> list[Any]:
-    from recognition.scan_search import find_faces  # torch takes seconds to import
+    from recognition.scan_search import find_faces
 
     return find_faces(*arguments)
 
 
 def is_live(spec: str) -> bool:
     """Whether this names a camera, which can be told without waking it."""
-    return spec == DEMO or CAMERA_SPEC.fullmatch(spec) is not None
+    return spec == DEMO or opening.is_camera(spec)

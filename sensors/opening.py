@@ -1,4 +1,4 @@
-"""From the text that names a source to the source."""
+"""From the text that names a source to the source. Each kind's libraries are imported when it is opened."""
 
 import math
 import os
@@ -7,13 +7,10 @@ from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sensors.cameras.camera import Camera
 from sensors.cameras.recordings.sdk_recording import READERS, SdkRecording
-from sensors.cameras.registry import CAMERA_SPEC, FAMILIES
 from sensors.errors import SourceError
 from sensors.files.images.pixels import IMAGE_SUFFIXES
 from sensors.files.images.sequence import ImageSequence
-from sensors.files.mkv_reader import MkvRecording
 from sensors.files.scans.suffixes import SCAN_SUFFIXES, suffix_of
 from sensors.options import SourceOptions
 from sensors.source import DepthSource, FixedRotation
@@ -47,26 +44,42 @@ def open_source(
     return source if options.rotation_deg is None else FixedRotation(source, options.rotation_deg)
 
 
+def is_camera(spec: str | Path) -> bool:
+    if not isinstance(spec, str) or suffix_of(Path(spec)) in FILE_SUFFIXES:
+        return False
+    from sensors.cameras.registry import CAMERA_SPEC
+
+    return CAMERA_SPEC.fullmatch(spec) is not None
+
+
 def _open(
     spec: str | Path,
     options: SourceOptions,
     on_bad_file: Callable[[SourceError], None] | None,
     search: "FaceSearch | None",
 ) -> DepthSource:
-    if isinstance(spec, str) and CAMERA_SPEC.fullmatch(spec):
-        return Camera(spec)
+    if is_camera(spec):
+        from sensors.cameras.camera import Camera
+
+        return Camera(str(spec))
     path = Path(spec)
     suffix = suffix_of(path)
     if not os.path.exists(spec):  # noqa: PTH110 - unlike Path, it neither raises nor takes "" for "."
+        from sensors.cameras.registry import FAMILIES
+
         raise SourceError(
             f"{spec}: no such file or folder; check the path, or use one of {', '.join(FAMILIES)}"
         )
     if path.is_dir() or suffix in IMAGE_SUFFIXES:
         return ImageSequence(path, options, on_bad_file)
-    if suffix in RECORDING_SUFFIXES:
-        return MkvRecording(path) if suffix == ".mkv" else SdkRecording(path)
+    if suffix == ".mkv":
+        from sensors.files.mkv_reader import MkvRecording
+
+        return MkvRecording(path)
+    if suffix in READERS:
+        return SdkRecording(path)
     if suffix in SCAN_SUFFIXES:
-        from sensors.files.scans.scan import Scan  # trimesh and numba take a second to import
+        from sensors.files.scans.scan import Scan
 
         return Scan(path, options.depth_unit_mm, search)
     raise SourceError(f"{path}: not a kind of file that holds depth; use {', '.join(FILE_SUFFIXES)}")

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from sensors.errors import SourceError, one_line, reading
 from sensors.files.calibration import check_focal_lengths
@@ -29,7 +28,7 @@ _RADIAL_MODELS = ("", "plumb_bob", "rational_polynomial")
 def read_lens_file(path: Path) -> Lenses | None:
     """None for a file that is none of these, and so should be an `intrinsic.json`."""
     is_yaml = path.suffix.lower() in _YAML_SUFFIXES
-    with reading(path, "a calibration file", yaml.YAMLError, RecursionError):
+    with reading(path, "a calibration file", RecursionError):
         with path.open("rb") as file:
             if not is_yaml and _KINECT_KEY not in file.read(256):
                 return None
@@ -37,17 +36,15 @@ def read_lens_file(path: Path) -> Lenses | None:
         text = path.read_text("utf-8-sig", "replace")
         try:
             if is_yaml:
-                return _yaml_lenses(text)
+                return _yaml_lenses(path, text)
             modes = [kinect_intrinsics(text.encode(), mode) for mode in KINECT_MODES.values()]
         except (ValueError, OverflowError) as error:
             raise SourceError(f"{path}: {one_line(error)}; correct the file") from error
         return lambda *_: modes
 
 
-def _yaml_lenses(text: str) -> Lenses:
-    # OpenCV's first line is no valid directive. The base loader passes over its tags, and builds only text.
-    documents = yaml.load_all(re.sub(r"^%YAML.*", "", text, flags=re.MULTILINE), yaml.BaseLoader)
-    document = next(documents, None)
+def _yaml_lenses(path: Path, text: str) -> Lenses:
+    document = _first_document(path, text)
     if not isinstance(document, dict):
         raise ValueError("it holds no keys")
     fields = {str(key).lower().replace("_", ""): value for key, value in document.items()}
@@ -64,6 +61,14 @@ def _yaml_lenses(text: str) -> Lenses:
     # OpenCV pads its 8 coefficients with zeros for the terms that were not calibrated.
     lens = Intrinsics(width, height, fx, fy, cx, cy, tuple(np.trim_zeros(distortion, "b")))
     return lambda width, height: [lens if lens.width else replace(lens, width=width, height=height)]
+
+
+def _first_document(path: Path, text: str) -> Any:
+    import yaml  # most images come with JSON, and start sooner without it
+
+    # OpenCV's first line is no valid directive. The base loader passes over its tags, and builds only text.
+    with reading(path, "a calibration file", yaml.YAMLError):
+        return next(yaml.load_all(re.sub(r"^%YAML.*", "", text, flags=re.MULTILINE), yaml.BaseLoader), None)
 
 
 def _numbers(fields: dict[str, Any], keys: tuple[str, ...]) -> list[Any]:
