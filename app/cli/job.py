@@ -2,16 +2,18 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import click
 
 from app.cli.terminal import progress, say, say_error
+from app.read_ahead import OnBadFile, ReadAhead, SearchAhead
 from app.recognizers import load_for_own_process
-from app.sources import DEMO, open_source
+from app.sources import DEMO, is_live, open_source
 from recognition.gallery.gallery import Gallery
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
 from sensors.errors import DepthFaceError, SourceError
@@ -35,15 +37,20 @@ class Job:
     gallery_path: Path | None = None
     stranger_rate: float | None = None
     errors: list[str] = field(default_factory=list)
+    _batch: ReadAhead | None = None
 
     @property
     def rate(self) -> float:
         return self.stranger_rate or DEFAULT_STRANGER_RATE
 
-    @cached_property
+    @property
     def recognizer(self) -> Recognizer:
         """Loaded on first use, so that a wrong path is reported without the wait."""
-        return load_for_own_process(self.method, self.device, self.models)
+        return cast(Recognizer, self._search_ahead)
+
+    @cached_property
+    def _search_ahead(self) -> SearchAhead:
+        return SearchAhead(load_for_own_process(self.method, self.device, self.models))
 
     def gallery(self, spec: str = "") -> Gallery:
         if spec == DEMO and self.gallery_path is None:
@@ -59,10 +66,22 @@ class Job:
         gallery.revision()
         return gallery
 
+    def warn_if_empty(self, gallery: Gallery) -> None:
+        if gallery.is_empty():
+            say(f"Nobody is enrolled in {gallery.path} yet; see `depthface enroll --help`.", err=True)
+
+    def reading_ahead(self, specs: Iterable[str]) -> AbstractContextManager[object]:
+        """For a block that opens these sources in this order, and analyzes each frame as it reads it."""
+        stored = [spec for spec in specs if not is_live(spec)]
+        self._batch = ReadAhead(stored, self._open, self.report, lambda: self._search_ahead, self.frames)
+        return closing(self._batch)
+
     def open(self, spec: str) -> DepthSource:
-        return open_source(
-            spec, SourceOptions(self.intrinsics, self.depth_unit_mm, self.rotation_deg), self.report
-        )
+        return self._batch.open(spec) if self._batch else self._open(spec, self.report)
+
+    def _open(self, spec: str, on_bad_file: OnBadFile) -> DepthSource:
+        options = SourceOptions(self.intrinsics, self.depth_unit_mm, self.rotation_deg)
+        return open_source(spec, options, on_bad_file)
 
     def read(self, source: DepthSource) -> Iterator[DepthFrame]:
         """The source's frames, up to --frames and --seconds."""

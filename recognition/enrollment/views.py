@@ -1,7 +1,7 @@
 """Choosing the views of a person that go into the gallery."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,6 +24,9 @@ from sensors.opening import RECORDING_SUFFIXES
 MAX_VIEWS = 20
 POSE_BIN_DEG = 12
 NO_FACE, SEVERAL_FACES = "no face", "several faces"
+
+Embeddings = Mapping[str, np.ndarray]
+"""As `Gallery.embeddings` gives them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,12 +74,21 @@ class Shot:
 
 
 def enrollment_of(
-    recognizer: Recognizer, gallery: Gallery, name: str, kept: Sequence[Shot], stranger_rate: float
+    recognizer: Recognizer,
+    gallery: Gallery,
+    name: str,
+    kept: Sequence[Shot],
+    stranger_rate: float,
+    enrolled: Embeddings | None = None,
 ) -> Enrollment:
     """Fuse the kept views and compare them with each other and with everyone who is enrolled."""
     faces = [shot.face for shot in kept]
-    others = gallery.embeddings(recognizer)
-    earlier = others.pop(gallery.stored_name(name) or name, None)
+    others = gallery.embeddings(recognizer) if enrolled is None else dict(enrolled)
+    earlier = None
+    if stored := gallery.stored_name(name):
+        # Read anew, since these decide whether the views are stored at all.
+        earlier = gallery.embeddings(recognizer, [stored]).get(stored)
+        others.pop(stored, None)
     duplicate = GalleryIndex(recognizer, others).match(faces, stranger_rate)
     conflict = _conflict(recognizer, name, kept, earlier)
     warnings = []
@@ -120,8 +132,12 @@ def enroll_from_frames(
     name: str,
     frames: Iterable[DepthFrame],
     stranger_rate: float = DEFAULT_STRANGER_RATE,
+    enrolled: Embeddings | None = None,
 ) -> Enrollment:
-    """Take all the frames for one person, and keep the best of them over the widest range of poses."""
+    """Take all the frames for one person, and keep the best of them over the widest range of poses.
+
+    Look-alikes are sought among `enrolled`, which spares a batch reading the gallery for each person.
+    """
     name, stranger_rate = clean_name(name), checked_stranger_rate(stranger_rate)
     kept: list[Shot] = []
     skipped: Counter[str] = Counter()
@@ -144,7 +160,7 @@ def enroll_from_frames(
             f"No usable frame of '{name}' ({describe_skipped(skipped) or 'none was read'}); give frames of "
             "one person, near the camera and facing it, and check their intrinsics and depth unit."
         )
-    enrollment = enrollment_of(recognizer, gallery, name, kept, stranger_rate)
+    enrollment = enrollment_of(recognizer, gallery, name, kept, stranger_rate, enrolled)
     enrollment.skipped.update(skipped)
     return enrollment
 

@@ -46,6 +46,9 @@ class Journal:
                     stamp, records = json.loads(line)
                     self.done[stamp] = [_trial(record) for record in records]
 
+    def has(self, source: Path) -> bool:
+        return bool(self.done) and _stamp(source) in self.done
+
     def trials(self, source: Path, run: Callable[[], list[Trial]]) -> list[Trial]:
         """Those noted for this source as it is now, or else those that `run` gives."""
         if (stamp := _stamp(source)) in self.done:

@@ -3,6 +3,7 @@
 import logging
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from recognition.errors import GalleryError, GalleryLockedError
 from recognition.gallery import rows
 from recognition.gallery.database import GalleryFile
+from recognition.parallel import in_order
 from recognition.recognizer import Recognizer, TrainsPersonModels
 
 # Computing this many embeddings takes long enough to need explaining.
@@ -53,19 +55,31 @@ class EmbeddingLoader:
                     )
                     for name in some
                 ]
-            for name, vectors, overwritten in batch:
-                if overwritten or any(vector is None for vector in vectors):
-                    vectors = [*self._compute(name, restore_portrait=overwritten)]
-                usable = np.array([vector for vector in vectors if vector is not None and vector.size])
-                if vectors and not usable.size:
-                    _log.warning("No stored view of '%s' is usable by this method; enroll them again.", name)
-                if trainer and usable.size:
-                    stored, digests = models[name]
-                    if (model := trainer.person_model(usable, stored)) is not stored:
-                        self._store_model(name, digests, model)
-                yield name, usable
+            stale = {
+                name: overwritten
+                for name, vectors, overwritten in batch
+                if overwritten or any(vector is None for vector in vectors)
+            }
+            with closing(in_order(lambda task: self._measure(*task), stale.items())) as measured:
+                for name, vectors, _ in batch:
+                    if name in stale:
+                        vectors, fresh, portrait = next(measured)
+                        self._store(name, fresh, portrait)
+                    usable = np.array([vector for vector in vectors if vector is not None and vector.size])
+                    if vectors and not usable.size:
+                        _log.warning(
+                            "No stored view of '%s' is usable by this method; enroll them again.", name
+                        )
+                    if trainer and usable.size:
+                        stored, digests = models[name]
+                        if (model := trainer.person_model(usable, stored)) is not stored:
+                            self._store_model(name, digests, model)
+                    yield name, usable
 
-    def _compute(self, name: str, restore_portrait: bool) -> list[np.ndarray]:
+    def _measure(
+        self, name: str, restore_portrait: bool
+    ) -> tuple[list[np.ndarray | None], dict[rows.ViewRow, np.ndarray], bytes | None]:
+        """The embeddings of all a person's views, those of them that are new, and any new portrait."""
         version = self.recognizer.version
         with self.file.reading() as database:
             stored = {row: row.unpacked() for row in rows.read_views(database, name)}
@@ -81,11 +95,7 @@ class EmbeddingLoader:
         portrait = None
         if restore_portrait and usable:
             portrait = rows.pack_portrait(self.recognizer.fuse(usable)[1])
-        self._store(name, fresh, portrait)
-        return [
-            view.embeddings[version] if version in view.embeddings else fresh[row]
-            for row, view in stored.items()
-        ]
+        return [view.embeddings.get(version, fresh.get(row)) for row, view in stored.items()], fresh, portrait
 
     def _store(self, name: str, vectors: dict[rows.ViewRow, np.ndarray], portrait: bytes | None) -> None:
         def write(database: sqlite3.Connection) -> None:

@@ -128,9 +128,13 @@ class Gallery:
             rows.copy_all_but(old, new, (), {view_ids[digest]})
             rows.write_portrait(new, name, rows.pack_portrait(normalized_mm))
 
-    def embeddings(self, recognizer: Recognizer) -> dict[str, np.ndarray]:
-        """Each person's embeddings (views, D). Views that this recognizer has not seen are measured anew."""
-        return {name: views for name, views in self.load_embeddings(recognizer, self._names()) if views.size}
+    def embeddings(self, recognizer: Recognizer, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
+        """The embeddings (views, D) of everyone, or of these stored names.
+
+        Views that this recognizer has not seen are measured anew.
+        """
+        loaded = self.load_embeddings(recognizer, self._names() if names is None else names)
+        return {name: views for name, views in loaded if views.size}
 
     def load_embeddings(
         self, recognizer: Recognizer, names: Sequence[str]

@@ -2,7 +2,8 @@
 
 import os
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,12 +14,12 @@ from app.cli.options import gallery_option, job_options, stranger_rate_option
 from app.cli.terminal import progress, say
 from recognition.errors import EnrollmentError
 from recognition.gallery.names import clean_name
-from sensors.errors import DepthFaceError
+from sensors.errors import DepthFaceError, SourceError
 from sensors.plural import count
 
 if TYPE_CHECKING:
     from app.cli.job import Job
-    from recognition.enrollment.views import Enrollment
+    from recognition.enrollment.views import Embeddings, Enrollment
     from recognition.gallery.gallery import Gallery
 
 # A hint must last this long to be printed, or a face at the edge of a limit would flood the terminal.
@@ -57,7 +58,9 @@ def enroll(
     elif Path(name).suffix.lower() in FILE_SUFFIXES and os.path.isfile(name):  # noqa: PTH113
         raise click.UsageError("The first argument is a file; put the person's NAME before the files.")
     elif not any(map(is_live, sources)):
-        _enroll_files(job, job.gallery(), clean_name(name), sources, force)
+        gallery, name = job.gallery(), clean_name(name)
+        with job.reading_ahead(_readable_sources(sources)):
+            _enroll_files(job, gallery, name, sources, force)
     elif len(sources) == 1:
         _enroll_live(job, clean_name(name), sources[0], force)
     else:
@@ -69,12 +72,32 @@ def _enroll_folders(job: "Job", root: Path, force: bool) -> None:
     from recognition.enrollment.person_folders import person_folders
 
     folders, gallery = person_folders(root, job.report), job.gallery()
-    for name, folder in progress(folders.items(), unit="person"):
-        with job.carrying_on(DepthFaceError):
-            _enroll_files(job, gallery, name, [str(folder)], force)
+    enrolled = gallery.embeddings(job.recognizer)
+    with job.reading_ahead(_readable_sources(map(str, folders.values()))):
+        for name, folder in progress(folders.items(), unit="person"):
+            with job.carrying_on(DepthFaceError):
+                _enroll_files(job, gallery, name, [str(folder)], force, enrolled)
+                if stored := gallery.stored_name(name):
+                    enrolled.update(gallery.embeddings(job.recognizer, [stored]))
 
 
-def _enroll_files(job: "Job", gallery: "Gallery", name: str, specs: Sequence[str], force: bool) -> None:
+def _readable_sources(specs: Iterable[str]) -> Iterator[str]:
+    """What cannot be listed is reported in its turn."""
+    from recognition.enrollment.person_folders import sources_in
+
+    for spec in specs:
+        with suppress(SourceError):
+            yield from sources_in(spec)
+
+
+def _enroll_files(
+    job: "Job",
+    gallery: "Gallery",
+    name: str,
+    specs: Sequence[str],
+    force: bool,
+    enrolled: "Embeddings | None" = None,
+) -> None:
     from recognition.enrollment.person_folders import sources_in
     from recognition.enrollment.views import enroll_from_frames
 
@@ -88,7 +111,7 @@ def _enroll_files(job: "Job", gallery: "Gallery", name: str, specs: Sequence[str
     if first is None and len(job.errors) > errors_before:
         return
     readable = chain([first] if first else [], frames)
-    _save(enroll_from_frames(job.recognizer, gallery, name, readable, job.rate), gallery, force)
+    _save(enroll_from_frames(job.recognizer, gallery, name, readable, job.rate, enrolled), gallery, force)
 
 
 def _enroll_live(job: "Job", name: str, spec: str, force: bool) -> None:

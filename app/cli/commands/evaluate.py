@@ -109,7 +109,9 @@ def evaluate(
     journal = Journal(output, (settings, open_bundle(job.models).manifest()), enrolling, job.errors, force)
     if journal.done:
         say(f"Resuming after {count(len(journal.done), 'probe file')}.", err=True)
-    outcome = evaluation.evaluate(job.recognizer, people, job.frames_of, job.rate, progress, journal)
+    probing = (path for person in people for path in person.probes if not journal.has(path))
+    with job.reading_ahead(map(str, [*enrolling, *probing])):
+        outcome = evaluation.evaluate(job.recognizer, people, job.frames_of, job.rate, progress, journal)
     check_free(output, OUTPUT_NAMES, force)
     write_report(output, outcome, settings, job.errors, dataset)
     journal.remove()

@@ -30,16 +30,17 @@ def identify(sources: tuple[str, ...], as_json: bool, top: int, **options: Any) 
 
     job = Job(**options)
     identifier = None
-    for spec in sources:
-        with job.carrying_on(), job.open(spec) as source:
-            gallery = job.gallery(spec)
-            if identifier is None or identifier.gallery.path != gallery.path:
-                identifier = Identifier(job.recognizer, gallery, job.rate, top)
-                if not as_json and gallery.is_empty():
-                    say(f"Nobody is enrolled in {gallery.path} yet; see `depthface enroll --help`.", err=True)
-            identifier.reset()
-            with job.until_interrupted(source):
-                _identify_source(job, identifier, source, as_json)
+    with job.reading_ahead(sources):
+        for spec in sources:
+            with job.carrying_on(), job.open(spec) as source:
+                gallery = job.gallery(spec)
+                if identifier is None or identifier.gallery.path != gallery.path:
+                    identifier = Identifier(job.recognizer, gallery, job.rate, top)
+                    if not as_json:
+                        job.warn_if_empty(gallery)
+                identifier.reset()
+                with job.until_interrupted(source):
+                    _identify_source(job, identifier, source, as_json)
     job.finish()
 
 

@@ -35,14 +35,15 @@ def reconstruct(specs: tuple[str, ...], every_frame: bool, output: Path, force: 
     for folder in folders.values() if not every_frame else ():
         check_free(folder, FILE_NAMES, force)
     job = Job(**options)
-    for spec, folder in folders.items():
-        with job.carrying_on(), job.open(spec) as source:
-            errors = len(job.errors)
-            written = (_write_every if every_frame else _write_best)(job, source, folder, force)
-            if not written and len(job.errors) == errors:
-                raise SourceError(
-                    f"{spec}: no face found; check the intrinsics and depth unit, or come closer."
-                )
+    with job.reading_ahead(folders):
+        for spec, folder in folders.items():
+            with job.carrying_on(), job.open(spec) as source:
+                errors = len(job.errors)
+                written = (_write_every if every_frame else _write_best)(job, source, folder, force)
+                if not written and len(job.errors) == errors:
+                    raise SourceError(
+                        f"{spec}: no face found; check the intrinsics and depth unit, or come closer."
+                    )
     job.finish()
 
 

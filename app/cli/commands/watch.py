@@ -47,8 +47,7 @@ def watch(spec: str, log: Path | None, **options: Any) -> None:
         if not live:
             job.open(spec).close()  # a wrong path is refused before the models load or a log is made
         file, gallery = log and VisitFile(log, spec), job.gallery(spec)
-        if gallery.is_empty():
-            say(f"Nobody is enrolled in {gallery.path} yet; see `depthface enroll --help`.", err=True)
+        job.warn_if_empty(gallery)
         identifier = Identifier(job.recognizer, gallery, job.rate, top=1)
         opened = partial(job.open, spec)
         with closing(live_news(opened, identifier) if live else stored_news(opened)) as news:
