@@ -1,6 +1,6 @@
 """Times every feature. docs/measurements/speed.md has the figures and says what each means.
 
-python -m tests.benchmarks.speed [frames|watch|files|commands|window]... [--method M] [--device D]
+python -m tests.benchmarks.speed [frames|watch|files|commands|batches|scans|window]... [--method M] [--device D]
 """
 
 import tempfile
@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from recognition.methods import DEVICES, METHODS
-from tests.benchmarks.speed import commands, files, frames, watching
+from tests.benchmarks.speed import batches, commands, files, frames, watching
 from tests.benchmarks.speed.bench import Bench
 
 # Every start trains a model for each person, so 10,000 would take minutes.
@@ -20,6 +20,8 @@ PARTS = {
     "watch": watching.report,
     "files": files.report,
     "commands": commands.report,
+    "batches": batches.report,
+    "scans": batches.report_scans,
     "window": commands.report_window,
 }
 
