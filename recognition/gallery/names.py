@@ -64,16 +64,14 @@ def check_text(name: str) -> None:
 
 def comparison_key(name: str) -> str:
     """Equal for names that differ only in what cannot be seen."""
-    return " ".join(unicodedata.normalize("NFC", _INVISIBLE_RUN.sub(_shaping, name)).split())
+    if not name.isascii():
+        name = unicodedata.normalize("NFC", _INVISIBLE_RUN.sub(_shaping, name))
+    return " ".join(name.split())
 
 
 def unambiguous(name: str) -> str:
     """With the invisible characters that `clean_name` drops written as escapes, for telling names apart."""
-
-    def escaped(run: re.Match[str]) -> str:
-        return run[0] if run[0] == _needed(run) and not _BLANK.search(run[0]) else ascii(run[0])[1:-1]
-
-    return _INVISIBLE_RUN.sub(escaped, name)
+    return name if name.isascii() else _INVISIBLE_RUN.sub(_escaped, name)
 
 
 class StoredNames:
@@ -114,6 +112,10 @@ def _needed(run: re.Match[str]) -> str:
         return ""
     ends_word = after.isspace() and unicodedata.combining(before) != _VIRAMA_CLASS
     return run[0].rstrip(_JOINERS) if ends_word else run[0]
+
+
+def _escaped(run: re.Match[str]) -> str:
+    return run[0] if run[0] == _needed(run) and not _BLANK.search(run[0]) else ascii(run[0])[1:-1]
 
 
 def _shaping(run: re.Match[str]) -> str:

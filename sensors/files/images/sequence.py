@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -67,8 +67,11 @@ class ImageSequence(DepthSource):
         self.frame_count = len(self._paths)
         self._on_bad_file = on_bad_file if self._is_folder else None
         self._unit_mm = options.depth_unit_mm
-        # Read first, so that a file without depth is reported as such, not as lacking intrinsics.
-        self._only_values = None if self._is_folder else read_depth_values(path)
+        # The first image is looked at before its turn, and is decoded only once.
+        self._values = lru_cache(1)(read_depth_values)
+        if not self._is_folder:
+            # Read first, so that a file without depth is reported as such, not as lacking intrinsics.
+            self._values(path)
         intrinsics_option = None if options.intrinsics is None else str(options.intrinsics)
         self._lens_of, self._sidecar = _find_calibration(self._paths[0], intrinsics_option)
         self._timestamps_s = self._find_timestamps()
@@ -117,9 +120,6 @@ class ImageSequence(DepthSource):
         intrinsics = self._intrinsics(path, values)
         calibration = replace(stated or Calibration(intrinsics), intrinsics=intrinsics, unit_mm=unit_mm)
         return calibration.frame(depth, self._timestamps_s[index], str(path))
-
-    def _values(self, path: Path) -> np.ndarray:
-        return read_depth_values(path) if self._only_values is None else self._only_values
 
     def _unit_of(self, path: Path) -> float:
         return self._unit_mm or (self._sidecar and _entry(self._sidecar, path).unit_mm) or 1.0

@@ -1,6 +1,6 @@
 """Times every feature. docs/measurements/speed.md has the figures and says what each means.
 
-python -m tests.benchmarks.speed [frames|watch|files|commands|batches|scans|window]... [--method M] [--device D]
+python -m tests.benchmarks.speed [PART]... [--method M] [--device D]
 """
 
 import tempfile

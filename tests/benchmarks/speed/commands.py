@@ -72,6 +72,4 @@ def _report_start_up(*arguments):
         subprocess.run([sys.executable, "-c", "import torch"], check=True)
         pairs.append((between_s - started_s, time.perf_counter() - between_s))
     ratios = sorted(ours_s / torch_s for ours_s, torch_s in pairs)
-    print(
-        f"identify one image, over `import torch`: {ratios[PAIRS // 2]:.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})"
-    )
+    print(f"One image, over `import torch`: {ratios[PAIRS // 2]:.2f} ({ratios[0]:.2f} to {ratios[-1]:.2f})")
