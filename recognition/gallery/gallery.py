@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from enum import StrEnum
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -19,12 +20,15 @@ from recognition.gallery.embeddings import EmbeddingLoader
 from recognition.gallery.names import StoredNames, check_text, clean_name, spelled_out
 from recognition.gallery.rows import Person, ViewRow
 from recognition.gallery.view import View
+from recognition.parallel import in_order
 from recognition.recognizer import Recognizer
 from sensors.files.provenance import check_replaceable
 from sensors.private_file import private_file
 
 # An error lists no more names than this.
 MAX_LISTED_NAMES = 10
+# Opening the file costs as much as copying a view, but a long read would hold a writer up.
+PEOPLE_PER_COPY = 8
 
 
 class OnConflict(StrEnum):
@@ -152,8 +156,8 @@ class Gallery:
         if not chosen:
             raise GalleryError(f"Nobody is enrolled in {self.path}; enroll someone before exporting.")
         with private_file(path) as draft, GalleryFile(draft).writing() as database:
-            for name in chosen:
-                rows.write_person(database, *self._verified(name))
+            for person, views in self._verified(chosen):
+                rows.write_person(database, person, views)
         return chosen
 
     def import_from(self, path: str | Path, on_conflict: OnConflict = OnConflict.FAIL) -> ImportReport:
@@ -178,10 +182,9 @@ class Gallery:
                     option="on_conflict",
                 )
             merging, known = on_conflict == OnConflict.MERGE, set(shared)
-            for name, target in targets.items():
-                if merging or target not in known:
-                    person, views = other._verified(name)
-                    rows.write_person(database, replace(person, name=target), views)
+            taken = [name for name, target in targets.items() if merging or target not in known]
+            for name, (person, views) in zip(taken, other._verified(taken), strict=True):
+                rows.write_person(database, replace(person, name=targets[name]), views)
         added = tuple(name for name in targets.values() if name not in known)
         return ImportReport(added, merged=shared if merging else (), skipped=() if merging else shared)
 
@@ -195,16 +198,21 @@ class Gallery:
         with self._file.reading() as database:
             return rows.read_names(database)
 
-    def _verified(self, name: str) -> tuple[Person, list[ViewRow]]:
+    def _verified(self, names: Sequence[str]) -> Iterator[tuple[Person, list[ViewRow]]]:
         """For copying. Everything is unpacked once, so that no damage is passed on."""
+        groups = (names[start : start + PEOPLE_PER_COPY] for start in range(0, len(names), PEOPLE_PER_COPY))
+        return chain.from_iterable(in_order(self._read_verified, groups))
+
+    def _read_verified(self, names: Sequence[str]) -> list[tuple[Person, list[ViewRow]]]:
         with self._file.reading() as database:
-            (person,) = rows.read_people(database, self._find(database, name))
-            check_text(person.name)
-            rows.unpack_portrait(person.portrait)
-            views = rows.read_views(database, person.name)
-            for view in views:
-                view.unpacked()
-            return person, views
+            people = [rows.read_people(database, self._find(database, name))[0] for name in names]
+            copies = [(person, rows.read_views(database, person.name)) for person in people]
+            for person, views in copies:
+                check_text(person.name)
+                rows.unpack_portrait(person.portrait)
+                for view in views:
+                    view.unpacked()
+            return copies
 
     def _require(self, names: Iterable[str]) -> list[str]:
         """Look before writing, so that a mistyped path does not leave an empty gallery behind."""

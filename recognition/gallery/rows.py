@@ -23,6 +23,8 @@ from sensors.lens import Intrinsics
 MAX_ARRAY_BYTES = 64 << 20
 # Finer than a screen shows, and it packs into a third of the space.
 PORTRAIT_STEPS_PER_MM = 16
+# A third of the time of zlib's default, for a twentieth more bytes.
+_PACKING_LEVEL = 4
 # Follows the zlib stream of an embedding that was computed later than its view and left the portrait alone.
 # Version 0.1 overwrote the portrait whenever it computed one, and ignores the mark.
 _PORTRAIT_KEPT = b"portrait kept"
@@ -95,7 +97,7 @@ class ViewRow:
         return View(head, (x, y, z), {version: unpack(vector) for version, vector in self.vectors.items()})
 
 
-def pack(array: np.ndarray, dtype: str = "<f4", level: int = zlib.Z_DEFAULT_COMPRESSION) -> bytes:
+def pack(array: np.ndarray, dtype: str = "<f4", level: int = _PACKING_LEVEL) -> bytes:
     """zlib's checksum also catches the flipped bits that SQLite's own checks cannot see."""
     return zlib.compress(array.astype(dtype).tobytes(), level)
 
