@@ -1,6 +1,8 @@
 """The shaded 3D head: drag to turn it, scroll to zoom, double-click to put it back."""
 
+import sys
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
 
 _GL_RENDERER = 0x1F01
 _EMULATORS = ("llvmpipe", "softpipe", "swiftshader", "gdi generic", "basic render")
+_LINUX_CARDS = ("dri/*", "nvidia*", "dxg", "nvhost*", "mali*")
+"""In /dev: any open driver, NVIDIA's, WSL's, a Jetson's and Arm's."""
 _DEGREES_PER_PX = 0.6
 _MAX_TURN_DEG = 90
 _ZOOM_RANGE = (0.6, 3.0)
@@ -37,6 +41,9 @@ _HEAD_ASPECT = 0.8
 
 def has_graphics_card() -> bool:
     """Whether OpenGL runs on hardware. Emulated, it would composite the whole window on the processor."""
+    # Asking Mesa would load its emulator for good, which is 60 MB.
+    if sys.platform == "linux" and not any(any(Path("/dev").glob(name)) for name in _LINUX_CARDS):
+        return False
     context, surface = QOpenGLContext(), QOffscreenSurface()
     surface.create()
     if not (context.create() and context.makeCurrent(surface)):

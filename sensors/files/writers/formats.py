@@ -7,7 +7,6 @@ from typing import Protocol
 
 from sensors.errors import RecordingError
 from sensors.files.writers.folder import FolderWriter
-from sensors.files.writers.mkv import MkvWriter
 from sensors.frame import DepthFrame
 
 _FILE_EXTENSION = re.compile(r"\.(?!v\d+$)3?[a-z][a-z\d]{1,3}", re.IGNORECASE)
@@ -40,6 +39,8 @@ def open_writer(path: Path, overwrite: bool) -> FrameWriter:
         if not os.access(nearest, os.W_OK):
             raise RecordingError(f"{path}: no permission to write in {nearest}; choose another folder")
         if is_mkv(path):
+            from sensors.files.writers.mkv import MkvWriter  # FFmpeg takes 14 MB, and few windows record
+
             return MkvWriter(path, overwrite)
         if not path.is_dir() and (path.exists() or _FILE_EXTENSION.fullmatch(path.suffix)):
             raise RecordingError(
