@@ -2,11 +2,10 @@
 
 import math
 from collections import deque
+from itertools import groupby, pairwise
 
-import numpy as np
-import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPaintEvent
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from recognition.tracking.identifier import FaceResult
@@ -64,32 +63,22 @@ class CandidateBars(QWidget):
             painter.drawText(QRectF(x - 70, bottom + 2, 140, 16), CENTRE, f"threshold {seen.threshold:.2f}")
 
 
-class ScorePlot(pg.PlotWidget):
+class ScorePlot(QWidget):
+    """Painted here, since a plotting library would add 35 MB to the window."""
+
     def __init__(self) -> None:
-        super().__init__(background=None, enableMenu=False)
+        super().__init__()
         self.setMinimumSize(200, 84)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setMouseEnabled(False, False)
-        self.hideButtons()
-        self.getAxis("bottom").setHeight(22)
-        self.setXRange(-HISTORY_S, 0, padding=0.1)
-        self.setYRange(0, 1)
-        self.getAxis("bottom").setTicks(
-            [[(-HISTORY_S, f"-{HISTORY_S} s"), (-HISTORY_S / 2, f"-{HISTORY_S // 2} s"), (0, "now")]]
-        )
-        self.curve = self.plot(connect="finite", antialias=True)
-        self._threshold = pg.InfiniteLine(angle=0)
-        self.addItem(self._threshold)
-        self._history: deque[tuple[float, float]] = deque()
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+        self.history: deque[tuple[float, float]] = deque()
+        """Times and best scores, with NaN where the line breaks."""
         self._track: int | None = None
-        self._top = 0.0
-        self._set_scale(1)
-        self._threshold.hide()
-        self._colour()
+        self._threshold: float | None = None
+        self._top = 1.0
 
     def add(self, time_s: float, seen: FaceResult | None) -> None:
         """Only frames that can be judged leave a mark, and a new face starts a new line."""
-        history = self._history
+        history = self.history
         if history and time_s < history[-1][0]:
             history.clear()
         while history and history[0][0] < time_s - HISTORY_S:
@@ -100,39 +89,42 @@ class ScorePlot(pg.PlotWidget):
         judged = seen and seen.candidates and seen.face.problem is None
         history.append((time_s, seen.candidates[0].score if seen and judged else math.nan))
         if seen:
-            self._threshold.setVisible(seen.threshold is not None)
+            self._threshold = seen.threshold
         if seen and seen.threshold is not None:
-            self._threshold.setValue(seen.threshold)
-            self._set_scale(max(self._top, _full_scale(seen.threshold), seen.candidates[0].score))
-
-    def redraw(self) -> None:
-        times_s, scores = np.array(self._history).reshape(-1, 2).T
-        self.curve.setData(times_s - times_s[-1:], np.maximum(scores, 0))
+            top = max(self._top, _full_scale(seen.threshold), seen.candidates[0].score)
+            self._top = math.ceil(2 * top) / 2
 
     def forget(self) -> None:
-        self._history.clear()
-        self._threshold.hide()
-        self._set_scale(1)
-        self.redraw()
+        self.history.clear()
+        self._threshold, self._top = None, 1.0
+        self.update()
 
-    def _set_scale(self, top: float) -> None:
-        if (top := math.ceil(2 * top) / 2) != self._top:
-            self._top = top
-            self.setYRange(0, top, padding=0.12)
-            self.getAxis("left").setTicks([[(value, f"{value:g}") for value in (0, top / 2, top)]])
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colours, area = theme.current(), QRectF(self.rect()).adjusted(44, 10, -20, -26)
 
-    def changeEvent(self, event: QEvent) -> None:
-        super().changeEvent(event)
-        if event.type() == QEvent.Type.StyleChange and "curve" in vars(self):
-            self._colour()
+        def place(age_s: float, score: float) -> QPointF:
+            across, up = age_s / HISTORY_S * area.width(), max(score, 0) / self._top * area.height()
+            return area.bottomRight() - QPointF(across, up)
 
-    def _colour(self) -> None:
+        with smooth_painter(self) as painter:
+            self._paint_axes(painter, area)
+            if self._threshold is not None:
+                painter.setPen(QPen(QColor(colours.warning), 1, Qt.PenStyle.DashLine))
+                painter.drawLine(place(HISTORY_S, self._threshold), place(0, self._threshold))
+            # Qt strokes many short lines faster than one long one.
+            painter.setPen(round_pen(colours.accent, 2))
+            for broken, run in groupby(self.history, lambda mark: math.isnan(mark[1])):
+                points = [place(self.history[-1][0] - time_s, score) for time_s, score in run if not broken]
+                painter.drawLines([QLineF(*pair) for pair in pairwise(points)])
+
+    def _paint_axes(self, painter: QPainter, area: QRectF) -> None:
         colours = theme.current()
-        self.setBackground(colours.card)
-        self.curve.setPen(colours.accent, width=2)
-        self._threshold.setPen(colours.warning, style=Qt.PenStyle.DashLine)
-        for side in ("left", "bottom"):
-            axis = self.getAxis(side)
-            axis.setPen(colours.border)
-            axis.setTextPen(colours.muted)
-            axis.setTickFont(caption_font(self))
+        painter.setPen(round_pen(colours.border, 1))
+        painter.drawPolyline([area.topLeft(), area.bottomLeft(), area.bottomRight()])
+        painter.setPen(QColor(colours.muted))
+        painter.setFont(caption_font(self))
+        for share in (0, 0.5, 1):
+            x, y = area.right() - share * area.width(), area.bottom() - share * area.height()
+            painter.drawText(QRectF(0, y - 10, area.left() - 6, 20), RIGHT, f"{share * self._top:g}")
+            age = f"-{share * HISTORY_S:g} s" if share else "now"
+            painter.drawText(QRectF(x - 30, area.bottom() + 6, 60, 18), CENTRE, age)

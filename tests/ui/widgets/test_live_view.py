@@ -77,8 +77,8 @@ def test_strictness_moves_the_threshold_and_the_plot_follows_the_score(launch, g
     assert not window.scores.isVisible()
     desk.press("Ctrl+N")
     desk.reads(window.face.reason, "score of 0.83")
-    desk.until(lambda: (scores := window.scores.curve.yData) is not None and np.isfinite(scores).sum() > 3)
-    assert np.nanmedian(window.scores.curve.yData) == pytest.approx(0.83, abs=0.01)
+    desk.until(lambda: sum(np.isfinite(score) for _, score in window.scores.history) > 3)
+    assert np.nanmedian([score for _, score in window.scores.history]) == pytest.approx(0.83, abs=0.01)
     bars = pixels(window.candidates)
 
     desk.pick(window.bar.strictness, 0.001)
