@@ -5,8 +5,10 @@ results and its errors are those that it would have had alone, in the same order
 """
 
 import itertools
+import os
+import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,6 +20,8 @@ from sensors.frame import DepthFrame
 from sensors.source import DepthSource
 
 OnBadFile = Callable[[SourceError], None]
+# A scan takes many times its size in memory, so larger files are opened one at a time.
+_LARGE_FILE_BYTES = 32 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +86,7 @@ class ReadAhead:
         self._on_bad_file, self._recognizer = on_bad_file, recognizer
         self._wanted = 0
         """The place of the first source that is still of use."""
+        self._large_file = threading.Lock()
         self._steps = self._prepared_steps()
 
     def open(self, spec: str) -> DepthSource:
@@ -137,28 +142,42 @@ class ReadAhead:
             yield from in_order(searched, itertools.takewhile(lambda step: step.place >= 0, read))
 
     def _read_steps(self) -> Generator[_Step, None, None]:
-        for place, spec in enumerate(self._specs):
-            if place < self._wanted:
-                continue
-            bad_files: list[SourceError] = []
-            with closing(self._steps_of(place, spec, bad_files.append)) as steps:
-                for step in steps:
-                    while bad_files:
-                        yield _Step(place, bad_file=bad_files.pop(0))
-                    yield step
+        """Opening is nearly all the work on a scan or an image, so several are opened at once."""
+        places = (place for place in range(len(self._specs)) if place >= self._wanted)
+        with closing(in_order(self._opened, places)) as others:
+            for steps in itertools.chain(map(self._opened, itertools.islice(places, 1)), others):
+                yield from steps
 
-    def _steps_of(self, place: int, spec: str, on_bad_file: OnBadFile) -> Generator[_Step, None, None]:
+    def _opened(self, place: int) -> Iterator[_Step]:
+        """A stored source holds nothing open until it is read."""
+        bad_files: list[SourceError] = []
+        spec, size = self._specs[place], 0
+        with suppress(OSError, ValueError):
+            size = os.path.getsize(spec)  # noqa: PTH202
         try:
-            with self._open_source(spec, on_bad_file) as source:
-                yield _Step(place, opened=source)
-                for frame in itertools.islice(source, self._max_frames):
-                    yield _Step(place, frame=frame)
-                    if place < self._wanted:
-                        break
+            with self._large_file if size > _LARGE_FILE_BYTES else nullcontext():
+                source = self._open_source(spec, bad_files.append)
         except Exception as error:
-            yield _Step(place, raised=error)
-        else:
-            yield _Step(place)
+            return iter([_Step(place, raised=error)])
+        return self._steps_of(place, source, bad_files)
+
+    def _steps_of(self, place: int, source: DepthSource, bad_files: list[SourceError]) -> Iterator[_Step]:
+        def reported() -> Iterator[_Step]:
+            while bad_files:
+                yield _Step(place, bad_file=bad_files.pop(0))
+
+        last = _Step(place)
+        yield _Step(place, opened=source)
+        try:
+            with source:
+                frames = itertools.islice(source, self._max_frames)
+                while place >= self._wanted and (frame := next(frames, None)):
+                    yield from reported()
+                    yield _Step(place, frame=frame)
+        except Exception as error:
+            last = _Step(place, raised=error)
+        yield from reported()
+        yield last
 
 
 def _padded(steps: Iterator[_Step]) -> Iterator[_Step]:
