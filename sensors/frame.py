@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
+import cv2
 import numpy as np
 
 from sensors.camera_limits import CameraLimits
@@ -15,6 +16,7 @@ MIN_UNIT_MM, MAX_UNIT_MM = 0.005, 50.0
 """With finer steps 16 bits do not reach a face, and with coarser ones a face is flat."""
 
 ROTATIONS_DEG = (0, 90, 180, 270)
+_TURNS = {1: cv2.ROTATE_90_CLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_COUNTERCLOCKWISE}
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +77,11 @@ class DepthFrame:
         """Clockwise by a multiple of 90 degrees, as if the camera had been mounted otherwise."""
         if not degrees % 360:
             return self
-        depth, intrinsics = np.rot90(self.depth, -degrees // 90), self.intrinsics.turned(degrees)
+        # OpenCV is six times as fast as numpy, but has no empty images.
+        quarters, intrinsics = degrees // 90 % 4, self.intrinsics.turned(degrees)
+        depth = (
+            cv2.rotate(self.depth, _TURNS[quarters]) if self.depth.size else np.rot90(self.depth, quarters)
+        )
         left_deg = None if self.rotation_deg is None else (self.rotation_deg - degrees) % 360
         return replace(self, depth=depth, intrinsics=intrinsics, rotation_deg=left_deg)
 

@@ -24,8 +24,8 @@ def visible_surface(points_mm: np.ndarray, distance_mm: float, finest_mm: float)
     Points are thinned to about `finest_mm`. Raises ValueError or QhullError if they form no surface.
     """
     points_mm = points_mm[np.argsort(points_mm[:, 2], kind="stable")]
-    cells = np.rint(_projected(points_mm, distance_mm) / finest_mm)
-    points_mm = points_mm[np.unique(cells[:, 0] + 1j * cells[:, 1], return_index=True)[1]]
+    columns, rows = np.rint(_projected(points_mm, distance_mm) / finest_mm).astype(np.int64).T
+    points_mm = points_mm[np.unique(columns * 2**32 + rows, return_index=True)[1]]
     if len(points_mm) <= _NEIGHBOURS:
         raise ValueError("it has too few points")
     gaps_mm, neighbours = KDTree(points_mm).query(points_mm, k=_NEIGHBOURS + 1)

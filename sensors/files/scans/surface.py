@@ -25,13 +25,17 @@ class Surface:
     @classmethod
     def joined(cls, parts: Sequence["Surface"]) -> "Surface":
         """The meshes among the parts or, if there are none, the point clouds."""
-        parts = [part for part in parts if len(part.triangles)] or [cls(np.empty((0, 3))), *parts]
+        parts = [part for part in parts if len(part.triangles)] or parts or [cls(np.empty((0, 3)))]
         starts = np.cumsum([0, *(len(part.vertices) for part in parts)])
         check_point_count(starts[-1])
+        if len(parts) == 1:
+            return parts[0]
         triangles = [part.triangles + start for part, start in zip(parts, starts, strict=False)]
         return cls(np.concatenate([part.vertices for part in parts]), np.concatenate(triangles))
 
     def within(self, kept: np.ndarray) -> "Surface":
         """The vertices that are `kept` (V,), and the triangles between them."""
+        if kept.all():
+            return self
         triangles = self.triangles[kept[self.triangles].all(axis=1)]
         return Surface(self.vertices[kept], (np.cumsum(kept) - 1)[triangles])
