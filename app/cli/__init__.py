@@ -1,6 +1,9 @@
 """The `depthface` command."""
 
+import atexit
+import gc
 import logging
+import os
 import sys
 from typing import Any
 
@@ -21,8 +24,21 @@ from app.cli.options import models_option
 from app.cli.terminal import WarningHandler, say_error
 from sensors.errors import DepthFaceError
 
+# At Python's default, collecting among the libraries' new objects takes a tenth of a short command.
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
+
 
 class _Program(click.Group):
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        """As the process's own program, ahead of numpy's import."""
+        if "OMP_NUM_THREADS" not in os.environ:
+            # Or each copy of OpenBLAS starts threads that spin while the rest loads, and are never used.
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        # The last collection would only free memory that is about to go anyway.
+        atexit.register(gc.freeze)
+        return super().__call__(*arguments, **options)
+
     def main(self, *arguments: Any, **options: Any) -> Any:
         """On Windows click expands wildcards itself, even quoted ones. These commands need theirs whole."""
         options["windows_expand_args"] = sys.argv[1:2] not in ([evaluate.name], [people.name])
