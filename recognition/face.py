@@ -108,14 +108,19 @@ class Face:
     """(128, 128, 3) uint8: disparity, height and angle. The deep method's only."""
     guessed_shape: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
     """(S,): NetN's last estimate of the shape, which steadies the next fit. The deep method's only."""
-    skin_logits: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
-    """(64, 64) over `hha`: where NetN last saw bare skin. The deep method's only."""
+    skin: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
+    """(128, 128) over `hha`, from 0 to 1: where NetN last saw bare skin. The deep method's only."""
     curvature: CurvatureMap | None = None
     """This and the next are the classical method's only."""
     patch_mm: np.ndarray | None = None
     """(128, 128) float32: the aligned upper face that is recognized, in heights like `normalized_mm`."""
     continues: int | None = None
     """The index of the previous face from which this one was followed; None for a fresh detection."""
+    settled: bool = False
+    """Set on a previous face that holds a name. A method may then refit only its pose and expression."""
+    keyframe: "Face | None" = None
+    """If it did so: the earlier face whose shape, `normalized_mm`, `signature` and `quality` this one keeps,
+    and whose surface this frame still clearly shows."""
 
 
 def box_around(points_mm: np.ndarray, intrinsics: Intrinsics) -> tuple[int, int, int, int]:

@@ -12,16 +12,11 @@ from functools import cache
 
 import cv2
 import numpy as np
-import torch
 from scipy.spatial.transform import Rotation
-from torch.nn import functional
 
-from recognition.deep.networks.detector import DETECTION, STRIDE, Detector
-from recognition.deep.networks.weights import load_network
+from recognition.deep.detection import DETECTION, peaks
 from recognition.deep.pipeline import DeepRecognizer
 from recognition.face import Face
-from recognition.models.bundle import SHIPPED
-from recognition.models.parts import Part
 from recognition.recognizer import MAX_FACES
 from recognition.threads import one_thread
 from sensors.files.scans.surface import Surface
@@ -81,8 +76,8 @@ def find_faces(name: str, surface: Surface, units_mm: Sequence[float]) -> list[V
 
 
 @cache
-def _networks() -> tuple[Detector, DeepRecognizer]:
-    return load_network(Detector.sized_for, SHIPPED, Part.DETECTOR), DeepRecognizer("cpu")
+def _recognizer() -> DeepRecognizer:
+    return DeepRecognizer("cpu")
 
 
 def _thinned_mm(surface: Surface, unit_mm: float) -> np.ndarray:
@@ -116,18 +111,14 @@ def _candidates(points_mm: np.ndarray, unit_mm: float, rotations: np.ndarray) ->
     return [viewpoint for _, viewpoint in sorted(scored, key=lambda pair: -pair[0])]
 
 
-@torch.inference_mode()
 def _heads(points_mm: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
     """The detector's logits and places, for points (3, N) in camera axes."""
     corner_mm = points_mm.min(axis=1) - (*[DETECTION.margin_px * PIXEL_MM] * 2, 0)
     z_mm = _parallel_view(points_mm - corner_mm[:, None])
     footprints_mm = np.where(z_mm < np.inf, PIXEL_MM + z_mm / _PARALLEL_FOCAL_PX, 0)
-    output = _networks()[0](torch.from_numpy(footprints_mm)[None], torch.tensor(_PARALLEL_FOCAL_PX))[0]
-    logits = output[:1]
-    peaks = (logits == functional.max_pool2d(logits, 3, 1, 1)) & (logits.sigmoid() > DETECTION.min_score)
-    for row, column in peaks[0].nonzero().tolist():
-        logit, *offset = output[:, row, column].tolist()
-        x, y = np.rint(np.add((column, row), offset) * STRIDE).astype(int)
+    runtime = _recognizer().reconstructor.runtime
+    for logit, pixel in peaks(runtime, footprints_mm, np.full_like(z_mm, _PARALLEL_FOCAL_PX)):
+        x, y = np.rint(pixel).astype(int)
         around_mm = z_mm[y - 2 : y + 3, x - 2 : x + 3]
         if (around_mm := around_mm[around_mm < np.inf]).size:
             yield logit, corner_mm + np.array([x * PIXEL_MM, y * PIXEL_MM, np.median(around_mm)])
@@ -158,7 +149,7 @@ def _confirmed(surface: Surface, candidates: list[Viewpoint]) -> list[_Sighting]
         if any(math.dist(viewpoint.target_mm, known.nose_mm) < 1.5 * _HEAD_MM for known in usable):
             continue
         looks += 1
-        for face in _networks()[1].analyze(viewpoint.frame(surface, _CONFIRMING_PIXEL_MM)):
+        for face in _recognizer().analyze(viewpoint.frame(surface, _CONFIRMING_PIXEL_MM)):
             sighting = _Sighting(viewpoint, face)
             if math.dist(sighting.nose_mm, viewpoint.target_mm) < DETECTION.same_face_mm:
                 (others if face.problem else usable).append(sighting)

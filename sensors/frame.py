@@ -69,9 +69,7 @@ class DepthFrame:
 
     def millimetres(self) -> np.ndarray:
         """A fresh (height, width) float32 image of z, with 0 for no measurement."""
-        z_mm = np.multiply(self.depth, self.unit_mm, dtype=np.float32)
-        z_mm[self.depth == np.iinfo(np.uint16).max] = 0
-        return z_mm
+        return millimetres(self.depth, self.unit_mm)
 
     def turned(self, degrees: int) -> "DepthFrame":
         """Clockwise by a multiple of 90 degrees, as if the camera had been mounted otherwise."""
@@ -92,6 +90,14 @@ class DepthFrame:
         depth = self.depth[top:bottom, left:right]
         intrinsics = self.intrinsics.cropped(left, top, depth.shape[1], depth.shape[0])
         return replace(self, depth=depth, intrinsics=intrinsics)
+
+
+def millimetres(depth: np.ndarray, unit_mm: float) -> np.ndarray:
+    """As `DepthFrame.millimetres`, for any of a frame's pixels."""
+    z_mm = depth.astype(np.float32)
+    z_mm *= np.float32(unit_mm)
+    z_mm[depth == 0xFFFF] = 0
+    return z_mm
 
 
 def _immutable(depth: np.ndarray) -> np.ndarray:

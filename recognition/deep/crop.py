@@ -1,15 +1,14 @@
 """Face crops of a fixed size in millimetres, seen through a virtual camera that looks at the face."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
+import cv2
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional
 
 from recognition.deep.batch import Batch
-from sensors.lens import Intrinsics
+from sensors.frame import DepthFrame, millimetres
+from sensors.geometry.pose import line_of_sight
 
 
 @dataclass(frozen=True)
@@ -34,54 +33,52 @@ class CropFrame:
 
 
 CROP = CropFrame()
+_AXIS_MM = (np.arange(CROP.size, dtype=np.float32) - (CROP.size - 1) / 2) * CROP.pixel_mm
+PIXEL_PLACES_MM = np.array(np.meshgrid(_AXIS_MM, _AXIS_MM))
+"""(2, 128, 128): where each pixel's ray crosses the plane through the centre."""
+_PIXELS = np.vstack([PIXEL_PLACES_MM.reshape(2, -1), np.ones(CROP.size**2, np.float32)])
 
 
 @dataclass(frozen=True, eq=False)
 class Crops(Batch):
     """Crop axes are the virtual camera's, with their origin at the centre of the crop."""
 
-    relief_mm: Tensor
+    relief_mm: np.ndarray
     """(B, 128, 128): z in crop axes; CROP.depth_mm for background and holes."""
-    distance_mm: Tensor
+    distance_mm: np.ndarray
     """(B,) from the camera to the centre."""
-    to_camera: Tensor
+    to_camera: np.ndarray
     """(B, 3, 3): the rotation from crop axes to camera axes."""
 
     @property
-    def centre_mm(self) -> Tensor:
+    def centre_mm(self) -> np.ndarray:
         """(B, 3) in camera axes."""
         return self.to_camera[..., 2] * self.distance_mm[:, None]
 
 
-def crop_faces(z_mm: Tensor, intrinsics: Intrinsics, centres_mm: Tensor | np.ndarray) -> Crops:
-    """Resample a depth image (H, W) around points (B, 3) in camera axes."""
-    centres = torch.as_tensor(centres_mm, dtype=z_mm.dtype, device=z_mm.device)
-    distance, forward = centres.norm(dim=1), functional.normalize(centres)
-    camera_down = torch.eye(3, device=z_mm.device)[1:2]
-    right = functional.normalize(torch.linalg.cross(camera_down, forward))
-    to_camera = torch.stack([right, torch.linalg.cross(forward, right), forward], dim=2)
-    steps = (to_camera[..., :2] / distance[:, None, None]).unbind(2)
-    axis = pixel_places_mm(z_mm.device)[0, :, 0]
-    along_row, along_column = (step[..., None] * axis for step in steps)
+def crop_faces(frame: DepthFrame, centres_mm: Sequence[np.ndarray]) -> Crops:
+    """Resample a frame around points (3,) in camera axes."""
+    distances_mm = np.array([np.linalg.norm(centre_mm) for centre_mm in centres_mm], np.float32)
+    to_camera = np.array([line_of_sight(centre_mm) for centre_mm in centres_mm], np.float32)
+    reliefs_mm = [_relief_mm(frame, *view) for view in zip(distances_mm, to_camera, strict=True)]
+    return Crops(np.array(reliefs_mm), distances_mm, to_camera)
+
+
+def _relief_mm(frame: DepthFrame, distance_mm: np.float32, to_camera: np.ndarray) -> np.ndarray:
     # Each coordinate stays a plane of its own in memory, which makes the projection several times faster.
-    rays = ((forward[..., None] + along_column)[..., None] + along_row[:, :, None]).flatten(2).mT
-    columns, rows = intrinsics.project(rays)
-    places = torch.stack(
-        [(2 * columns + 1) / intrinsics.width - 1, (2 * rows + 1) / intrinsics.height - 1], dim=-1
-    )
-    smooth, nearest = (
-        functional.grid_sample(z_mm[None, None], places[None], mode, align_corners=False)[0, 0]
-        for mode in ("bilinear", "nearest")
-    )
-    z = torch.where((smooth - nearest).abs() < CROP.max_blend_mm, smooth, nearest)
-    relief = (z / rays[..., 2] - distance[:, None]).clamp_max(CROP.depth_mm)
-    relief = torch.where(nearest > 0, relief, CROP.depth_mm)
-    return Crops(relief.unflatten(1, (CROP.size, CROP.size)), distance, to_camera)
+    rays = (to_camera / np.array([distance_mm, distance_mm, 1], np.float32) @ _PIXELS).T
+    columns, rows = np.array(frame.intrinsics.project(rays), np.float32).reshape(2, CROP.size, CROP.size)
+    (left, right), (top, bottom) = (_span(axis) for axis in (columns, rows))
+    if not (window := frame.depth[top:bottom, left:right]).size:
+        return np.full(columns.shape, CROP.depth_mm, np.float32)
+    z_mm, columns, rows = millimetres(window, frame.unit_mm), columns - left, rows - top
+    smooth, nearest = (cv2.remap(z_mm, columns, rows, mode) for mode in (cv2.INTER_LINEAR, cv2.INTER_NEAREST))
+    np.copyto(smooth, nearest, where=np.abs(smooth - nearest) >= CROP.max_blend_mm)
+    relief_mm = smooth / rays[:, 2].reshape(smooth.shape) - distance_mm
+    relief_mm[(nearest == 0) | (relief_mm > CROP.depth_mm)] = CROP.depth_mm
+    return relief_mm
 
 
-@cache
-def pixel_places_mm(device: torch.device) -> Tensor:
-    """(128, 128, 2): where each pixel's ray crosses the plane through the centre."""
-    with torch.inference_mode(False):
-        axis = (torch.arange(CROP.size, device=device) - (CROP.size - 1) / 2) * CROP.pixel_mm
-        return torch.stack(torch.meshgrid(axis, axis, indexing="xy"), dim=-1)
+def _span(places_px: np.ndarray) -> tuple[int, int]:
+    """The pixels along one axis that sampling at these places reads."""
+    return int(max(places_px.min(), 0)), int(max(min(places_px.max() + 2, 2**15), 0))

@@ -1,4 +1,4 @@
-"""One fit read on the CPU: its mesh and pose, what it saw of the skin, and what kept it from seeing more."""
+"""What one fit says: its mesh and pose, what it saw of the skin, and what kept it from seeing more."""
 
 import math
 from functools import cached_property
@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from recognition.deep.quality import QualitySettings
-from recognition.deep.reconstruction import Fits
+from recognition.deep.reconstruction import Fit
 from recognition.face import Cover, HeadPose, Reconstruction, Status, box_around
-from recognition.morphable.face_model import FaceModel
+from recognition.morphable.face_arrays import FaceArrays
 from recognition.morphable.sites import Sites
 from recognition.scoring.observations import surface_embedding
 from sensors.frame import DepthFrame
@@ -23,32 +23,20 @@ _CHIN_STEPS_MM, _CHIN_DEPTH_MM = np.arange(3, 34, 3)[:, None] * np.array([0, -1,
 
 class Measurement:
     def __init__(
-        self,
-        frame: DepthFrame,
-        fits: Fits,
-        row: int,
-        model: FaceModel,
-        sites: Sites,
-        settings: QualitySettings,
+        self, frame: DepthFrame, fit: Fit, model: FaceArrays, sites: Sites, settings: QualitySettings
     ) -> None:
-        """`fits` are on the CPU."""
-        self.frame, self._sites, self._settings = frame, sites, settings
-        fit = fits[row]
-        shape, expression = np.split(fit.coefficients.numpy().copy(), [model.shape_modes])
-        arrays = (
-            part.numpy().copy()
-            for part in (fit.rotation, fit.translation_mm, fit.vertices_mm, fit.neutral_mm)
-        )
-        rotation, translation_mm, vertices_mm, neutral_mm = arrays
+        self.frame, self.fit, self._sites, self._settings = frame, fit, sites, settings
+        coefficients, rotation, translation_mm = vars(fit.parameters).values()
+        shape, expression = coefficients[: model.shape_modes], coefficients[model.shape_modes :]
         self.mesh = Reconstruction(
-            shape, expression, rotation, translation_mm, vertices_mm, neutral_mm, model.triangles
+            shape, expression, rotation, translation_mm, fit.vertices_mm.T, fit.neutral_mm.T, model.triangles
         )
-        self.points_mm = (rotation @ vertices_mm.T + translation_mm[:, None]).T
+        self.points_mm = (rotation @ fit.vertices_mm + translation_mm[:, None]).T
         """(V, 3) in camera axes."""
         self.pose = HeadPose(*head_angles_deg(self.points_mm[0], rotation))
 
-        gaps_mm, self._residuals_mm, self._visible, self._measured, skin = fit.comparison.numpy()
-        self._heights_mm, self._skin = fit.heights_mm.numpy(), self._visible * skin
+        gaps_mm, self._residuals_mm, self._visible, self._measured, skin = fit.comparison
+        self._skin = self._visible * skin
         sizes_mm = np.abs(self._residuals_mm)
         on_skin = sizes_mm[self._skin > 0.5]
         median_mm = float(np.median(on_skin)) if on_skin.size else math.inf
@@ -59,7 +47,7 @@ class Measurement:
         self._weights = self._skin / np.square(1 + np.square(sizes_mm / (2 * tolerance_mm)))
 
         explained = (self._visible * self._measured) @ (matched | (gaps_mm > 0)) / max(self._visible.sum(), 1)
-        probability, rms_mm = float(fit.probability), median_mm / 0.6745
+        probability, rms_mm = float(fit.beliefs.probability), median_mm / 0.6745
         self.is_face = bool(
             probability >= settings.min_face_probability
             and explained >= settings.min_explained
@@ -81,7 +69,7 @@ class Measurement:
     def embedding(self) -> np.ndarray:
         nose_mm, angles_deg = self.points_mm[0], (self.pose.yaw_deg, self.pose.pitch_deg)
         pixel_mm = float(nose_mm[2] / self.frame.intrinsics.fx)
-        surface = self._heights_mm, self._residuals_mm, self._weights
+        surface = self.fit.heights_mm, self._residuals_mm, self._weights
         return surface_embedding(self._sites, *surface, self.mesh.expression, pixel_mm, nose_mm, angles_deg)
 
     @cached_property

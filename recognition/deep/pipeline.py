@@ -1,23 +1,22 @@
-"""The deep method as a Recognizer: it hands frames to the stages, and makes Faces of their fits."""
+"""The deep method as a Recognizer: it hands frames to the Reconstructor, and makes Faces of the fits."""
 
 import logging
 import math
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+import cv2
 import numpy as np
-import torch
-from torch import Tensor
 
-from recognition.deep.crop import CROP
 from recognition.deep.measurement import Measurement
+from recognition.deep.reconstruction import Fit, Reconstructor, crop_centre_mm
+from recognition.deep.runtimes.choice import open_runtime
 from recognition.deep.settings import DEEP, DeepSettings
-from recognition.deep.stages import NormalizedFits, Stages
-from recognition.device import device_name, pick_device
 from recognition.face import Face, Reconstruction
 from recognition.models.bundle import SHIPPED, ModelBundle
-from recognition.models.parts import EMBEDDING_PARTS, Part
-from recognition.recognizer import MAX_FACES, Sufficiency
+from recognition.models.parts import EMBEDDING_PARTS, STAGES, Part
+from recognition.morphable.face_arrays import FaceArrays
+from recognition.recognizer import DEFAULT_STRANGER_RATE, MAX_FACES, Sufficiency
 from recognition.scoring.files import load_scorer
 from recognition.scoring.matcher import PldaMatcher
 from recognition.scoring.pooling import pooled
@@ -28,7 +27,7 @@ from sensors.frame import DepthFrame
 from sensors.geometry.pose import FACING_CAMERA
 
 # Raise this when a change to the code makes new embeddings unlike stored ones. New weights need no such step.
-CODE_REVISION = 3
+CODE_REVISION = 4
 
 Outcome = TypeVar("Outcome")
 _log = logging.getLogger(__name__)
@@ -47,19 +46,26 @@ class DeepRecognizer:
         settings: DeepSettings = DEEP,
     ) -> None:
         """`scorer` takes the place of the bundle's, and must have the same error model."""
-        self.bundle, self.settings, self.device = bundle, settings, pick_device(device)
+        self.bundle, self.settings, self.model = bundle, settings, FaceArrays.load(bundle)
         self.change_score = settings.tracking.change_similarity
         self.earlier_frames = settings.tracking.earlier_frames
         self.pooling_stride = settings.tracking.pooling_stride
-        self._falling_back(self._load)
+        self.version = f"deep-{CODE_REVISION}-{bundle.fingerprint(*EMBEDDING_PARTS)}"
+        # Whichever device it begins on, it may come to need either form of the networks.
+        for part in (Part.DETECTOR, *STAGES):
+            bundle.path(part)
+        try:
+            self._load(device)
+        except RuntimeError as error:
+            self._leave_the_gpu(error)
         self.scorer = scorer or load_scorer(bundle)
-        model, sites = self.stages.model, self.scorer.sites
+        sites = self.scorer.sites
         if (len(sites.site_of_vertex), sites.expression_basis.shape[2]) != (
-            len(model.mean_mm),
-            model.expression_modes,
+            self.model.mean_mm.shape[1],
+            self.model.expression_modes,
         ):
             raise bundle.misfit(Part.ERROR_MODEL, "is for a 3DMM of other dimensions")
-        self.version = f"deep-{CODE_REVISION}-{bundle.fingerprint(*EMBEDDING_PARTS)}"
+        self._same_score = self.scorer.thresholds.score(1, DEFAULT_STRANGER_RATE, looks=1)
 
     @one_thread()
     def analyze(self, frame: DepthFrame, previous: Sequence[Face] = (), search: bool = True) -> list[Face]:
@@ -82,106 +88,118 @@ class DeepRecognizer:
     @one_thread()
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
         shape = pooled(faces, [face.reconstruction.shape for face in faces]).astype(np.float32)
-        vertices, normalized = self._falling_back(
-            lambda: [part[0].cpu().numpy() for part in self.stages.normalize(self._upload([shape]))]
-        )
-        model = self.stages.model
-        neutral = np.zeros(model.expression_modes, np.float32)
-        mesh = Reconstruction(shape, neutral, FACING_CAMERA, np.zeros(3), vertices, vertices, model.triangles)
-        return mesh, normalized
+        (neutral_mm,) = self.model.neutral_mm(shape[None])
+        ((normalized_mm, _),) = self._falling_back(lambda: self._normalized([neutral_mm]))
+        expression, vertices_mm = np.zeros(self.model.expression_modes, np.float32), neutral_mm.T
+        posed = FACING_CAMERA, np.zeros(3), vertices_mm, vertices_mm, self.model.triangles
+        return Reconstruction(shape, expression, *posed), normalized_mm
 
-    def _load(self) -> None:
-        self.stages, self.device_name = (
-            Stages(self.bundle, self.settings, self.device),
-            device_name(self.device),
-        )
+    def _load(self, device: str) -> None:
+        self.reconstructor = Reconstructor(open_runtime(device, self.bundle), self.model, self.settings)
+        self.device_name = self.reconstructor.runtime.name
 
     def _falling_back(self, work: Callable[[], Outcome]) -> Outcome:
-        """Running out of memory, a lost device and a missing operator are all RuntimeErrors in torch."""
+        on_cpu = self.device_name == "CPU"
         try:
             return work()
         except RuntimeError as error:
-            if self.device.type == "cpu":
+            if on_cpu:
                 raise
-            _log.warning("The GPU failed, so the CPU takes over: %s", one_line(error).partition(". ")[0])
-        self.device = torch.device("cpu")
-        self._load()
+            self._leave_the_gpu(error)
         return work()
 
-    @torch.inference_mode()
+    def _leave_the_gpu(self, error: RuntimeError) -> None:
+        """Running out of memory, a lost device and a missing operator are all RuntimeErrors in torch."""
+        _log.warning("The GPU failed, so the CPU takes over: %s", one_line(error).partition(". ")[0])
+        self._load("cpu")
+
     def _analyze(self, frame: DepthFrame, previous: Sequence[Face], search: bool) -> list[Face]:
-        z_mm, intrinsics = torch.from_numpy(frame.millimetres()).to(self.device), frame.intrinsics
-        faces: list[Face] = []
-        if previous:
-            meshes = [face.reconstruction for face in previous]
-            fits = self.stages.follow(
-                z_mm,
-                intrinsics,
-                self._upload([_centre_mm(face) for face in previous]),
-                self._upload([face.guessed_shape for face in previous]),
-                self._upload([face.skin_logits for face in previous]),
-                self._upload([np.concatenate([mesh.shape, mesh.expression]) for mesh in meshes]),
-                self._upload([mesh.rotation for mesh in meshes]),
-                self._upload([mesh.translation_mm for mesh in meshes]),
-                search,
-            )
-            faces = self._distinct(self._faces(frame, fits, followed=True))
+        faces = self._settled(frame, previous)
+        if places := [at for at in range(len(previous)) if all(face.continues != at for face in faces)]:
+            others = [previous[place] for place in places]
+            recheck = search or any(face.keyframe for face in others)
+            faces += self._faces(frame, self.reconstructor.follow(frame, others, recheck), places)
+            faces.sort(key=lambda face: face.continues or 0)
+        faces = self._distinct(faces)
         if search or len(faces) < len(previous):
-            taken_mm = self._upload([_centre_mm(face) for face in faces]).view(-1, 3)
-            faces = self._distinct(faces + self._faces(frame, self.stages.search(z_mm, intrinsics, taken_mm)))
+            fits = self.reconstructor.search(frame, [crop_centre_mm(face) for face in faces])
+            faces = self._distinct(faces + self._faces(frame, fits))
         return sorted(faces, key=lambda face: face.nose_mm[2])[:MAX_FACES]
+
+    def _settled(self, frame: DepthFrame, previous: Sequence[Face]) -> list[Face]:
+        """The settled faces whose surface is clearly the same, each with a new pose and expression."""
+        places = [
+            place
+            for place, face in enumerate(previous)
+            if face.settled and self._information_of(face.keyframe or face) > self._same_score
+        ]
+        faces = []
+        for fit in self.reconstructor.follow_motion(frame, [previous[at] for at in places]) if places else ():
+            place, seen = places[fit.place], self._measured(frame, fit)
+            keyframe = previous[place].keyframe or previous[place]
+            if (
+                seen.is_face
+                and (seen.problem(), seen.cover) == (keyframe.problem, keyframe.cover)
+                and self.scorer.continuity(seen.embedding, keyframe.embedding) >= self._same_score
+            ):
+                features = keyframe.embedding[len(seen.embedding) :]
+                faces.append(self._face(seen, keyframe.normalized_mm, features, place, keyframe))
+        return faces
 
     def _distinct(self, faces: list[Face]) -> list[Face]:
         """Where two fits have settled on one head, the first is kept."""
-        kept: list[Face] = []
-        for face in faces:
-            distances_mm = (math.dist(_centre_mm(face), _centre_mm(other)) for other in kept)
-            if all(distance > self.settings.detection.same_face_mm for distance in distances_mm):
-                kept.append(face)
-        return kept
+        kept: list[tuple[Face, np.ndarray]] = []
+        for face, centre_mm in zip(faces, map(crop_centre_mm, faces), strict=True):
+            if all(math.dist(centre_mm, other) > self.settings.detection.same_face_mm for _, other in kept):
+                kept.append((face, centre_mm))
+        return [face for face, _ in kept]
 
-    def _upload(self, rows: Sequence[np.ndarray]) -> Tensor:
-        return torch.from_numpy(np.array(rows, np.float32)).to(self.device)
+    def _information_of(self, face: Face) -> float:
+        return self.scorer.evidence([face.embedding]).information
 
-    def _faces(self, frame: DepthFrame, fits: NormalizedFits | None, followed: bool = False) -> list[Face]:
-        if fits is None:
+    def _measured(self, frame: DepthFrame, fit: Fit) -> Measurement:
+        return Measurement(frame, fit, self.model, self.scorer.sites, self.settings.quality)
+
+    def _normalized(self, neutrals_mm: Sequence[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
+        """The PEN image of each neutral face (3, V), and NetF's features of it."""
+        return [*zip(*self.reconstructor.runtime.run(Part.NORMALIZE, np.array(neutrals_mm)), strict=True)]
+
+    def _faces(self, frame: DepthFrame, fits: list[Fit], places: Sequence[int] = ()) -> list[Face]:
+        """`places` are the indices of the previous faces that were followed, if any were."""
+        if not (measured := [seen for fit in fits if (seen := self._measured(frame, fit)).is_face]):
             return []
-        fits = NormalizedFits(*(column.cpu() for column in vars(fits).values()))
-        faces = []
-        for row, place in enumerate(fits.place.tolist()):
-            measurement = Measurement(
-                frame, fits, row, self.stages.model, self.scorer.sites, self.settings.quality
-            )
-            if measurement.is_face:
-                faces.append(self._face(measurement, fits[row], place if followed else None))
-        return faces
+        normalized = self._normalized([seen.fit.neutral_mm for seen in measured])
+        return [
+            self._face(seen, *pen, places[seen.fit.place] if places else None)
+            for seen, pen in zip(measured, normalized, strict=True)
+        ]
 
-    def _face(self, measurement: Measurement, fit: NormalizedFits, continues: int | None) -> Face:
-        features, points = fit.features.numpy(), measurement.points_mm
-        embedding = np.concatenate([measurement.embedding, features])
-        information = self.scorer.evidence([embedding]).information
-        intrinsics = measurement.frame.intrinsics
-        # The arrays are copied so that a kept face does not hold on to its whole batch.
+    def _face(
+        self,
+        seen: Measurement,
+        normalized_mm: np.ndarray,
+        features: np.ndarray,
+        continues: int | None,
+        keyframe: Face | None = None,
+    ) -> Face:
+        embedding, nose_mm = np.concatenate([seen.embedding, features]), seen.points_mm[0]
+        information = self.scorer.evidence([keyframe.embedding if keyframe else embedding]).information
         return Face(
-            box=measurement.box,
-            nose_px=tuple(np.array(intrinsics.project(points[0])).tolist()),
-            nose_mm=tuple(points[0].tolist()),
-            pose=measurement.pose,
-            problem=measurement.problem(information),
+            box=seen.box,
+            nose_px=tuple(np.array(seen.frame.intrinsics.project(nose_mm)).tolist()),
+            nose_mm=tuple(nose_mm.tolist()),
+            pose=seen.pose,
+            problem=seen.problem(information),
             quality=1 - math.exp(-information / self.settings.quality.good_information),
             embedding=embedding,
             signature=features / np.linalg.norm(features),
-            hha=fit.hha.numpy().copy(),
-            normalized_mm=fit.normalized_mm.numpy().copy(),
-            reconstruction=measurement.mesh,
-            limit=measurement.limit,
-            cover=measurement.cover,
-            guessed_shape=fit.guessed_shape.numpy().copy(),
-            skin_logits=fit.skin_logits.numpy().copy(),
+            hha=cv2.merge([*seen.fit.hha]),
+            normalized_mm=normalized_mm,
+            reconstruction=seen.mesh,
+            limit=seen.limit,
+            cover=seen.cover,
+            guessed_shape=seen.fit.beliefs.shape,
+            skin=seen.fit.beliefs.skin,
             continues=continues,
+            keyframe=keyframe,
         )
-
-
-def _centre_mm(face: Face) -> np.ndarray:
-    anchor = face.nose_mm + face.reconstruction.rotation @ CROP.anchor_mm
-    return anchor * (1 - CROP.anchor_depth_mm / np.linalg.norm(anchor))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from recognition.deep.networks.detector import DETECTION, DetectorSettings
+from recognition.deep.detection import DETECTION, DetectorSettings
 from recognition.deep.quality import QualitySettings
 
 
@@ -10,12 +10,11 @@ from recognition.deep.quality import QualitySettings
 class Step:
     """One Gauss-Newton step."""
 
-    vertices: int
-    """It uses at most this many of the 3DMM's."""
     tolerance_mm: float
     """The scale of the robust weight. Much larger residuals are taken for hair, hands or glasses."""
-    reuses_hessian: bool = False
-    """Rescale the last step's Hessian, which saves a third of the step's work."""
+    vertices: int | None = None
+    """It uses the first so many of the 3DMM's. With None it uses them all, and rescales the last step's
+    Hessian, which sets only the rate of convergence and not the solution."""
 
 
 @dataclass(frozen=True)
@@ -29,20 +28,29 @@ class SkinOval:
 
 
 @dataclass(frozen=True)
+class ResidualSettings:
+    """The stages hold these, so a change takes a new export."""
+
+    max_gap_tolerances: float = 12
+    """Beyond this many tolerances along the line of sight, the surface is some other object."""
+    facing_ramp: tuple[float, float] = (0.2, 0.6)
+    """Sensors are unreliable on steep skin. A vertex's weight rises between these cosines of its tilt."""
+    skin_ramp: tuple[float, float] = (0.5, 0.9)
+    """A pixel's weight rises between these probabilities of being skin."""
+    met_mm: float = 3.0
+    """Skin within this gap still lies on the surface."""
+
+
+@dataclass(frozen=True)
 class FittingSettings:
-    cold_steps: tuple[Step, ...] = (
-        Step(500, 7.0),
-        Step(750, 4.0),
-        Step(3000, 3.0),
-        Step(3000, 3.0, reuses_hessian=True),
-    )
+    cold_steps: tuple[Step, ...] = (Step(7.0, 500), Step(4.0, 750), Step(3.0), Step(3.0))
     """From NetN's estimate."""
-    warm_steps: tuple[Step, ...] = (Step(750, 4.0), Step(3000, 3.0, reuses_hessian=True))
-    """From the last frame's fit."""
-    catch_up_steps: tuple[Step, ...] = (Step(750, 4.0),)
+    motion_steps: tuple[Step, ...] = (Step(3.0, 750),)
+    """From the last frame's fit, on the pose and expression alone."""
+    warm_steps: tuple[Step, ...] = (Step(4.0, 750), Step(3.0))
+    """From there."""
+    catch_up_steps: tuple[Step, ...] = (Step(4.0, 750),)
     """Ahead of the warm steps, for a tracked face that has moved."""
-    rigid_step: Step = Step(250, 3.0)
-    """On the pose alone. It is enough to tell whether a fit still lies on the surface."""
 
     measurements: int = 3000
     """A whole face counts as this many independent measurements, however many vertices a step uses."""
@@ -51,12 +59,6 @@ class FittingSettings:
     usual_residual_share: float = 0.3
     """An RMS residual above this share of the tolerance means a noisier sensor: noise and tolerance grow."""
     max_noise_scale: float = 3.0
-    max_gap_tolerances: float = 12
-    """Beyond this many tolerances along the line of sight, the surface is some other object."""
-    facing_ramp: tuple[float, float] = (0.2, 0.6)
-    """Sensors are unreliable on steep skin. A vertex's weight rises between these cosines of its tilt."""
-    skin_ramp: tuple[float, float] = (0.5, 0.9)
-    """A pixel's weight rises between these probabilities of being skin."""
     hairless: SkinOval = SkinOval()
 
     expression_sigma: float = 0.3
@@ -66,7 +68,6 @@ class FittingSettings:
     """On each expression weight. It keeps unused ones at exactly 0."""
     pose_precision: tuple[float, ...] = (1e3, 1e3, 1e3, 0.5, 0.5, 0.5)
     """Per square radian and square millimetre. It holds the pose where nothing is matched."""
-    hessian_vertices: int = 750
     damping: float = 1.5
     """A factor on the prior in the Hessian, so that steps from a sampled Hessian do not overshoot."""
 
@@ -93,7 +94,7 @@ class TrackingSettings:
     """Most strangers' signatures have a smaller cosine, and few pairs of one person's do."""
 
 
-FITTING = FittingSettings()
+RESIDUALS, FITTING = ResidualSettings(), FittingSettings()
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,12 @@ class Part(StrEnum):
     DETECTOR = "detector.safetensors"
     NET_N = "net_n.safetensors"
     NET_F = "net_f.safetensors"
+    DETECT = "detect.onnx"
+    REGRESS = "regress.onnx"
+    NORMAL_EQUATIONS = "normal_equations.onnx"
+    GRADIENT = "gradient.onnx"
+    COMPARE = "compare.onnx"
+    NORMALIZE = "normalize.onnx"
     ERROR_MODEL = "error_model.npz"
     PLDA = "plda.npz"
     CLASSICAL = "classical.npz"
@@ -18,9 +24,18 @@ class Part(StrEnum):
 EMBEDDING_PARTS = (Part.FACE_MODEL, Part.NET_N, Part.NET_F, Part.ERROR_MODEL)
 """These decide the deep method's embedding of a face."""
 
+STAGES = tuple(part for part in Part if part.endswith(".onnx"))
+"""The deep method's stages, as exported for the CPU."""
+
 FITTED_TO: dict[str, tuple[Part, ...]] = {
     Part.NET_N: (Part.FACE_MODEL,),
     Part.NET_F: (Part.FACE_MODEL,),
+    Part.DETECT: (Part.DETECTOR,),
+    Part.REGRESS: (Part.NET_N,),
+    Part.NORMAL_EQUATIONS: (Part.FACE_MODEL,),
+    Part.GRADIENT: (Part.FACE_MODEL,),
+    Part.COMPARE: (Part.FACE_MODEL,),
+    Part.NORMALIZE: (Part.FACE_MODEL, Part.NET_F),
     Part.ERROR_MODEL: (Part.FACE_MODEL, Part.NET_N),
     Part.PLDA: (Part.ERROR_MODEL,),
     Part.CLASSICAL_CLASSIFIER: (Part.CLASSICAL,),

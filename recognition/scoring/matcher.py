@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from scipy.linalg import blas, lapack
 
 from recognition.face import Face
 from recognition.recognizer import MAX_FACES, VISIT_LOOKS
@@ -72,7 +73,9 @@ class PldaMatcher:
             self._mean, np.array(covariances) + settings.change_odds * plda.change_covariance
         )
         self._typical_gains = self._typical.precision @ np.array([np.eye(len(gain)), gain])
-        self._typical_quadratic = self._typical_gains[0] - gain.T @ self._typical_gains[1]
+        own, other = self._typical_gains
+        self._typical_quadratic = (own - gain.T @ other).astype(np.float32)
+        self._typical_linear = (self._mean @ (own - other)).astype(np.float32)
         self._typical_integrals = self._typical.log_integral()
         self._offsets = estimates - self._mean.astype(np.float32)
 
@@ -143,10 +146,13 @@ class PldaMatcher:
     def _approximate_scores(self, probe: Evidence) -> np.ndarray:
         """With one covariance for everyone, the score is a quadratic form in a person's estimate."""
         joint = self._typical * probe.likelihood
-        means, covariances = joint.moments()
-        gains = self._typical_gains
-        quadratic, linear = gains.mT @ covariances @ gains, ((means - self._mean)[:, None] @ gains)[:, 0]
-        constant = joint.log_integral() - self._typical_integrals
-        form = (quadratic[0] - quadratic[1] - self._typical_quadratic) / 2
-        pulled = self._offsets @ form.astype(np.float32) + (linear[0] - linear[1]).astype(np.float32)
-        return np.einsum("nd,nd->n", pulled, self._offsets) + (constant[0] - constant[1])
+        # For "this person" and for "someone else": the Gram matrix of the whitened gains and shift.
+        columns = np.concatenate([self._typical_gains, joint.shift[..., None]], axis=2, dtype=np.float32)
+        lowers = [lapack.spotrf(precision, lower=True)[0] for precision in joint.precision]
+        own, other = (blas.strsm(1, *system, lower=True) for system in zip(lowers, columns, strict=True))
+        gram = own.T @ own - other.T @ other
+        log_roots = [np.log(lower.diagonal()).sum() for lower in lowers] + self._typical_integrals
+        pulled = self._offsets @ ((gram[:-1, :-1] - self._typical_quadratic) / 2)
+        pulled += gram[-1, :-1] - self._typical_linear
+        constant = float(gram[-1, -1] / 2 - log_roots[0] + log_roots[1])
+        return np.einsum("nd,nd->n", pulled, self._offsets) + constant

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import blas, cholesky
 
 from recognition.morphable.sites import Sites
+from recognition.recognizer import MAX_FACES
 from recognition.scoring import error_model
 from recognition.scoring.error_model import MOTION_LENGTHS, MOTION_UNIT_MM, WHITE_KINDS, ErrorModel
 from recognition.scoring.observations import Observations
@@ -17,6 +18,8 @@ from recognition.scoring.thresholds import Thresholds
 
 # The newest frame and the pool of each of several faces, over two frames.
 _CACHED_POOLS = 24
+# A frame that hides more of the inner face than this, of what a keyframe showed, cannot be held against it.
+_MAX_LOST_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +89,10 @@ class Scorer:
         typical = Gaussian(np.linalg.inv(plda.typical_covariance) - np.eye(size), np.zeros(size))
         self._own_or_not, self._log_integrals = self._predictive(typical)
         self._expecting = lru_cache(_CACHED_POOLS)(lambda evidence: self._predictive(evidence.likelihood))
-        self._cached = lru_cache(_CACHED_POOLS)(self._from_bytes)
+        self._factored = lru_cache(MAX_FACES)(self._from_bytes)
+        self._cached = lru_cache(_CACHED_POOLS)(lambda raw, count: self._factored(raw, count)[0])
+        self._changes = lru_cache(2 * MAX_FACES)(self._change_model)
+        self._columns = np.asfortranarray(np.column_stack([plda.loadings_mm, plda.mean_mm]), np.float32)
 
     def evidence(self, embeddings: Sequence[np.ndarray]) -> Evidence:
         """As `measure`. Tracking asks about the same frames several times, so the last few are kept."""
@@ -94,17 +100,23 @@ class Scorer:
 
     def measure(self, embeddings: np.ndarray) -> Evidence:
         """Of the frames or views (N, D) of one face."""
-        pool, covariance = self._surface(embeddings)
-        offsets_mm = (pool.heights_mm - self.plda.mean_mm) * (pool.weights >= error_model.MIN_WEIGHT)
-        lower = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
-        columns = np.column_stack([self.plda.loadings_mm, offsets_mm])
-        whitened = solve_triangular(lower, columns, lower=True, check_finite=False)
-        gram = (whitened.T @ whitened).astype(float)
-        gain = 1 / (1 + self.plda.shrinkage_per_mm2 * float(pool.noise_mm2))
-        precision, shift = gain**2 * gram[:-1, :-1], gain * gram[-1, :-1]
-        spread = (self._own_or_not * Gaussian(precision, np.zeros_like(shift))).log_integral()
-        own, other = spread - self._log_integrals
-        return Evidence(Gaussian(precision, shift), max(float(own - other), 0.0), gain)
+        return self._measure(embeddings)[0]
+
+    def continuity(self, embedding: np.ndarray, keyframe: np.ndarray) -> float:
+        """The log-likelihood ratio that a frame shows the face of a keyframe just before it.
+
+        It takes the keyframe's covariance for both, and so costs a small part of what `evidence` does.
+        """
+        sites = len(self.sites)
+        (heights_mm, weights), (key_mm, key_weights) = (
+            one[: 2 * sites].reshape(2, -1) for one in (embedding, keyframe)
+        )
+        seen, key_seen = weights >= error_model.MIN_WEIGHT, key_weights >= error_model.MIN_WEIGHT
+        if self.sites.inner_share @ (key_seen & ~seen) > _MAX_LOST_SHARE:
+            return -math.inf
+        projection, unchanged_score = self._changes(keyframe.tobytes())
+        change = projection @ ((heights_mm - key_mm) * (seen & key_seen))
+        return unchanged_score - float(change @ change)
 
     def sameness(self, one: Evidence, other: Evidence) -> float:
         """The log-likelihood ratio that two pieces of evidence are of one face."""
@@ -122,5 +134,33 @@ class Scorer:
         both = predictive(np.zeros(len(shared)), np.diag(1 - shared), shared, enrolled, np.array([1.0, 0.0]))
         return both, both.log_integral()
 
-    def _from_bytes(self, raw: bytes, count: int) -> Evidence:
-        return self.measure(np.frombuffer(raw, np.float32).reshape(count, -1))
+    def _measure(self, embeddings: np.ndarray) -> tuple[Evidence, np.ndarray, np.ndarray]:
+        """With the Cholesky factor of the heights' covariance, and the loadings as that whitens them."""
+        pool, covariance = self._surface(embeddings)
+        columns = self._columns.copy("F")
+        columns[:, -1] = (pool.heights_mm - self.plda.mean_mm) * (pool.weights >= error_model.MIN_WEIGHT)
+        lower = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+        whitened = blas.strsm(1, lower, columns, lower=True, overwrite_b=True)
+        gram = (whitened.T @ whitened).astype(float)
+        gain = 1 / (1 + self.plda.shrinkage_per_mm2 * float(pool.noise_mm2))
+        precision, shift = gain**2 * gram[:-1, :-1], gain * gram[-1, :-1]
+        spread = (self._own_or_not * Gaussian(precision, np.zeros_like(shift))).log_integral()
+        own, other = spread - self._log_integrals
+        return (
+            Evidence(Gaussian(precision, shift), max(float(own - other), 0.0), gain),
+            lower,
+            whitened[:, :-1],
+        )
+
+    def _change_model(self, keyframe: bytes) -> tuple[np.ndarray, float]:
+        """The matrix (D, P) whose product with a change of heights, squared, is taken off this best score."""
+        evidence, lower, whitened = self._factored(keyframe, 1)
+        own = np.sqrt(1 - self.plda.shared)
+        spread = np.linalg.cholesky(np.eye(len(own)) + own[:, None] * evidence.likelihood.precision * own)
+        latent = blas.strsm(evidence.gain / 2, spread, whitened * own, side=1, lower=True, trans_a=True)
+        return blas.strsm(1, lower, latent, lower=True, trans_a=True).T, float(
+            np.log(spread.diagonal()).sum()
+        )
+
+    def _from_bytes(self, raw: bytes, count: int) -> tuple[Evidence, np.ndarray, np.ndarray]:
+        return self._measure(np.frombuffer(raw, np.float32).reshape(count, -1))

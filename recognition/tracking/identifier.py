@@ -163,7 +163,8 @@ class Identifier:
     def _advance(self, frame: DepthFrame) -> None:
         self._held, self._won = self._won, {}
         for track in self._tracks:
-            if track.evidence in self._held:
+            track.named = track.evidence in self._held
+            if track.named:
                 track.looks = 0
         self._tracks = self._tracker.update(frame)
         if self._tracks:
@@ -172,7 +173,7 @@ class Identifier:
     def _is_contradicted(self, track: Track) -> bool:
         """On a noisy camera a swap can pass for noise, but the new face does not score like the old one."""
         held = self._held.get(track.evidence) if track.evidence else None
-        if held is None or track.face.problem is not None:
+        if held is None or track.face.problem is not None or track.face.keyframe:
             return False
         return self._index.refutes(track.face, held, self.stranger_rate)
 

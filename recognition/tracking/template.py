@@ -31,7 +31,8 @@ class TrackTemplate:
         """Those that are pooled, oldest first. In a long run the newest few may be yet to join."""
         self._distances: deque[float] = deque(maxlen=RECENT_FRAMES)
         self.mean = first.signature
-        self.frames = 1
+        self.frames = self._added = 1
+        """The first also counts those in which a settled face was only followed, which add no evidence."""
         self._admitted: Face | None = None
 
     @property
@@ -52,10 +53,10 @@ class TrackTemplate:
 
     def add(self, face: Face) -> None:
         self._distances.append(1 - cosine_similarity(face.signature, self.mean))
-        if self.frames >= RECENT_FRAMES and self.frames % EARLIER_STRIDE == 0:
+        if self._added >= RECENT_FRAMES and self._added % EARLIER_STRIDE == 0:
             self._earlier.append(self._recent[0])
         self._recent.append(face)
         self.mean = pooled(self._recent, [seen.signature for seen in self._recent])
-        self.frames += 1
-        if self.frames <= 2 * STEADY_FRAMES or self.frames % self._recognizer.pooling_stride == 0:
+        self.frames, self._added = self.frames + 1, self._added + 1
+        if self._added <= 2 * STEADY_FRAMES or self._added % self._recognizer.pooling_stride == 0:
             self.faces = [*self._earlier, *self._recent]

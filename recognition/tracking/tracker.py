@@ -14,6 +14,8 @@ from recognition.tracking.template import STEADY_FRAMES, TrackTemplate
 from sensors.frame import DepthFrame
 
 SEARCH_EVERY_FRAMES = 5
+# A face that holds a name is measured in full at least this often.
+KEYFRAME_EVERY_FRAMES = 10
 # Less than a head's width, and more than a nose moves between two frames.
 MAX_STEP_MM = 120
 # Bridges a short dropout. After longer without a usable frame, someone else may have taken the place.
@@ -40,12 +42,19 @@ class Track:
     """Frames since it was last seen."""
     step_mm: np.ndarray = field(default_factory=lambda: np.zeros(3))
     """How the nose moved between the last two frames."""
+    named: bool = False
+    """Whether it holds a name."""
+    since_keyframe: int = 0
+    """Frames in a row in which only its pose and expression were refitted."""
 
     def expected(self, steps: float) -> Face:
         """The constant-velocity prediction, from which the next fit converges sooner."""
         mesh, shift_mm = self.face.reconstruction, steps * self.step_mm
         moved = replace(mesh, translation_mm=mesh.translation_mm + shift_mm)
-        return replace(self.face, nose_mm=tuple(self.face.nose_mm + shift_mm), reconstruction=moved)
+        settled = self.named and self.since_keyframe + 1 < KEYFRAME_EVERY_FRAMES
+        return replace(
+            self.face, nose_mm=tuple(self.face.nose_mm + shift_mm), reconstruction=moved, settled=settled
+        )
 
 
 class Tracker:
@@ -115,12 +124,14 @@ class Tracker:
         return faces, followed
 
     def _breaks(self, track: Track, face: Face) -> bool:
+        if face.keyframe:
+            return False
         if face.problem is not None:
             return track.face.problem is None
         return self._is_another(track, face) or not (track.evidence is None or track.evidence.admits(face))
 
     def _is_another(self, track: Track, face: Face) -> bool:
-        if face.problem is not None or track.evidence is None:
+        if face.problem is not None or face.keyframe or track.evidence is None:
             return False
         return cosine_similarity(face.signature, track.evidence.mean) < self._recognizer.change_score
 
@@ -144,11 +155,16 @@ class Tracker:
     def _advance(self, track: Track, face: Face) -> Track:
         track.step_mm = np.subtract(face.nose_mm, track.face.nose_mm)
         track.face, track.absence = face, 0
-        track.streak += 1
+        track.streak, track.since_keyframe = (
+            track.streak + 1,
+            track.since_keyframe + 1 if face.keyframe else 0,
+        )
         if face.problem is not None:
             track.lapse += 1
             return track
-        if track.evidence is not None and track.lapse <= MAX_LAPSE_FRAMES and track.evidence.admits(face):
+        if track.evidence is not None and face.keyframe:
+            track.evidence.frames += 1
+        elif track.evidence is not None and track.lapse <= MAX_LAPSE_FRAMES and track.evidence.admits(face):
             track.evidence.add(face)
         else:
             track.evidence, track.streak = TrackTemplate(self._recognizer, face), 1

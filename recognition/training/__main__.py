@@ -11,6 +11,7 @@ from recognition.methods import DEVICES
 from recognition.models.bundle import SHIPPED
 from recognition.training.classical.model import train_classical
 from recognition.training.deep.detector import train_detector
+from recognition.training.deep.export import export_stages
 from recognition.training.deep.net_f import train_net_f
 from recognition.training.deep.net_n import train_net_n
 from recognition.training.face_model.build import build_face_model
@@ -24,6 +25,7 @@ STAGES: dict[str, Callable[[Recipe], None]] = {
     "detector": train_detector,
     "net-n": train_net_n,
     "net-f": train_net_f,
+    "export": export_stages,
     "scorer": train_error_model,
     "calibration": calibrate,
     "classical": train_classical,

@@ -10,6 +10,8 @@ from typing import Any, BinaryIO
 import torch
 from torch import Tensor
 
+from recognition.deep.reconstruction import Reconstructor
+from recognition.deep.runtimes.torch_runtime import TorchRuntime
 from recognition.models.bundle import ModelBundle
 from recognition.models.parts import Part
 from recognition.morphable.face_model import FaceModel
@@ -61,6 +63,10 @@ class Recipe:
     def cache(self) -> Path:
         """Samples and checkpoints of one imported 3DMM are kept apart from those of any other."""
         return self.work / self.bundle.fingerprint(Part.FACE_MODEL) if self.other_face_model else self.work
+
+    def reconstructor(self) -> Reconstructor:
+        """On the networks as they are now, whether or not they have been exported."""
+        return Reconstructor(TorchRuntime(self.bundle, self.device), self.face_model.arrays)
 
     def scaled(self, count: int) -> int:
         return max(round(count * self.budget), 4)

@@ -9,7 +9,7 @@ import torch
 
 from app import api
 from app.recognizers import load_for_own_process
-from recognition.deep.stages import Stages
+from recognition.deep.reconstruction import Reconstructor
 from recognition.methods import METHODS
 from recognition.threads import one_thread
 from tests.recognition.deep.test_devices import python
@@ -62,7 +62,7 @@ def test_neither_the_api_nor_the_command_line_imports_torch_until_it_is_needed()
 
 def test_a_frame_gets_one_thread_and_the_host_keeps_its_own(host_with_threads, monkeypatch):
     during = []
-    monkeypatch.setattr(Stages, "search", lambda *_: during.append(thread_counts()))
+    monkeypatch.setattr(Reconstructor, "search", lambda *_: during.append(thread_counts()) or [])
     api.load_recognizer(device="cpu").analyze(shot().frame)
     assert (during, thread_counts()) == ([{1}], {HOSTS_THREADS})
 

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 import trimesh
 
 from app.demo.cast import CAST, demo_gallery_path, demo_source
@@ -19,6 +18,7 @@ from recognition.gallery.gallery import Gallery
 from recognition.methods import METHODS, load_recognizer
 from sensors.recorder import Recorder
 from tests.command_line import depthface, identified
+from tests.recognition.deep.test_devices import lend_a_failing_gpu
 
 ROOT = Path(__file__).parents[2]
 KINECT = ("--intrinsics", 365)
@@ -144,8 +144,7 @@ def test_a_real_room_enrolls_nobody(shared_data):
 
 
 def test_a_gpu_that_fails_is_reported_and_the_cpu_carries_on(monkeypatch):
-    # The meta device fails as soon as a result is fetched from it.
-    monkeypatch.setattr(pipeline, "pick_device", lambda name: torch.device("meta"))
+    lend_a_failing_gpu(monkeypatch)
     monkeypatch.setitem(METHODS, "deep", pipeline.DeepRecognizer)
     film("visit.mkv", DEMO_A_S, frames=2)
     result = depthface("identify", "visit.mkv", "--json")

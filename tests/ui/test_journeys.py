@@ -4,7 +4,6 @@ from functools import cache
 
 import numpy as np
 import pytest
-import torch
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtTest import QTest
@@ -17,6 +16,7 @@ from recognition.methods import METHODS, load_recognizer
 from sensors.driver import SourceState
 from sensors.opening import open_source
 from sensors.simulated.visits import LOOK_ABOUT_S
+from tests.recognition.deep.test_devices import lend_a_failing_gpu
 from tests.scripted import frame_of
 from tests.sensors.samples import record
 from tests.ui.desk import changed_share, pixels
@@ -158,8 +158,7 @@ def test_the_3d_face_and_the_normalized_image_change_with_the_person(launch, ope
 
 
 def test_a_gpu_that_fails_is_reported_and_the_cpu_carries_on(launch, monkeypatch):
-    # The meta device fails as soon as a result is fetched from it.
-    monkeypatch.setattr(pipeline, "pick_device", lambda name: torch.device("meta"))
+    lend_a_failing_gpu(monkeypatch)
     monkeypatch.setitem(METHODS, "deep", pipeline.DeepRecognizer)
     desk = launch(filmed(FIRST_S)[0])
     desk.sees("Unknown")

@@ -1,30 +1,7 @@
 """Building blocks that the detector and NetN share."""
 
-from typing import cast
-
-import torch
 from torch import Tensor, nn
 from torch.nn.utils import fuse_conv_bn_eval
-
-
-def suits_onednn(tensor: Tensor) -> bool:
-    """On AMD's processors oneDNN is twice as fast as MKL, to which torch gives products and small maps."""
-    return tensor.is_cpu and torch.backends.mkldnn.is_available()
-
-
-class _Folded(nn.Module):
-    """A convolution with its batch norm merged in."""
-
-    def __init__(self, convolution: nn.Conv2d, norm: nn.BatchNorm2d) -> None:
-        super().__init__()
-        self.merged = fuse_conv_bn_eval(convolution, norm)
-
-    def forward(self, features: Tensor) -> Tensor:
-        if not suits_onednn(features):
-            return self.merged(features)
-        own = self.merged
-        padding = cast(tuple[int, int], own.padding)
-        return torch.mkldnn_convolution(features, own.weight, own.bias, padding, own.stride, own.dilation, 1)
 
 
 class Convolution(nn.Sequential):
@@ -50,5 +27,5 @@ def fold_batch_norms(network: nn.Module) -> None:
         if isinstance(layer, Convolution):
             convolution, norm, _ = layer
             assert isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d)
-            layer[0] = _Folded(convolution, norm)
+            layer[0] = fuse_conv_bn_eval(convolution, norm)
             del layer[1]

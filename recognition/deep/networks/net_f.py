@@ -15,8 +15,8 @@ class MaxFeatureMap(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         first, second = features.chunk(2, dim=1)
-        # Equal to torch.maximum, whose gradient is several times slower on a CPU.
-        return first + (second - first).relu()
+        # They are equal, but torch.maximum's gradient is several times slower on a CPU.
+        return first + (second - first).relu() if self.training else torch.maximum(first, second)
 
 
 class NetF(nn.Module):

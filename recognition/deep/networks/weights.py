@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from typing import TypeVar
 
-import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
@@ -24,4 +23,4 @@ def load_network(
         if not all(weight.sum().isfinite() for weight in network.state_dict().values()):
             raise ValueError("some weights are not finite")
     fold_batch_norms(network)
-    return network.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.requires_grad_(False)

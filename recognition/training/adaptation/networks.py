@@ -11,16 +11,17 @@ from torch import Tensor
 from torch.nn import functional
 
 from recognition.deep.crop import CROP, crop_faces
-from recognition.deep.hha import hha
 from recognition.deep.networks.net_f import NetF
-from recognition.deep.networks.net_n import TRANSLATION_UNIT_MM, NetN
+from recognition.deep.networks.net_n import NetN
 from recognition.deep.networks.weights import load_network
+from recognition.deep.parameters import TRANSLATION_UNIT_MM
+from recognition.deep.stages.hha import hha
 from recognition.face import Face
 from recognition.gallery.view import View
 from recognition.models.parts import Part
 from recognition.scoring.pooling import pooled
 from recognition.training.adaptation.people import MeasuredPerson
-from recognition.training.data.samples import RELIEF_STEPS_PER_MM
+from recognition.training.data.samples import stored_relief
 from recognition.training.deep.loop import Schedule, train
 from recognition.training.deep.net_f import contrastive_loss
 from recognition.training.deep.net_n import SCENE_KEYS, NetNTraining, fit_net_n
@@ -80,15 +81,16 @@ def _sample(
     fit = face.reconstruction
     anchor_mm = face.nose_mm + fit.rotation @ CROP.anchor_mm + rng.normal(0, _CROP_JITTER_MM, 3)
     centre_mm = anchor_mm * (1 - CROP.anchor_depth_mm / np.linalg.norm(anchor_mm))
-    crop = crop_faces(torch.from_numpy(view.head.millimetres()), view.head.intrinsics, centre_mm[None])
-    to_crop = crop.to_camera[0].numpy().T
+    crop = crop_faces(view.head, [centre_mm])
+    to_crop = crop.to_camera[0].T
     turn = Rotation.from_matrix(FACING_CAMERA @ to_crop @ fit.rotation).as_quat(True, scalar_first=True)
     shift = to_crop @ (fit.translation_mm - centre_mm) / TRANSLATION_UNIT_MM
-    skin_logits = teacher(hha(crop.relief_mm, crop.distance_mm))[1]
+    relief_mm, distance_mm = map(torch.from_numpy, (crop.relief_mm, crop.distance_mm))
+    skin_logits = teacher(hha(relief_mm, distance_mm))[1]
     skin = functional.interpolate(skin_logits[None], CROP.size)[0, 0] > 0
     return {
-        "relief": (crop.relief_mm[0].clamp_min(-999) * RELIEF_STEPS_PER_MM).round().short(),
-        "distance_mm": crop.distance_mm[0],
+        "relief": torch.from_numpy(stored_relief(crop)),
+        "distance_mm": distance_mm[0],
         "parameters": torch.from_numpy(np.r_[shape, fit.expression, turn, shift]),
         "is_face": torch.tensor(True),
         "skin": torch.from_numpy(np.packbits(skin.numpy(), axis=1)),

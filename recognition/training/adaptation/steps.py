@@ -17,6 +17,7 @@ from recognition.training.adaptation.outcome import Outcome, outcome_of
 from recognition.training.adaptation.people import MIN_FRAMES, MeasuredPerson
 from recognition.training.adaptation.scorer import adapt_scorer
 from recognition.training.adaptation.workspace import Workspace
+from recognition.training.deep.export import export_stages
 from recognition.training.recipe import Recipe
 from sensors.errors import DepthFaceError
 
@@ -81,8 +82,10 @@ def adapt(
         draft = workspace.draft(step, start)
         if step == NET_F:
             tune_net_f(recipe(draft), teachers(start, taught))
+            export_stages(recipe(draft), [Part.NORMALIZE])
         elif step == NET_N:
             tune_net_n(recipe(draft), teachers(start, taught))
+            export_stages(recipe(draft), [Part.REGRESS])
             _carry_over_scorer(draft)
         if step == SCORER or (step == NET_N and SCORER in kept):
             refit(draft, draft, taught)

@@ -3,12 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 from scipy.spatial.transform import Rotation
 
 from recognition.deep.crop import CROP, Crops, crop_faces
-from recognition.deep.networks.detector import DETECTION, surface_near
-from recognition.deep.networks.net_n import POSE_PARAMETERS, TRANSLATION_UNIT_MM
+from recognition.deep.detection import DETECTION, surface_near
+from recognition.deep.parameters import POSE_PARAMETERS, TRANSLATION_UNIT_MM
 from recognition.training.data.hardships import degraded, randomly_covered
 from recognition.training.data.populations import Population
 from recognition.training.data.scenes import (
@@ -51,29 +50,29 @@ def sight(scene: Scene, rng: np.random.Generator) -> Sighting | None:
     lens = Intrinsics.centred(1, 1, min(scene.sensor.lens.fx, anchor[2] / FINEST_PIXEL_MM))
     lens = window(lens, anchor, 140 * np.linalg.norm(anchor) / anchor[2])
     frame, skin = labelled_capture(scene, lens, rng)
-    z_mm = frame.millimetres()
+    depth = frame.depth
     if rng.random() < 0.2:
-        z_mm *= _inside_a_border(z_mm.shape, 0.27, rng)
+        depth = depth * _inside_a_border(depth.shape, 0.27, rng)
 
     off_centre = rng.normal(0, 0.08 if rng.random() < 0.3 else 0.01, 2) * lens.fx
     focal = lens.fx * rng.normal(1, 0.015)
     believed = replace(lens, fx=focal, fy=focal, cx=lens.cx - off_centre[0], cy=lens.cy - off_centre[1])
     column, row = lens.project(anchor)
     step = max(round(9 * lens.fx / anchor[2]), 1)
-    depth, pixel = torch.from_numpy(z_mm), np.array([column, row])
-    surface = surface_near(depth, torch.tensor(pixel[None]), max(anchor[2] - 220, 1), anchor[2] + 220, step)
-    if surface.isnan():
+    frame, pixel = replace(frame, depth=depth, intrinsics=believed), np.array([column, row])
+    surface = surface_near(frame.millimetres(), pixel, max(anchor[2] - 220, 1), anchor[2] + 220, step)
+    if surface is None:
         return None
-    centre = believed.rays(pixel) * surface.item()
-    crop = crop_faces(depth, believed, centre[None])
-    on_skin = crop_faces(depth * torch.from_numpy(skin), believed, centre[None]).relief_mm[0] < CROP.depth_mm
+    centre = believed.rays(pixel) * surface
+    crop = crop_faces(frame, [centre])
+    on_skin = crop_faces(replace(frame, depth=depth * skin), [centre]).relief_mm[0] < CROP.depth_mm
 
     warp = np.diag([lens.fx / focal, lens.fx / focal, 1])
     warp[:2, 2] = off_centre / focal
-    to_crop = crop.to_camera[0].numpy().T
+    to_crop = crop.to_camera[0].T
     # A face is wide and flat, so the best rigid match to its sheared copy follows x and y more than z.
     left, _, right = np.linalg.svd(warp @ scene.rotation * (1, 1, 0.2))
-    return Sighting(crop, on_skin.numpy(), to_crop @ left @ right, to_crop @ (warp @ scene.nose_mm - centre))
+    return Sighting(crop, on_skin, to_crop @ left @ right, to_crop @ (warp @ scene.nose_mm - centre))
 
 
 def draw_sample(populations: list[Population], rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -90,14 +89,18 @@ def draw_sample(populations: list[Population], rng: np.random.Generator) -> dict
         parameters = _parameters(sighting, scene, person, population, populations[0])
     return {
         "is_face": np.array(person is not None),
-        "relief": (sighting.crop.relief_mm[0].clamp_min(-999) * RELIEF_STEPS_PER_MM).round().short().numpy(),
+        "relief": stored_relief(sighting.crop),
         "skin": np.packbits(sighting.skin, axis=1),
-        "distance_mm": sighting.crop.distance_mm[0].numpy(),
+        "distance_mm": sighting.crop.distance_mm[0],
         "parameters": parameters.astype(np.float32),
         "patch": patch,
         "focal_px": np.array(focal_px, np.float32),
         "anchor_px": anchor_px.astype(np.float32),
     }
+
+
+def stored_relief(crop: Crops) -> np.ndarray:
+    return np.rint(np.maximum(crop.relief_mm[0], -999) * RELIEF_STEPS_PER_MM).astype(np.int16)
 
 
 def _random_scene(

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from recognition.deep.networks.detector import STRIDE, Detector
+from recognition.deep.detection import STRIDE
+from recognition.deep.networks.detector import Detector
 from recognition.models.parts import Part
 from recognition.training.data.samples import PATCH_SIZE
 from recognition.training.deep.loop import Schedule, train

@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import torch
 
 from recognition.deep.measurement import Measurement
 from recognition.deep.reconstruction import Reconstructor
-from recognition.deep.settings import DEEP
 from recognition.models.parts import Part
 from recognition.morphable.face_model import FaceModel
 from recognition.morphable.sites import Sites
@@ -65,7 +63,7 @@ class FittedPeople:
 def fitted_people(recipe: Recipe, settings: FitSettings = FitSettings()) -> FittedPeople:
     """Those of whom the reference frames and some of the enrollment are usable."""
     sites = make_sites(recipe.face_model, settings)
-    draw = partial(_fit_person, recipe.populations, Reconstructor(recipe.bundle, DEEP), sites, settings)
+    draw = partial(_fit_person, recipe.populations, recipe.reconstructor(), sites, settings)
     keys = ("embeddings", "shapes", "usable", "population", "calibration_errors")
     count = recipe.scaled(settings.people)
     # Fits that other networks made would be stale.
@@ -82,7 +80,7 @@ def make_sites(model: FaceModel, settings: FitSettings = FitSettings()) -> Sites
     from sklearn.cluster import KMeans
 
     places_mm = model.mean_mm.numpy()
-    normals = model.normals(model.mean_mm.T[None], len(places_mm))[0].T.numpy()
+    normals = model.mean_normals.T.numpy()
     points = np.hstack([places_mm, settings.normal_weight_mm * normals]).astype(float)
     count = min(settings.sites, len(points) // 4)
     labels = KMeans(count, init=points[:count], n_init=1).fit_predict(points)
@@ -123,11 +121,9 @@ def _fit_person(
     }
 
 
-@torch.inference_mode()
 def measure(frame: DepthFrame, reconstructor: Reconstructor, sites: Sites) -> Measurement | None:
     """The likeliest face in a frame, if it can be judged."""
-    fits = reconstructor.search(torch.from_numpy(frame.millimetres()), frame.intrinsics, torch.empty(0, 3))
-    if fits is None:
+    if not (fits := reconstructor.search(frame)):
         return None
-    seen = Measurement(frame, fits, 0, reconstructor.model, sites, reconstructor.settings.quality)
+    seen = Measurement(frame, fits[0], reconstructor.model, sites, reconstructor.settings.quality)
     return seen if seen.is_face and seen.problem() is None else None

@@ -8,8 +8,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from recognition.deep.networks.net_f import NetF
-from recognition.deep.normalization import Normalizer
+from recognition.deep.stages.normalization import Normalizer
 from recognition.models.parts import Part
+from recognition.morphable.face_model import FaceModel
 from recognition.training.deep.fits import ENROLLMENT, REFERENCE, STILLS, FittedPeople, fitted_people
 from recognition.training.deep.loop import Schedule, train
 from recognition.training.recipe import Recipe
@@ -49,11 +50,12 @@ def train_net_f(recipe: Recipe, settings: NetFTraining = NetFTraining()) -> None
     people, errors = separate(fits)
     mean = people.mean(0)
     lda = lda_projection(fits.cpu(), settings).to(recipe.device)
-    normalizer = Normalizer(recipe.face_model).to(recipe.device)
+    model = FaceModel(recipe.face_model.arrays).to(recipe.device)
+    normalizer = Normalizer(model.arrays).to(recipe.device)
 
     def pen_mm(shapes: Tensor) -> Tensor:
         with torch.autocast(recipe.device.type, enabled=False):
-            return normalizer(normalizer.model.vertices_mm(shapes))
+            return normalizer(model.vertices_mm(shapes).mT)
 
     def mixed(rows: Tensor, count: int, parts: int) -> Tensor:
         """Random mixtures of `parts` rows, with the covariance of the rows."""

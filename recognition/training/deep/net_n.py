@@ -11,9 +11,9 @@ from scipy.spatial import KDTree
 from torch import Tensor
 from torch.nn import functional
 
-from recognition.deep.crop import CROP, pixel_places_mm
-from recognition.deep.hha import hha
+from recognition.deep.crop import CROP, PIXEL_PLACES_MM
 from recognition.deep.networks.net_n import NetN
+from recognition.deep.stages.hha import hha
 from recognition.models.parts import Part
 from recognition.morphable.face_model import FaceModel
 from recognition.training.data.samples import RELIEF_STEPS_PER_MM
@@ -115,8 +115,7 @@ def mirror_matrix(model: FaceModel) -> Tensor:
 
 
 def _surface_modes(model: FaceModel, basis: Tensor) -> Tensor:
-    normals = model.normals(model.mean_mm.T[None], len(model.mean_mm))[0].T
-    return torch.from_numpy(surface_metric(basis.permute(2, 0, 1).numpy(), normals.numpy()))
+    return torch.from_numpy(surface_metric(basis.permute(2, 0, 1).numpy(), model.mean_normals.T.numpy()))
 
 
 def _weights(model: FaceModel, settings: NetNTraining) -> Tensor:
@@ -136,7 +135,7 @@ def _unpacked(bits: Tensor) -> Tensor:
 def _skin_loss(logits: Tensor, skin: Tensor, known: Tensor, focus_mm: float) -> Tensor:
     """Cross-entropy of logits (B, 64, 64) against labels (B, 128, 128), where a face was measured."""
     count, on_skin = (functional.avg_pool2d(image.float(), 2) for image in (known, skin * known))
-    places_mm = pixel_places_mm(logits.device)[::2, ::2]
+    places_mm = torch.from_numpy(PIXEL_PLACES_MM[:, ::2, ::2]).to(logits.device).permute(1, 2, 0)
     weight = count * (-places_mm.square().sum(-1) / (2 * focus_mm**2)).exp()
     share = on_skin / count.clamp_min(0.25)
     loss = functional.binary_cross_entropy_with_logits(logits, share, weight, reduction="sum")

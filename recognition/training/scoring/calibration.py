@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from recognition.deep.reconstruction import Reconstructor
-from recognition.deep.settings import DEEP
 from recognition.models.parts import Part
 from recognition.morphable.sites import Sites
 from recognition.scoring.error_model import ErrorModel
@@ -67,7 +66,7 @@ def real_people_of(recipe: Recipe, sites: Sites) -> list[np.ndarray]:
         raise DepthFaceError(
             f"{recipe.real_people} needs a subfolder for each of at least {MIN_REAL_PEOPLE} people"
         )
-    reconstructor = Reconstructor(recipe.bundle, DEEP)
+    reconstructor = recipe.reconstructor()
     return [_embeddings_in(folder, recipe.intrinsics, reconstructor, sites) for folder in folders]
 
 

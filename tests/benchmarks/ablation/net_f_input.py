@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from recognition.deep.crop import CROP, crop_faces, pixel_places_mm
+from recognition.deep.crop import CROP, PIXEL_PLACES_MM, crop_faces
 from recognition.deep.networks.net_f import NetF
 from recognition.methods import load_recognizer
 from recognition.morphable.pen import PEN
@@ -69,9 +69,8 @@ def _images(recognizer, frame):
     faces = recognizer.analyze(frame)
     if not faces:
         return None
-    z_mm = torch.from_numpy(frame.millimetres())
-    relief = crop_faces(z_mm, frame.intrinsics, np.array([faces[0].nose_mm])).relief_mm
-    on_face = pixel_places_mm(relief.device).square().sum(-1) + relief.square() < FACE_RADIUS_MM**2
+    relief = torch.from_numpy(crop_faces(frame, [np.array(faces[0].nose_mm)]).relief_mm)
+    on_face = torch.from_numpy(PIXEL_PLACES_MM).square().sum(0) + relief.square() < FACE_RADIUS_MM**2
     rim = round((CROP.size - PEN.width_mm / CROP.pixel_mm) / 2)
     layers = torch.stack([(PEN.floor_mm - relief) * on_face, on_face.float()], dim=1)[..., rim:-rim, rim:-rim]
     height, weight = functional.interpolate(layers, PEN.size, mode="bilinear")[0]

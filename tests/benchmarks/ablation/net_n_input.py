@@ -7,10 +7,11 @@ import numpy as np
 import torch
 
 from recognition.deep.crop import CROP, crop_faces
-from recognition.deep.hha import hha
-from recognition.deep.networks.net_n import NetN, decode
+from recognition.deep.networks.net_n import NetN
 from recognition.deep.networks.weights import load_network
-from recognition.deep.normalization import Normalizer
+from recognition.deep.parameters import decode
+from recognition.deep.stages.hha import hha
+from recognition.deep.stages.normalization import Normalizer
 from recognition.models.parts import Part
 from recognition.training.deep.net_n import NetNTraining, train_net_n
 from tests.benchmarks.ablation.comparison import compare, timed
@@ -50,8 +51,8 @@ def net_n_input(recipe, subjects):
 
 def _measure(model, networks, subjects):
     """NetN alone, on crops placed by the truth, so that neither detector nor refinement has a say."""
-    normalizer = Normalizer(model)
-    mean_face, mean_errors_mm = normalizer(model.mean_mm[None])[0].numpy(), []
+    normalizer = Normalizer(model.arrays)
+    mean_face, mean_errors_mm = normalizer(model.mean_mm.T[None])[0].numpy(), []
     errors = defaultdict(lambda: defaultdict(list))
     for subject in subjects:
         person = subject.dressed(subject.rng("truth"))
@@ -60,17 +61,15 @@ def _measure(model, networks, subjects):
             shot = subject.sit(KINECT.sensor, KINECT.distance_mm, condition, subject.index)
             anchor = shot.nose_mm + shot.rotation @ CROP.anchor_mm
             centre = anchor * (1 - CROP.anchor_depth_mm / np.linalg.norm(anchor))
-            crops = crop_faces(
-                torch.from_numpy(shot.frame.millimetres()), shot.frame.intrinsics, centre[None]
-            )
+            crops = crop_faces(shot.frame, [centre])
             for arm, network in networks.items():
-                guess = decode(network(ARMS[arm](crops.relief_mm, crops.distance_mm))[0], model.shape_modes)[
-                    0
-                ].in_camera(crops)
-                pen = normalizer(model.vertices_mm(guess.coefficients[:, : model.shape_modes]))[0].numpy()
+                images = ARMS[arm](*map(torch.from_numpy, (crops.relief_mm, crops.distance_mm)))
+                guess = decode(network(images)[0].numpy(), model.shape_modes)[0].in_camera(crops)
+                neutral_mm = model.arrays.neutral_mm(guess.coefficients[:, : model.shape_modes])
+                pen = normalizer(torch.from_numpy(neutral_mm))[0].numpy()
                 errors[f"{condition}, shape RMSE in mm"][arm].append(pen_error_mm(pen, person))
                 errors[f"{condition}, pose error in degrees"][arm].append(
-                    angle_deg(guess.rotation[0].numpy(), shot.rotation)
+                    angle_deg(guess.rotation[0], shot.rotation)
                 )
     for title, arms in errors.items():
         compare(title, [subject.name for subject in subjects], arms, decimals=3)

@@ -73,7 +73,7 @@ class _SharedAnalysis:
     def analyze(self, frame, previous=(), search=True):
         if frame is not self._frame:
             self._frame, self._faces = frame, {}
-        key = (tuple(face.nose_mm for face in previous), search)
+        key = (tuple((face.nose_mm, face.settled) for face in previous), search)
         if key not in self._faces:
             self._faces[key] = self._recognizer.analyze(frame, previous, search)
         return self._faces[key]

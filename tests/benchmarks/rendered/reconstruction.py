@@ -6,15 +6,14 @@ python -m tests.benchmarks.rendered.reconstruction
 from collections import defaultdict
 
 import numpy as np
-import torch
 import trimesh
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from recognition.deep.crop import crop_faces
-from recognition.deep.hha import hha
-from recognition.deep.networks.net_n import decode
+from recognition.deep.detection import candidates_mm
 from recognition.methods import load_recognizer
+from recognition.models.parts import Part
 from recognition.morphable.pen import PEN
 from sensors.simulated.bodies.people import Person
 from sensors.simulated.noise import SENSORS
@@ -56,21 +55,20 @@ def angle_deg(one, other):
     return float(np.degrees(Rotation.from_matrix(one.T @ other).magnitude()))
 
 
-@torch.inference_mode()
 def net_n_alone(recognizer, frame):
-    """The face's parameters, in camera axes, at the detector's best candidate, without refinement."""
-    z_mm = torch.from_numpy(frame.millimetres())
-    centres_mm, _ = recognizer.stages.reconstructor.detector.candidates_mm(z_mm, frame.intrinsics)
-    crops = crop_faces(z_mm, frame.intrinsics, centres_mm[:1])
-    return decode(
-        recognizer.stages.reconstructor.net_n(hha(crops.relief_mm, crops.distance_mm))[0],
-        recognizer.stages.model.shape_modes,
-    )[0].in_camera(crops)
+    """The rotation in camera axes and the shape, at the detector's best candidate, without refinement."""
+    crops = crop_faces(frame, candidates_mm(recognizer.reconstructor.runtime, frame)[:1])
+    guess, beliefs = recognizer.reconstructor.regress(crops)
+    return guess.in_camera(crops).rotation[0], beliefs.shape
+
+
+def pen_of(recognizer, shape):
+    return recognizer.reconstructor.runtime.run(Part.NORMALIZE, recognizer.model.neutral_mm(shape))[0][0]
 
 
 def errors(recognizer, heads, people, expressive):
     """Each figure for each person, on Azure Kinect at 0.7 m with yaw uniform to 60 degrees either way."""
-    mean_face = recognizer.stages.normalizer(recognizer.stages.model.mean_mm[None])[0].numpy()
+    mean_face = pen_of(recognizer, np.zeros((1, recognizer.model.shape_modes), np.float32))
     figures = defaultdict(list)
     for seed in range(FIRST_TEST_SEED, FIRST_TEST_SEED + people):
         person, rng = Person.random(heads, seed), np.random.default_rng([seed, expressive])
@@ -80,15 +78,11 @@ def errors(recognizer, heads, people, expressive):
         faces = recognizer.analyze(shot.frame)
         figures["found"].append(len(faces) == 1)
         if faces:
-            guess = net_n_alone(recognizer, shot.frame)
-            rotation = guess.rotation[0].numpy()
-            pen = recognizer.stages.normalize(guess.coefficients[:, : recognizer.stages.model.shape_modes])[
-                1
-            ][0].numpy()
+            rotation, shape = net_n_alone(recognizer, shot.frame)
             figures["pose, degrees"].append(angle_deg(faces[0].reconstruction.rotation, shot.rotation))
             figures["PEN, mm"].append(pen_error_mm(faces[0].normalized_mm, person))
             figures["NetN pose, degrees"].append(angle_deg(rotation, shot.rotation))
-            figures["NetN PEN, mm"].append(pen_error_mm(pen, person))
+            figures["NetN PEN, mm"].append(pen_error_mm(pen_of(recognizer, shape), person))
             figures["mean face, mm"].append(pen_error_mm(mean_face, person))
     return {name: np.array(values) for name, values in figures.items()}
 

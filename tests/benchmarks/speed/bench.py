@@ -35,9 +35,9 @@ class Bench:
     def gallery(self):
         return self.enrolled("people", ENROLLED)
 
-    def enrolled(self, file_name, count):
+    def enrolled(self, file_name, count, first=0):
         """People are named after their numbers. Whoever cannot be enrolled gives their place to the next."""
-        gallery, numbers = Gallery(self.folder / file_name), itertools.count()
+        gallery, numbers = Gallery(self.folder / file_name), itertools.count(first)
         while len(gallery.people()) < count:
             index = next(numbers)
             try:

@@ -56,9 +56,9 @@ def rendered(clip):
     return [measure(scene, clip.sensor, rng) for scene in scenes]
 
 
-def played(clip, count):
-    """The rendered frames, forth and back."""
-    frames = rendered(clip) + rendered(clip)[-2:0:-1]
+def played(clip, count, turning_back=True):
+    """The rendered frames, forth and back. Cold ones go round, or the scorer would remember the last few."""
+    frames = rendered(clip) + rendered(clip)[-2:0:-1] * turning_back
     return [replace(frames[index % len(frames)], timestamp_s=index / FPS) for index in range(count)]
 
 

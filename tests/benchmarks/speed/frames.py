@@ -6,29 +6,41 @@ from unittest.mock import patch
 
 import numpy as np
 
-from recognition.deep import reconstruction, stages
+from recognition.deep import fitting, measurement, reconstruction
+from recognition.deep.pipeline import DeepRecognizer
+from recognition.scoring.matcher import PldaMatcher
+from recognition.scoring.scorer import Scorer
 from recognition.tracking.identifier import Identifier
 from tests.benchmarks.speed import clips
 
 FRAMES, WARM_UP = 210, 10
 PEER_FRAMES = 20
+RUNS = 5
 
 
 def report(bench):
-    peer_ms = _peer_ms(bench)
-    print(f"\n{'ms a frame':<46}{'mean':>7}{'median':>8}{'99%':>7}{'mean/peer':>11}{'named':>8}")
-    cases = [
-        ("640x576, cold", clips.ONE_FACE, bench.gallery, True),
-        ("640x576, tracked", clips.ONE_FACE, bench.gallery, False),
-        ("640x576, 1 enrolled", clips.ONE_FACE, bench.enrolled("one", 1), False),
-        (f"640x576, {bench.crowd_size:,} enrolled", clips.ONE_FACE, bench.crowd, False),
-        *((title, clip, bench.gallery, False) for title, clip in clips.OTHER_CLIPS.items()),
-    ]
-    for title, clip, gallery, cold in cases:
-        times_ms, named = _identify(bench, clip, gallery, cold, FRAMES)
-        mean, (median, worst) = times_ms.mean(), np.percentile(times_ms, (50, 99))
-        ratio = f"{mean / peer_ms:.2f}" if clip == clips.ONE_FACE and gallery is bench.gallery else ""
-        print(f"{title:<46}{mean:7.1f}{median:8.1f}{worst:7.1f}{ratio:>11}{named:8.0%}", flush=True)
+    """Each figure is the median of several runs, in each of which the peer is timed too."""
+    crowd = f"640x576, {bench.crowd_size:,} enrolled"
+    cases = {
+        "640x576, cold": (clips.ONE_FACE, bench.gallery, True),
+        "640x576, tracked": (clips.ONE_FACE, bench.gallery, False),
+        "640x576, a stranger": (clips.ONE_FACE, bench.enrolled("others", 1, first=1), False),
+        "640x576, 1 enrolled": (clips.ONE_FACE, bench.enrolled("one", 1), False),
+        crowd: (clips.ONE_FACE, bench.crowd, False),
+        **{title: (clip, bench.gallery, False) for title, clip in clips.OTHER_CLIPS.items()},
+    }
+    rows = defaultdict(list)
+    for _ in range(RUNS):
+        peer_ms = _peer_ms(bench) if bench.device == "cpu" else np.nan
+        for title, case in cases.items():
+            times_ms, named = _identify(bench, *case, FRAMES)
+            mean_ms = times_ms.mean()
+            rows[title].append((mean_ms, *np.percentile(times_ms, (50, 99)), mean_ms / peer_ms, named))
+    print(f"\n{'ms a frame':<36}{'mean':>7}{'median':>8}{'99%':>7}{'named':>8}   mean/peer")
+    for title, runs in rows.items():
+        (mean, median, worst, ratio, named), ratios = np.median(runs, axis=0), np.array(runs)[:, 3]
+        spread = f"{ratio:.3f} ({ratios.min():.3f} to {ratios.max():.3f})" if np.isfinite(ratio) else ""
+        print(f"{title:<36}{mean:7.2f}{median:8.2f}{worst:7.1f}{named:8.0%}   {spread}", flush=True)
     _report_stages(bench)
 
 
@@ -42,7 +54,7 @@ def _identify(bench, clip, gallery, cold, count):
         seen = sorted(identifier.identify(frame).faces, key=lambda one: one.face.nose_mm[0])
         names.append(sum(one.name == str(person) for person, one in enumerate(seen)))
 
-    times_ms = bench.times_ms(identify, clips.played(clip, count))
+    times_ms = bench.times_ms(identify, clips.played(clip, count, turning_back=not cold))
     return times_ms[WARM_UP:], np.mean(names) / len(clip.noses_mm)
 
 
@@ -70,38 +82,30 @@ def _peer_ms(bench):
 
 
 def _report_stages(bench):
-    """On the CPU only: a GPU's stages overlap with the host."""
-    recognizer = bench.recognizer
-    parts = {"analysis in all": (recognizer, "analyze"), "gallery check": (bench.gallery, "revision")}
-    if isinstance(own := getattr(recognizer, "stages", None), stages.Stages) and bench.device == "cpu":
-        parts = {
-            "detect": (own.reconstructor.detector, "candidates_mm"),
+    cold, tracked = (_stage_times_ms(bench, cold) for cold in (True, False))
+    print(f"\n{'mean ms a frame':<24}{'cold':>8}{'tracked':>9}")
+    for name in cold | tracked:
+        print(f"{name:<24}{cold[name]:8.2f}{tracked[name]:9.2f}")
+
+
+def _stage_times_ms(bench, cold):
+    times_ms, recognizer = defaultdict(float), bench.recognizer
+    parts = {"analysis in all": (recognizer, "analyze"), "whole frame": (Identifier, "identify")}
+    if isinstance(recognizer, DeepRecognizer):
+        parts |= {
+            None: (recognizer.reconstructor.runtime, "run"),
             "crop": (reconstruction, "crop_faces"),
-            "HHA": (reconstruction, "hha"),
-            "NetN": (own.reconstructor.net_n, "forward"),
-            "refine": (own.reconstructor.refiner, "forward"),
-            "normalize": (own.normalizer, "forward"),
-            "NetF": (own.net_f, "forward"),
-            "evidence": (recognizer.scorer, "measure"),
-        } | parts
-    parts["whole frame"] = (Identifier, "identify")
-    columns = [_stage_times_ms(bench, parts, cold) for cold in (True, False)]
-    heads = (f"{kind + ': median':>18}{'99%':>7}{'calls':>7}" for kind in ("cold", "tracked"))
-    print(f"\n{'ms a call':<16}{''.join(heads)}")
-    for name in parts:
-        cells = ((*np.percentile(column[name], (50, 99)), len(column[name])) for column in columns)
-        print(
-            f"{name:<16}" + "".join(f"{median:18.2f}{worst:7.2f}{calls:7}" for median, worst, calls in cells)
-        )
-
-
-def _stage_times_ms(bench, parts, cold):
-    times_ms = defaultdict(list)
+            "solve": (fitting, "solve_with_bounds"),
+            "embed": (measurement, "surface_embedding"),
+            "evidence": (Scorer, "_measure"),
+            "continuity": (Scorer, "continuity"),
+            "rank": (PldaMatcher, "compare"),
+        }
 
     def timed(name, function):
         def call(*arguments):
             started_s, result = bench.clock(), function(*arguments)
-            times_ms[name].append(1000 * (bench.clock() - started_s))
+            times_ms[name or arguments[0]] += 1000 * (bench.clock() - started_s) / FRAMES
             return result
 
         return call
@@ -109,5 +113,5 @@ def _stage_times_ms(bench, parts, cold):
     with ExitStack() as patches:
         for name, (owner, attribute) in parts.items():
             patches.enter_context(patch.object(owner, attribute, timed(name, getattr(owner, attribute))))
-        _identify(bench, clips.ONE_FACE, bench.gallery, cold, FRAMES - WARM_UP)
+        _identify(bench, clips.ONE_FACE, bench.gallery, cold, FRAMES)
     return times_ms

@@ -43,7 +43,7 @@ def test_pose_is_reported_from_the_line_of_sight(recognizer):
 @pytest.mark.parametrize("weight", [0, 0.6])
 def test_the_reconstruction_follows_the_jaw(recognizer, weight):
     (face,) = recognizer.analyze(shot(expression={"jawOpen": weight}).frame)
-    jaw = recognizer.stages.model.expression_names.index("jawOpen")
+    jaw = recognizer.model.expression_names.index("jawOpen")
     assert face.reconstruction.expression[jaw] == pytest.approx(weight, abs=0.15)
 
 

@@ -11,6 +11,7 @@ from app.live.session import Session
 from recognition.deep.networks.detector import Detector
 from recognition.deep.networks.net_n import NetN
 from recognition.deep.networks.weights import load_network
+from recognition.deep.stages.modules import load_stage
 from recognition.models.bundle import MANIFEST, SHIPPED, ModelBundle
 from recognition.models.parts import FITTED_TO, Part
 from recognition.morphable.face_model import FaceModel
@@ -134,7 +135,7 @@ def test_each_method_needs_only_its_own_files(bundle):
 
 
 @pytest.mark.parametrize("content", [b"", b"no model", b"PK\x05\x06" + bytes(18), b"\x02" + bytes(7) + b"{}"])
-@pytest.mark.parametrize("part", [Part.FACE_MODEL, Part.NET_F, Part.PLDA, Part.CLASSICAL])
+@pytest.mark.parametrize("part", [Part.FACE_MODEL, Part.NORMALIZE, Part.PLDA, Part.CLASSICAL])
 def test_a_listed_file_that_holds_something_else_is_refused(bundle, part, content):
     with bundle.writing(part, {}) as file:
         file.write(content)
@@ -161,14 +162,15 @@ def test_a_path_that_is_no_folder_is_refused(bundle):
         assert "is not a folder" in refusal(ModelBundle(bundle.folder / name))
 
 
-@pytest.mark.parametrize(
-    ("factor", "cause"), [(2, f"fitted to another {Part.NET_N}"), (np.nan, "not finite")]
-)
-def test_retrained_weights_need_a_new_scorer_and_must_be_finite(bundle, factor, cause):
+def test_retrained_weights_need_a_new_export_and_scorer_and_must_be_finite(bundle):
     weights = load_file(bundle.path(Part.NET_N))
     with bundle.writing(Part.NET_N, {}) as file:
-        file.write(save({name: factor * weight for name, weight in weights.items()}))
-    assert cause in refusal(bundle)
+        file.write(save({name: np.nan * weight for name, weight in weights.items()}))
+    assert f"fitted to another {Part.NET_N}" in refusal(bundle)
+    with pytest.raises(BundleError, match=f"{Part.REGRESS} was fitted to another"):
+        bundle.path(Part.REGRESS)
+    with pytest.raises(BundleError, match="not finite"):
+        load_stage(Part.REGRESS, bundle)
 
 
 def test_files_of_other_dimensions_are_refused_whatever_the_manifest_says(bundle):
@@ -179,7 +181,8 @@ def test_files_of_other_dimensions_are_refused_whatever_the_manifest_says(bundle
     assert "is for a 3DMM of other dimensions" in refusal(bundle)
     shutil.copy(SHIPPED.path(Part.NET_N), bundle.folder)
     bundle.register(Part.NET_N, {})
-    assert "coefficients for 65 modes" in refusal(bundle)
+    with pytest.raises(BundleError, match="coefficients for 65 modes"):
+        load_stage(Part.REGRESS, bundle)
 
 
 def test_a_face_model_whose_mesh_names_absent_vertices_is_refused(bundle):

@@ -1,5 +1,7 @@
 """A working bundle that shares no dimension with the shipped one, made without training."""
 
+import shutil
+
 import numpy as np
 import torch
 import trimesh
@@ -8,7 +10,7 @@ from scipy.spatial import Delaunay
 
 from recognition.deep.networks.net_f import NetF
 from recognition.models.bundle import SHIPPED, ModelBundle
-from recognition.models.parts import Part
+from recognition.models.parts import STAGES, Part
 from recognition.morphable.face_model import FaceModel
 from recognition.scoring.error_model import ErrorModel
 from recognition.scoring.files import save_records
@@ -16,8 +18,10 @@ from recognition.scoring.observations import CONDITIONS
 from recognition.scoring.plda import Plda
 from recognition.scoring.scorer import ExtraError
 from recognition.scoring.thresholds import Thresholds
+from recognition.training.deep.export import export_stages
 from recognition.training.deep.fits import FitSettings, make_sites
 from recognition.training.face_model.face_surface import frontal_maps, neighbours
+from recognition.training.recipe import Recipe
 
 SHAPE_MODES, EXPRESSION_MODES, VERTICES, FEATURES = 60, 5, 1200, 8
 SITES, LATENTS, KINDS = 150, 40, 9
@@ -37,6 +41,10 @@ def tiny_bundle(folder):
         with bundle.writing(part, {}) as file:
             file.write(save(weights))
     write_scorer(bundle, FaceModel.load(bundle))
+    shutil.copy(SHIPPED.path(Part.DETECT), folder)
+    bundle.adopt_unlisted()
+    recipe = Recipe(folder, folder, None, 0, torch.device("cpu"), 1.0)
+    export_stages(recipe, [stage for stage in STAGES if stage != Part.DETECT])
     return bundle
 
 
@@ -48,10 +56,7 @@ def write_scorer(bundle, model):
     rest = (CONDITIONS + 1, SITES), (KINDS, 3), (KINDS, 2), (5, SITES), (1, SITES, 1)
     with bundle.writing(Part.ERROR_MODEL, {}) as file:
         save_records(file, sites, ErrorModel(*regression, *map(zeros, rest)))
-    normals = model.normals(model.mean_mm.T[None], len(model.mean_mm))[0]
-    loadings = np.array(
-        [sites.means(mode) for mode in (model.modes[:, :LATENTS] * normals[:, None]).sum(0)]
-    ).T
+    loadings = np.array([sites.means(mode) for mode in (model.modes[:LATENTS] * model.mean_normals).sum(1)]).T
     covariance = np.linalg.inv(np.eye(LATENTS) + loadings.T @ loadings)
     plda = Plda(
         zeros(SITES), loadings, np.full(LATENTS, 0.05), covariance, loadings @ covariance, covariance, 1.0

@@ -63,9 +63,11 @@ def test_the_stranger_rate_holds_as_the_gallery_grows(population, count):
 
 
 def test_a_population_that_lies_off_the_trained_one_and_varies_less_keeps_the_rate(population):
-    offset = 0.7 * np.random.default_rng(9).standard_normal(len(population.scorer.plda.shared))
-    people, strangers = (population.draw(count, 1, count, offset, spread=0.7) for count in (100, 300))
-    assert np.mean(population.named(PldaMatcher(population.scorer, people), strangers[:, 0]) >= 0) <= RATE
+    named = []
+    for offset in 0.7 * np.random.default_rng(9).standard_normal((3, len(population.scorer.plda.shared))):
+        people, strangers = (population.draw(count, 1, count, offset, spread=0.7) for count in (100, 600))
+        named.append(population.named(PldaMatcher(population.scorer, people), strangers[:, 0]) >= 0)
+    assert np.mean(named) <= RATE
 
 
 def test_the_shortlist_holds_whoever_would_win_and_is_scored_exactly(population):

@@ -7,6 +7,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from recognition.deep.pipeline import DeepRecognizer
+from recognition.deep.stages.modules import load_stage
 from recognition.gallery.view import View
 from recognition.models.bundle import SHIPPED, ModelBundle
 from recognition.models.parts import Part
@@ -14,6 +15,7 @@ from recognition.training.adaptation import networks, steps
 from recognition.training.adaptation.outcome import Outcome
 from recognition.training.adaptation.people import _evenly
 from recognition.training.adaptation.scorer import _excess_mm2
+from recognition.training.data.samples import RELIEF_STEPS_PER_MM
 from sensors.simulated.bodies.heads import HeadModel
 from sensors.simulated.subjects import Subject
 from tests.benchmarks.research.adaptation import SHOTS, odd_frame, write_people
@@ -54,7 +56,7 @@ def test_a_stopped_run_resumes_and_keeps_only_the_steps_that_help(people, tmp_pa
 
     bundle = ModelBundle(tmp_path / "mine")
     changed = {part for part in Part if bundle.fingerprint(part) != SHIPPED.fingerprint(part)}
-    assert changed == {Part.ERROR_MODEL, Part.PLDA, Part.NET_F}
+    assert changed == {Part.ERROR_MODEL, Part.PLDA, Part.NET_F, Part.NORMALIZE}
     assert DeepRecognizer("cpu", bundle).version != DeepRecognizer("cpu").version
     files = list(bundle.folder.iterdir())
     assert all(path.is_file() and b"sim-18" not in path.read_bytes() for path in files)
@@ -77,10 +79,10 @@ def test_refusals_are_one_line_and_lose_nothing(people, tmp_path):
 
 def test_a_real_frames_label_is_what_net_n_is_meant_to_say(subjects):
     recognizer, frame = DeepRecognizer("cpu"), odd_frame(subjects[0], "yaw", 0)
-    (face,), net_n = recognizer.analyze(frame), recognizer.stages.reconstructor.net_n
+    (face,), net_n = recognizer.analyze(frame), load_stage(Part.REGRESS, SHIPPED).net_n
     view = View.of(frame, face, "")
     sample = networks._sample(view, face, face.reconstruction.shape, net_n, np.random.default_rng(0))
-    relief_mm = sample["relief"][None] / networks.RELIEF_STEPS_PER_MM
+    relief_mm = sample["relief"][None] / RELIEF_STEPS_PER_MM
     said = net_n(networks.hha(relief_mm, sample["distance_mm"][None]))[0][0, -8:-1].numpy()
     label = sample["parameters"][-7:].numpy()
     turns = Rotation.from_quat([said[:4], label[:4]], scalar_first=True)

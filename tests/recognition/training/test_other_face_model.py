@@ -3,8 +3,6 @@ import pytest
 import torch
 from click.testing import CliRunner
 
-from recognition.deep.reconstruction import Reconstructor
-from recognition.deep.settings import DEEP
 from recognition.models.bundle import SHIPPED, ModelBundle
 from recognition.models.parts import Part
 from recognition.morphable.head import load_head
@@ -12,6 +10,7 @@ from recognition.scoring.files import load_error_model, load_plda
 from recognition.scoring.thresholds import Thresholds
 from recognition.training.__main__ import main
 from recognition.training.face_model.imported import imported_arrays
+from recognition.training.recipe import Recipe
 from recognition.training.scoring.borrowed import borrowed_real_faces, no_laxer_than_shipped
 from sensors.errors import DepthFaceError
 from sensors.simulated.bodies.heads import HeadModel
@@ -49,16 +48,16 @@ def test_another_topology_gives_a_bundle_that_fits_faces(tmp_path, heads):
     assert result.exit_code == 0, result.output
 
     bundle = ModelBundle(tmp_path / "b")
-    reconstructor = Reconstructor(bundle, DEEP)
+    reconstructor, shipped = (
+        Recipe(one.folder, tmp_path, None, 0, torch.device("cpu"), 1).reconstructor()
+        for one in (bundle, SHIPPED)
+    )
     assert reconstructor.model.shape_modes == len(load_head(bundle).shape_basis) == 40
     frame = Subject(heads, 18, 0).sit(SENSORS["azure-kinect"], 600, "neutral", 0).frame
-    fits, shipped = (
-        one.search(torch.from_numpy(frame.millimetres()), frame.intrinsics, torch.empty(0, 3))
-        for one in (reconstructor, Reconstructor(SHIPPED, DEEP))
-    )
+    fits = [one.search(frame)[0] for one in (reconstructor, shipped)]
     # Its modes are the shipped ones reversed.
-    for name in ("guessed_shape", "coefficients"):
-        assert np.corrcoef(getattr(fits, name)[0, :15], getattr(shipped, name)[0, :15])[0, 1] < -0.7
+    for shapes in ([fit.beliefs.shape for fit in fits], [fit.parameters.coefficients for fit in fits]):
+        assert np.corrcoef(*(shape[:15] for shape in shapes))[0, 1] < -0.7
 
 
 @pytest.mark.parametrize("expression_modes", [12, 0])

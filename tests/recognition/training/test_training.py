@@ -16,6 +16,7 @@ from recognition.training.deep import loop
 from recognition.training.face_model.build import FaceModelSettings, build_face_model
 from recognition.training.recipe import Recipe
 from sensors.errors import DepthFaceError
+from tests.recognition.deep.test_pipeline import shot
 
 
 def test_one_command_rebuilds_networks_that_the_product_loads(tmp_path):
@@ -31,16 +32,17 @@ def test_one_command_rebuilds_networks_that_the_product_loads(tmp_path):
     for part in (Part.DETECTOR, Part.NET_N):
         shutil.copy(SHIPPED.path(part), tmp_path)
         ModelBundle(tmp_path).register(part, {})
-    result = run("net-f", "scorer", "calibration")
+    result = run("net-f", "export", "scorer", "calibration")
     assert result.exit_code == 0, result.output
     rebuilt = DeepRecognizer("cpu", ModelBundle(tmp_path))
+    (face,) = rebuilt.analyze(shot().frame)
     made_by = rebuilt.bundle.manifest()[Part.NET_F].made_by
     assert (made_by["budget"], made_by["settings"]["features"]) == (
         0.0002,
-        rebuilt.stages.net_f.feature_count,
+        len(face.signature),
     )
     assert rebuilt.version != DeepRecognizer("cpu").version
-    assert all(weight.isfinite().all() for weight in rebuilt.stages.net_f.parameters())
+    assert np.isfinite(face.embedding).all()
 
 
 def test_the_face_model_is_rebuilt_from_makehuman(tmp_path):

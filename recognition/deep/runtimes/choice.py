@@ -1,0 +1,29 @@
+"""Opens the runtime for a device, and imports only the library that it needs."""
+
+import ctypes
+import sys
+from pathlib import Path
+
+from recognition.deep.runtimes.runtime import Runtime
+from recognition.models.bundle import ModelBundle
+
+
+def open_runtime(device: str, bundle: ModelBundle) -> Runtime:
+    if device != "cpu" and (device != "auto" or has_gpu_driver()):
+        from recognition.deep.runtimes.torch_runtime import TorchRuntime
+        from recognition.device import pick_device
+
+        if (chosen := pick_device(device)).type != "cpu":
+            return TorchRuntime(bundle, chosen)
+    from recognition.deep.runtimes.onnx_runtime import OnnxRuntime
+
+    return OnnxRuntime(bundle)
+
+
+def has_gpu_driver() -> bool:
+    """NVIDIA's, or AMD's for ROCm. Asking torch would take a second and 200 MB."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return Path("/dev/kfd").exists()
+    return True

@@ -1,0 +1,39 @@
+"""A stage as a CUDA graph: its uploads, its kernels and its downloads in one launch."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+class CudaGraph:
+    def __init__(
+        self, module: Callable[..., Sequence[Tensor]], arguments: Sequence[Any], results: Sequence[np.ndarray]
+    ) -> None:
+        """`results` are what the module gave for these arguments. Tensors among those stay as they are."""
+        inputs = {at: _pinned(one) for at, one in enumerate(arguments) if isinstance(one, np.ndarray)}
+        outputs = [_pinned(result) for result in results]
+        self._inputs = {at: buffer.numpy() for at, buffer in inputs.items()}
+        self._outputs = [buffer.numpy() for buffer in outputs]
+        tensors = [inputs[at].cuda() if at in inputs else one for at, one in enumerate(arguments)]
+        self._tensors, self._graph, self._done = tensors, torch.cuda.CUDAGraph(), torch.cuda.Event()
+        # Other threads of a host program may go on using the GPU meanwhile.
+        with torch.cuda.graph(self._graph, capture_error_mode="thread_local"):
+            for at, buffer in inputs.items():
+                tensors[at].copy_(buffer, non_blocking=True)
+            for buffer, result in zip(outputs, module(*tensors), strict=True):
+                buffer.copy_(result, non_blocking=True)
+
+    def replay(self, arguments: Sequence[Any]) -> list[np.ndarray]:
+        for at, buffer in self._inputs.items():
+            buffer[...] = arguments[at]
+        self._graph.replay()
+        self._done.record()
+        self._done.synchronize()
+        return [buffer.copy() for buffer in self._outputs]
+
+
+def _pinned(array: np.ndarray) -> Tensor:
+    return torch.from_numpy(array.copy()).pin_memory()

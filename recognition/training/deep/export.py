@@ -1,0 +1,78 @@
+"""Exports the stages to ONNX for the CPU."""
+
+import logging
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+
+from recognition.deep.crop import CROP
+from recognition.deep.settings import RESIDUALS
+from recognition.deep.stages.modules import load_stage
+from recognition.models.parts import STAGES, Part
+from recognition.training.deep.precision import quantized, with_half_weights
+from recognition.training.recipe import Recipe, SceneSettings
+
+OPSET = 20
+CALIBRATION_SCENES = SceneSettings(count=500, shard_size=250)
+"""On these the range of each of the detector's activations is measured."""
+
+# The shape of each argument. Names are sizes that vary from call to call, but for V, the 3DMM's vertices.
+_POSED_SURFACE = [("B", 3, CROP.size, CROP.size), ("B",), ("B", 3, 3), ("B", 3), ("B", 3, "V")]
+_STEP = [*_POSED_SURFACE, ("B", "K"), ("B", 2), ("K", 3, "V")]
+_SHAPES: dict[Part, Sequence[tuple[int | str, ...]]] = {
+    Part.DETECT: [(1, "H", "W"), ("H", "W")],
+    Part.REGRESS: [("B", CROP.size, CROP.size), ("B",)],
+    Part.NORMAL_EQUATIONS: [*_STEP, (4, "N"), ("N",), *[("K", "N")] * 3],
+    Part.GRADIENT: [*_STEP, (4, "V"), ("V",)],
+    Part.COMPARE: [*_POSED_SURFACE, ("B", "K"), ("K", 3, "V")],
+    Part.NORMALIZE: [("B", 3, "V")],
+}
+_TRACED_SIZES = {"B": 2, "K": 5, "N": 7, "H": 50, "W": 61}
+
+
+def export_stages(recipe: Recipe, stages: Sequence[Part] = STAGES) -> None:
+    for stage in stages:
+        graph = exported(stage, recipe)
+        # In 8 bits NetN starts the fit a little worse, which costs real people their name now and then.
+        graph = (
+            quantized(graph, _detector_samples(recipe)) if stage is Part.DETECT else with_half_weights(graph)
+        )
+        with recipe.writing(stage, torch=torch.__version__, settings=asdict(RESIDUALS)) as file:
+            file.write(graph.SerializeToString())
+
+
+def exported(stage: Part, recipe: Recipe) -> onnx.ModelProto:
+    """In full precision."""
+    shapes, sizes = _SHAPES[stage], _TRACED_SIZES | {"V": len(recipe.face_model.mean_mm)}
+    examples = [[size if isinstance(size, int) else sizes[size] for size in shape] for shape in shapes]
+    # Only the neighbours' indices come in fours.
+    arguments = tuple(torch.zeros(shape, dtype=torch.long if shape[0] == 4 else None) for shape in examples)
+    varying = [{axis: size for axis, size in enumerate(shape) if size in _TRACED_SIZES} for shape in shapes]
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            load_stage(stage, recipe.bundle),
+            arguments,
+            dynamic_shapes=varying,
+            opset_version=OPSET,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    # The exporter's notes hold stack traces, with the paths of the computer that it ran on.
+    graph = model.graph
+    noted: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info]
+    for item in (*noted, *graph.initializer):
+        item.ClearField("metadata_props")
+    return model
+
+
+def _detector_samples(recipe: Recipe) -> list[tuple[np.ndarray, ...]]:
+    scenes = replace(recipe, scene_settings=CALIBRATION_SCENES).scenes("patch", "focal_px")
+    patches, focals_px = (column.float().numpy() for column in scenes.values())
+    return [(patch[None] / px, np.full_like(patch, px)) for patch, px in zip(patches, focals_px, strict=True)]

@@ -1,0 +1,49 @@
+"""The shipped graphs against the torch modules that they are exports of."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from recognition.deep.pipeline import DeepRecognizer
+from recognition.deep.runtimes.torch_runtime import TorchRuntime
+from recognition.models.bundle import SHIPPED
+from recognition.models.parts import STAGES, Part
+from tests.recognition.deep.test_pipeline import scene
+from tests.simulated_sitters import sitter
+
+# The detector computes in 8 bits, and the other networks' weights are stored in 16.
+TOLERANCES = {Part.DETECT: 0.05, Part.REGRESS: 0.005, Part.NORMALIZE: 0.005}
+
+
+@pytest.fixture(scope="module")
+def calls():
+    """Each stage's arguments and results while two faces are found, followed, and followed as settled."""
+    recognizer, seen = DeepRecognizer("cpu"), []
+    runtime, noses_mm = recognizer.reconstructor.runtime, np.array([[-250, 0, 700], [250, 0, 800.0]])
+    run = runtime.run
+
+    def noting(stage, *arguments):
+        seen.append((stage, [argument.copy() for argument in arguments], run(stage, *arguments)))
+        return run(stage, *arguments)
+
+    runtime.run = noting
+    frame = scene([mesh for index, nose_mm in enumerate(noses_mm) for mesh in sitter(index).meshes(nose_mm)])
+    one, other = recognizer.analyze(frame)
+    recognizer.analyze(frame, [one, replace(other, settled=True)])
+    return seen
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_graph_gives_what_its_module_does(calls, stage):
+    modules, own = TorchRuntime(SHIPPED, torch.device("cpu")), [call for call in calls if call[0] == stage]
+    assert own
+    for _, arguments, results in own:
+        for result, expected in zip(results, modules.run(stage, *arguments), strict=True):
+            error = np.linalg.norm(result - expected.astype(float)) / np.linalg.norm(expected)
+            assert error < TOLERANCES.get(stage, 0.001)
+
+
+def test_the_graphs_hold_no_stack_traces():
+    assert not any(b'.py"' in SHIPPED.path(stage).read_bytes() for stage in STAGES)
