@@ -113,7 +113,7 @@ class Face:
     curvature: CurvatureMap | None = None
     """This and the next are the classical method's only."""
     patch_mm: np.ndarray | None = None
-    """(128, 128) float32: the aligned upper face that is recognized, in heights like `normalized_mm`."""
+    """(128, 128) float32: the aligned face that is recognized, in heights like `normalized_mm`."""
     continues: int | None = None
     """The index of the previous face from which this one was followed; None for a fresh detection."""
     settled: bool = False

@@ -9,8 +9,10 @@ import numpy as np
 from recognition.classical.detection.classifier import FaceClassifier
 from recognition.classical.detection.nose_search import nose_candidates_mm
 from recognition.classical.features import patch
+from recognition.classical.features.compensation import Compensation
 from recognition.classical.features.located import Located
 from recognition.classical.features.surface import mesh_of
+from recognition.classical.geometry.grid import FRONT
 from recognition.classical.geometry.range_image import RangeImage, despeckled_mm
 from recognition.classical.matching.calibration import Calibration
 from recognition.classical.matching.matcher import HmmMatcher
@@ -29,7 +31,7 @@ from sensors.frame import DepthFrame
 from sensors.geometry.pose import FACING_CAMERA
 
 # Raise this when a change to the code makes new embeddings unlike stored ones.
-CODE_REVISION = 2
+CODE_REVISION = 3
 
 
 class ClassicalRecognizer:
@@ -43,8 +45,9 @@ class ClassicalRecognizer:
         bundle: ModelBundle = SHIPPED,
         settings: ClassicalSettings = DEFAULTS,
         calibration: Calibration | None = None,
+        compensation: Compensation | None = None,
     ) -> None:
-        """A `calibration` that is given replaces the bundle's."""
+        """A `calibration` or a `compensation` that is given replaces the bundle's."""
         with bundle.reading(Part.CLASSICAL) as path:
             self.model = model = ClassicalModel.load(path)
         with bundle.reading(Part.CLASSICAL_CLASSIFIER) as path:
@@ -52,11 +55,14 @@ class ClassicalRecognizer:
         if calibration is None:
             with bundle.reading(Part.CLASSICAL_THRESHOLDS) as path:
                 calibration = Calibration.load(path)
-        self.settings, self.calibration = settings, calibration
+        if compensation is None:
+            with bundle.reading(Part.CLASSICAL_COMPENSATION) as path:
+                compensation = Compensation.load(path, model.variation)
+        self.settings, self.calibration, self.compensation = settings, calibration, compensation
         self.change_score, self.mismatch_score = calibration.change_similarity, calibration.mismatch_score
         self.locator = model.locator(settings)
         self.version = f"hmm-{CODE_REVISION}-{bundle.fingerprint(Part.CLASSICAL)}"
-        self._reference_embedding = patch.embedding_of(model.reference_mm, settings.patch)
+        self._whitening_digest = hashlib.sha256(compensation.whitening.tobytes()).digest()
         # Every change to a gallery asks for a new matcher, which should not adapt everyone again.
         self._adapted: dict[bytes, AdaptedHmm] = {}
 
@@ -90,14 +96,14 @@ class ClassicalRecognizer:
     @one_thread()
     def matcher(self, people: Sequence[np.ndarray]) -> HmmMatcher:
         hmms, counts = [*map(self._hmm_of, people)], [*map(len, people)]
-        return HmmMatcher(self.model.ubm, hmms, counts, self.calibration, self.settings.matching)
+        return HmmMatcher(self.model.ubm, self.compensation, hmms, counts, self.calibration)
 
     @one_thread()
     def person_model(self, views: np.ndarray, stored: np.ndarray | None) -> np.ndarray:
         """The digest of the views, a byte to a number, and then their HMM."""
-        digest = _digest(views)
+        digest = self._digest(views)
         head = np.frombuffer(digest, np.uint8).astype(np.float32)
-        size = len(head) + AdaptedHmm(self.model.ubm.hmm, 0).size
+        size = len(head) + AdaptedHmm(self.model.ubm.hmm, 0, 1).size
         if stored is None or len(stored) != size or not np.array_equal(stored[: len(head)], head):
             return np.concatenate([head, self._hmm_of(views).flattened()])
         self._adapted[digest] = AdaptedHmm.of(stored[len(head) :])
@@ -115,15 +121,19 @@ class ClassicalRecognizer:
         return mesh_of(normalized_mm, FACING_CAMERA, np.zeros(3)), normalized_mm
 
     def _hmm_of(self, views: np.ndarray) -> AdaptedHmm:
-        digest = _digest(views)
+        digest = self._digest(views)
         if digest not in self._adapted:
-            adaptation = self.settings.matching.adaptation
-            self._adapted[digest] = self.model.ubm.person(views, adaptation, self.settings.patch)
+            self._adapted[digest] = self.model.ubm.person(views, self.compensation, self.settings.adaptation)
         return self._adapted[digest]
+
+    def _digest(self, views: np.ndarray) -> bytes:
+        """Embeddings outlast a new compensation, but an HMM does not."""
+        return hashlib.sha256(self._whitening_digest + views.tobytes()).digest()
 
     def _face(self, frame: DepthFrame, found: Located, continues: int | None) -> Face:
         settings, surface, (rotation, nose_mm) = self.settings, found.surface, found.in_camera
-        embedding = patch.embedding_of(surface.height_mm, settings.patch)
+        symmetric_mm = patch.symmetric_mm(surface.height_mm, settings.patch)
+        embedding = patch.embedding_of(symmetric_mm)
         measures = QualityMeasures.of(frame, found)
         quality = self.calibration.quality(measures.conditions)
         normalized_mm = surface.normalized_mm(settings.surface)
@@ -138,20 +148,16 @@ class ClassicalRecognizer:
             quality=quality,
             limit=measures.limit(settings.quality),
             embedding=embedding,
-            signature=patch.signature_of(embedding - self._reference_embedding, settings.patch),
+            signature=self.compensation.signatures(embedding),
             normalized_mm=normalized_mm,
             reconstruction=mesh,
             curvature=_curvature_map(found),
-            patch_mm=patch.patch_of(embedding) + np.float32(PEN.floor_mm),
+            patch_mm=(FRONT.resampled(symmetric_mm, patch.GRID) + np.float32(PEN.floor_mm)).clip(0),
             continues=continues,
         )
 
     def _is_free(self, place_mm: np.ndarray, faces: Iterable[Face]) -> bool:
         return all(math.dist(place_mm, face.nose_mm) > self.settings.search.same_head_mm for face in faces)
-
-
-def _digest(views: np.ndarray) -> bytes:
-    return hashlib.sha256(views.tobytes()).digest()
 
 
 def _curvature_map(found: Located) -> CurvatureMap:

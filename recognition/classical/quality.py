@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from recognition.classical.features.located import Located
-from recognition.classical.features.patch import STORED_GRID
-from recognition.classical.geometry.grid import FRONT
+from recognition.classical.geometry.grid import FRONT, Grid
 from recognition.classical.geometry.range_image import MIDDLE
 from recognition.face import HeadPose, Status
 from sensors.frame import DepthFrame
 from sensors.geometry.pose import head_angles_deg
 
 CONDITIONS = 6
+# From the forehead to the base of the nose. A beard or an open mouth does not keep a face from being judged.
+_UPPER_FACE = Grid(64, 48, 60, 68, -10)
 
 
 @dataclass(frozen=True)
@@ -38,9 +39,9 @@ class QualityMeasures:
     error_mm: float
     """The residual of trimmed ICP."""
     asymmetry_mm: float
-    """In the detail of the patch. Faces are nearly symmetric at that scale, and a camera's noise is not."""
+    """In the upper face's detail. Faces are nearly symmetric there, and a camera's noise is not."""
     known: float
-    """The share of the patch that was measured, on one side of the face or the other."""
+    """The share of the upper face that was measured, on one side or the other."""
     covered: float
     clipped: bool
     """Whether the nose tip is missing and nearer than all that was measured, as inside a near limit."""
@@ -50,10 +51,10 @@ class QualityMeasures:
         surface, image = found.surface, found.coarse.image
         rotation, nose_mm = found.in_camera
         known, covered = (
-            float(FRONT.resampled(mask.astype(np.float32), STORED_GRID).mean())
+            float(FRONT.resampled(mask.astype(np.float32), _UPPER_FACE).mean())
             for mask in (surface.seen | surface.seen[:, ::-1], surface.covered)
         )
-        detail_mm = FRONT.resampled(found.detail_mm, STORED_GRID)
+        detail_mm = FRONT.resampled(found.detail_mm, _UPPER_FACE)
         return cls(
             HeadPose(*head_angles_deg(nose_mm, rotation)),
             float(nose_mm[2]),

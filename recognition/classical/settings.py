@@ -10,7 +10,7 @@ from recognition.classical.detection.nose_search import SearchSettings
 from recognition.classical.features.patch import PatchSettings
 from recognition.classical.features.surface import SurfaceSettings
 from recognition.classical.geometry.range_image import RangeImageSettings
-from recognition.classical.matching.matcher import MatchingSettings
+from recognition.classical.matching.ubm import AdaptationSettings
 from recognition.classical.quality import QualitySettings
 
 
@@ -27,7 +27,7 @@ class ClassicalSettings:
     surface: SurfaceSettings = SurfaceSettings()
     patch: PatchSettings = PatchSettings()
     quality: QualitySettings = QualitySettings()
-    matching: MatchingSettings = MatchingSettings()
+    adaptation: AdaptationSettings = AdaptationSettings()
 
 
 DEFAULTS = ClassicalSettings()

@@ -18,6 +18,7 @@ class Part(StrEnum):
     PLDA = "plda.npz"
     CLASSICAL = "classical.npz"
     CLASSICAL_CLASSIFIER = "classical_classifier.npz"
+    CLASSICAL_COMPENSATION = "classical_compensation.npz"
     CLASSICAL_THRESHOLDS = "classical_thresholds.json"
 
 
@@ -39,6 +40,7 @@ FITTED_TO: dict[str, tuple[Part, ...]] = {
     Part.ERROR_MODEL: (Part.FACE_MODEL, Part.NET_N),
     Part.PLDA: (Part.ERROR_MODEL,),
     Part.CLASSICAL_CLASSIFIER: (Part.CLASSICAL,),
-    Part.CLASSICAL_THRESHOLDS: (Part.CLASSICAL,),
+    Part.CLASSICAL_COMPENSATION: (Part.CLASSICAL,),
+    Part.CLASSICAL_THRESHOLDS: (Part.CLASSICAL, Part.CLASSICAL_COMPENSATION),
 }
 """A part is valid only beside the very files that it was fitted to, even if others have the same shapes."""

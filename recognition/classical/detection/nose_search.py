@@ -48,7 +48,7 @@ def nose_candidates_mm(
     bands = pairwise(settings.bands_mm)
     found = np.concatenate([_in_band(z_mm, intrinsics.fx, *band, settings) for band in bands])
     # Nearer peaks come first, since the noise on a distant wall gives many false peaks.
-    found = found[np.argsort(-found[:, 3] / found[:, 2], kind="stable")]
+    found = found[np.argsort(-found[:, 3] / found[:, 2] ** 2, kind="stable")]
     points_mm = intrinsics.rays(found[:, :2]) * found[:, 2:3]
     clear = np.flatnonzero(found[:, 4])[: settings.max_candidates]
 
@@ -115,7 +115,8 @@ def _nose_scores(
     )
     # The mean of opposite sides hardly changes as the head turns.
     inner, outer = np.mean(np.split(behind_mm, 2, axis=2), axis=0).swapaxes(0, 1)
-    rises_mm = np.stack([inner.min(axis=1), inner.max(axis=1), outer.min(axis=1)], axis=1)
+    # The outer ring may leave a turned face, and meet a stray pixel or a hand that is nearer than the nose.
+    rises_mm = np.stack([inner.min(axis=1), inner.max(axis=1), np.sort(outer, axis=1)[:, 1]], axis=1)
     rise = (rises_mm / settings.min_rises_mm).min(axis=1)
     plausible = (shares >= settings.min_ring_share).all(axis=1) & (rise >= settings.low_share)
     likeness = shares.prod(axis=1) * np.minimum(rises_mm / settings.usual_rises_mm, 1).prod(axis=1)

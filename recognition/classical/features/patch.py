@@ -1,4 +1,4 @@
-"""The 128x128 patch that is recognized, and its shifted and rotated copies."""
+"""The patch that is recognized, and its shifted and rotated copies."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,53 +9,51 @@ import numpy as np
 from recognition.classical.geometry.grid import FRONT, Grid
 from recognition.classical.geometry.range_image import blurred
 
-# From the forehead to the base of the nose. The paper includes the mouth, which expressions move the most.
-GRID = Grid(128, 128, 60, 68, -10)
-STORED_GRID = Grid(64, 48, 60, 68, -10)
-"""The patch is so smooth that a gallery loses nothing by keeping it at this size."""
+GRID = Grid(128, 128, 66, 80, -76)
+"""From the forehead to the chin."""
+STORED_GRID = Grid(44, 50, 66, 80, -76)
+"""The patch is so smooth that a gallery loses nothing by keeping one half of it at this size."""
+# So many stored columns from beyond the middle give the blocks on the nose their neighbours.
+_MIRRORED_COLUMNS = 2
 
 
 @dataclass(frozen=True)
 class PatchSettings:
-    smoothing_mm: float = 3.7
-    """An 8x8 block is 7 mm wide, and would otherwise describe little but a consumer sensor's noise."""
-    shift_px: float = 1.5
-    """With `roll_deg`, the standard deviation of one person's alignment, which augmentation imitates."""
-    roll_deg: float = 1.0
-    signature_slope: float = 0.25
-    """Slopes saturate at about this in a signature, so that a strand of hair cannot outweigh the face."""
-    signature_bias: float = 0.3
-    """A constant component, so that a face equal to the reference still has a direction."""
+    smoothing_mm: float = 2.5
 
 
-def embedding_of(surface_mm: np.ndarray, settings: PatchSettings) -> np.ndarray:
-    """From heights on FRONT. Averaging the two sides halves the noise, and evens out a turned head's."""
-    smooth = blurred((surface_mm + surface_mm[:, ::-1]) / 2, settings.smoothing_mm / FRONT.pixel_mm[0])
-    return FRONT.resampled(smooth, STORED_GRID).ravel()
+@dataclass(frozen=True)
+class AugmentationSettings:
+    patches: int = 6
+    shift_px: float = 0.7
+    """With `roll_deg`, the standard deviation of the misalignment that compensation leaves."""
+    roll_deg: float = 0.5
+
+
+def symmetric_mm(surface_mm: np.ndarray, settings: PatchSettings) -> np.ndarray:
+    """Of heights on FRONT. Averaging the two sides halves the noise, and evens out a turned head's."""
+    return blurred((surface_mm + surface_mm[:, ::-1]) / 2, settings.smoothing_mm / FRONT.pixel_mm[0])
+
+
+def embedding_of(symmetric: np.ndarray) -> np.ndarray:
+    """The left half of heights on FRONT."""
+    return FRONT.resampled(symmetric, STORED_GRID)[:, : STORED_GRID.columns // 2].ravel()
 
 
 def patch_of(embedding: np.ndarray) -> np.ndarray:
-    """Heights on GRID."""
-    stored = embedding.reshape(STORED_GRID.rows, STORED_GRID.columns)
-    return cv2.resize(stored, (GRID.columns, GRID.rows), interpolation=cv2.INTER_LINEAR)
+    """(128, 128) of half the face. The other half would spend words and states on its mirror image."""
+    half = np.pad(embedding.reshape(STORED_GRID.rows, -1), ((0, 0), (0, _MIRRORED_COLUMNS)), "symmetric")
+    return cv2.resize(half, (GRID.columns, GRID.rows), interpolation=cv2.INTER_CUBIC)
 
 
 def augmented(
-    patch_mm: np.ndarray, count: int, rng: np.random.Generator, settings: PatchSettings
+    patch: np.ndarray, rng: np.random.Generator, settings: AugmentationSettings
 ) -> Iterator[np.ndarray]:
-    """The patch itself, and then randomly shifted and rotated copies."""
-    yield patch_mm
-    middle = (GRID.columns - 1) / 2, (GRID.rows - 1) / 2
-    for _ in range(count - 1):
-        warp: np.ndarray = cv2.getRotationMatrix2D(middle, rng.normal(0, settings.roll_deg), 1)
+    """The patch itself, and then copies that are shifted, and rotated about the middle of the face."""
+    yield patch
+    for _ in range(settings.patches - 1):
+        warp: np.ndarray = cv2.getRotationMatrix2D(
+            (GRID.columns, GRID.rows / 2), rng.normal(0, settings.roll_deg), 1
+        )
         warp[:, 2] += rng.normal(0, settings.shift_px, 2)
-        yield cv2.warpAffine(patch_mm, warp, patch_mm.shape, borderMode=cv2.BORDER_REPLICATE)
-
-
-def signature_of(difference: np.ndarray, settings: PatchSettings) -> np.ndarray:
-    """A unit vector of the slopes of one half of an embedding, less the reference's."""
-    half = difference.reshape(STORED_GRID.rows, -1)[::2, : STORED_GRID.columns // 2 + 1 : 2]
-    across, down = STORED_GRID.pixel_mm
-    slopes = np.tanh(np.ravel(np.gradient(half, 2 * down, 2 * across)) / settings.signature_slope)
-    vector = np.append(slopes, settings.signature_bias * len(slopes) ** 0.5).astype(np.float32)
-    return vector / np.linalg.norm(vector)
+        yield cv2.warpAffine(patch, warp, patch.shape, borderMode=cv2.BORDER_REPLICATE)

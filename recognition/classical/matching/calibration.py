@@ -54,12 +54,12 @@ class Calibration:
         return np.add(self.slope * (similarities - self.even_similarity), shift)
 
     def quality(self, conditions: np.ndarray) -> float:
-        """The similarity that a frame should have to its own person."""
-        return float(np.clip(self.best_similarity - conditions @ self.losses, 0, 1))
+        """The share of the best similarity that a frame should have to its own person."""
+        return float(np.clip(1 - conditions @ self.losses / self.best_similarity, 0, 1))
 
     def information(self, quality: float, frames: float) -> float:
         """The score that so many frames of this mean quality should get."""
-        loss = (self.best_similarity - quality) * (self.lasting_share + (1 - self.lasting_share) / frames)
+        loss = self.best_similarity * (1 - quality) * (self.lasting_share + (1 - self.lasting_share) / frames)
         return max(float(self.log_likelihood_ratios(self.best_similarity - loss, USUAL_VIEWS, frames)), 0.0)
 
     @classmethod
@@ -67,8 +67,11 @@ class Calibration:
         values = json.loads(path.read_bytes())
         losses = tuple(map(float, values["losses"]))
         numbers = {name: float(values[name]) for name in asdict(cls()) if name != "losses"}
-        if not np.isfinite([*losses, *numbers.values()]).all() or numbers["slope"] <= 0:
-            raise ValueError("a value is not finite, or the slope is not positive")
+        if (
+            not np.isfinite([*losses, *numbers.values()]).all()
+            or min(numbers["slope"], numbers["best_similarity"]) <= 0
+        ):
+            raise ValueError("a value is not finite, or the slope or the best similarity is not positive")
         if len(losses) != CONDITIONS:
             raise ValueError(f"it must have {CONDITIONS} losses")
         return cls(losses=losses, **numbers)

@@ -1,66 +1,71 @@
 """The universal background model (UBM) of faces, and each person's HMM adapted from it."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from recognition.classical.features.codebook import Codebook
-from recognition.classical.features.patch import PatchSettings, augmented, patch_of
+from recognition.classical.features.compensation import Compensation
+from recognition.classical.features.patch import AugmentationSettings, augmented
 from recognition.classical.matching.p2dhmm import EDGES, STATES, Counts, Hmm
 
 
 @dataclass(frozen=True)
 class AdaptationSettings:
-    min_patches: int = 20
-    """Views are augmented to at least this many patches in all."""
-    min_patches_per_view: int = 2
-    ubm_weight: float = 0.1
+    augmentation: AugmentationSettings = AugmentationSettings()
+    ubm_weight: float = 0.2
     """The UBM's share of a person's emissions, so that a word unseen in enrollment stays possible."""
 
 
 @dataclass(frozen=True, eq=False)
 class AdaptedHmm:
     hmm: Hmm
-    self_score: float
-    """Its log-likelihood ratio to the UBM, for each symbol of its own training sequences."""
+    offset: float
+    """The log-likelihood ratio to the UBM, for each symbol, that a stranger can expect."""
+    scale: float
+    """How far above that its own training sequences lie, times the person's `Compensation.spread`."""
 
     @property
     def size(self) -> int:
-        return 1 + self.hmm.transitions.size + self.hmm.emissions.size
+        return 2 + self.hmm.transitions.size + self.hmm.emissions.size
 
     def flattened(self) -> np.ndarray:
-        return np.r_[self.self_score, self.hmm.transitions, self.hmm.emissions.ravel()].astype(np.float32)
+        return np.r_[self.offset, self.scale, self.hmm.transitions, self.hmm.emissions.ravel()].astype(
+            np.float32
+        )
 
     @classmethod
     def of(cls, flattened: np.ndarray) -> "AdaptedHmm":
-        self_score, transitions, emissions = np.split(flattened, [1, 1 + len(EDGES)])
-        return cls(Hmm(transitions, emissions.reshape(-1, STATES)), float(self_score[0]))
+        norm, transitions, emissions = np.split(flattened, [2, 2 + len(EDGES)])
+        return cls(Hmm(transitions, emissions.reshape(-1, STATES)), *norm.tolist())
 
 
 @dataclass(frozen=True, eq=False)
 class Ubm:
     codebook: Codebook
     hmm: Hmm
+    cooccurrences: np.ndarray
+    """(words, words): how often two frames of one person had these words in the same block."""
 
     def person(
-        self, embeddings: np.ndarray, settings: AdaptationSettings, patch: PatchSettings
+        self, views: np.ndarray, compensation: Compensation, settings: AdaptationSettings
     ) -> AdaptedHmm:
-        """The model of one person's views (views, D)."""
-        count = max(math.ceil(settings.min_patches / len(embeddings)), settings.min_patches_per_view)
-        rng = np.random.default_rng(0)
-        copies = (copy for view in embeddings for copy in augmented(patch_of(view), count, rng, patch))
-        return self.adapted([self.codebook.sequence(copy) for copy in copies], settings)
-
-    def adapted(self, sequences: Sequence[np.ndarray], settings: AdaptationSettings) -> AdaptedHmm:
-        """One step of Baum-Welch from the UBM, which keeps each state on its part of the face."""
-        counts, ubm = self.hmm.expected_counts(sequences), self.hmm
+        """Of embeddings (views, D). One step of Baum-Welch from the UBM keeps each state in its place."""
+        signature, ubm = compensation.pooled(views), self.hmm
+        copies = augmented(compensation.patch(signature), np.random.default_rng(0), settings.augmentation)
+        counts = ubm.expected_counts([self.codebook.sequence(copy) for copy in copies]).emissions
         # With the UBM as a pseudo-count, a state that these sequences never reach is defined too.
-        own = Hmm.maximum_likelihood(
-            Counts(counts.transitions + ubm.transitions, counts.emissions + ubm.emissions)
-        )
-        hmm = Hmm(own.transitions, own.emissions + settings.ubm_weight * (ubm.emissions - own.emissions))
-        seen = counts.emissions > 0
-        log_ratio = counts.emissions[seen] @ np.log(hmm.emissions[seen] / ubm.emissions[seen])
-        return AdaptedHmm(hmm, float(log_ratio / counts.emissions.sum()))
+        own = Hmm.maximum_likelihood(Counts(ubm.transitions, counts + ubm.emissions)).emissions
+        own[:-1] = self._confusions @ own[:-1]
+        emissions, possible = own + settings.ubm_weight * (ubm.emissions - own), ubm.emissions > 0
+        log_ratios = np.log(emissions[possible] / ubm.emissions[possible]) / counts.sum()
+        offset, best = (each[possible] @ log_ratios for each in (ubm.emissions * counts.sum(axis=0), counts))
+        scale = (best - offset) * compensation.spread(signature)
+        return AdaptedHmm(Hmm(ubm.transitions, emissions), float(offset), float(scale))
+
+    @cached_property
+    def _confusions(self) -> np.ndarray:
+        """Co-occurrence smoothing: the chance of each word on another day, given the one in a column."""
+        counts = self.cooccurrences + np.eye(len(self.cooccurrences), dtype=np.float32)
+        return (counts / counts.sum(axis=0)).astype(np.float32)

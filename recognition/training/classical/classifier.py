@@ -16,25 +16,22 @@ from recognition.classical.model import ClassicalModel
 from recognition.classical.settings import DEFAULTS
 from recognition.models.parts import Part
 from recognition.training.classical.physiques import Physique
-from recognition.training.classical.subjects import USUAL_POSE_SIGMAS_DEG, Subject
+from recognition.training.classical.subjects import USUAL_POSE_SIGMAS_DEG, Subject, random_cover
 from recognition.training.data.populations import Population
 from recognition.training.data.scenes import faceless_scene
 from recognition.training.recipe import Recipe
 from sensors.errors import DepthFaceError
 from sensors.frame import DepthFrame
 from sensors.simulated.bodies.people import Person
-from sensors.simulated.covers.wardrobe import COVERS
 from sensors.simulated.scenery.non_faces import KINDS, staged
 
-# A mask hides the nose, by which this method finds and recognizes a face.
-_COVERS = [cover for name, cover in COVERS.items() if "mask" not in name]
 _HARDEST_KIND = "print with a nose fold"
 
 
 @dataclass(frozen=True)
 class ClassifierTraining:
-    faces: int = 1500
-    non_faces: int = 1700
+    faces: int = 5000
+    non_faces: int = 5000
     unusual_share: float = 0.65
     covered_share: float = 0.25
     pose_factor: float = 1.3
@@ -91,7 +88,7 @@ def any_subject(
     return replace(
         Subject.random(populations, rng, far=True),
         physique=Physique.random(rng) if rng.random() < training.unusual_share else None,
-        cover=_COVERS[rng.integers(len(_COVERS))] if rng.random() < training.covered_share else None,
+        cover=random_cover(rng) if rng.random() < training.covered_share else None,
     )
 
 

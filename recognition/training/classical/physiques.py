@@ -16,7 +16,7 @@ CHILD_SHARE = 0.3
 @dataclass(frozen=True)
 class Physique:
     size: float = 1.0
-    """A five-year-old's face is about 0.82 of an adult's."""
+    """A five-year-old's face is about 0.82 of an adult's. Too short a focal length widens any face."""
     relief: float = 1.0
     """A factor on the depth of the front of the face."""
     nose: float = 1.0
@@ -27,8 +27,8 @@ class Physique:
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Physique":
         child = rng.random() < CHILD_SHARE
-        size, nose = rng.uniform((0.78, 0.7), (0.92, 0.95)) if child else rng.uniform((0.9, 0.75), (1.1, 1.1))
-        return cls(size, rng.uniform(0.82, 1.12), nose, rng.uniform(-5, 7))
+        size, nose = rng.uniform((0.78, 0.7), (0.92, 0.95)) if child else rng.uniform((0.9, 0.75), (1.2, 1.1))
+        return cls(size, rng.uniform(0.8, 1.12), nose, rng.uniform(-5, 7))
 
     def of(self, person: Person) -> Person:
         mean = person.heads.mean_mm - person.heads.mean_mm[person.heads.nose_vertex]

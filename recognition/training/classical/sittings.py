@@ -1,7 +1,7 @@
 """The faces on which the classical method is calibrated: of fresh rendered people, and of real ones."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +24,6 @@ class Look:
     """The little of a face that calibration needs."""
 
     embedding: np.ndarray
-    signature: np.ndarray
     conditions: np.ndarray
 
 
@@ -38,6 +37,14 @@ class Sitting:
     population: int
     """Only people of one population are compared, since they are the most alike."""
 
+    @property
+    def embeddings(self) -> np.ndarray:
+        return embeddings_of([*self.views, *self.stills])
+
+
+def embeddings_of(looks: Sequence[Look]) -> np.ndarray:
+    return np.array([look.embedding for look in looks])
+
 
 def rendered_sitting(
     recognizer: ClassicalRecognizer, populations: Sequence[Population], number: int, rng: np.random.Generator
@@ -45,10 +52,7 @@ def rendered_sitting(
     """One still is from the camera that enrolled the person. The others and the clip are from any."""
     number %= len(populations)
     near = Subject.random([populations[number]], rng)
-    elsewhere = [
-        replace(Subject.random([near.population], rng, far=True), coefficients=near.coefficients)
-        for _ in range(STILLS)
-    ]
+    elsewhere = [near.elsewhere(rng, far=True) for _ in range(STILLS)]
     *views, first = (shot.frame for shot in near.portraits(USUAL_VIEWS + 1, rng))
     stills = [first, *(subject.clip(1, rng)[0] for subject in elsewhere[1:])]
     clip = looks(recognizer, elsewhere[0].clip(CLIP_FRAMES, rng))
@@ -78,7 +82,5 @@ def looks(recognizer: ClassicalRecognizer, frames: Iterable[DepthFrame]) -> list
         found = recognizer.find(frame)
         face = min(found, key=lambda face: face.nose_mm[2], default=None)
         if face and face.problem is None:
-            seen.append(
-                Look(face.embedding, face.signature, QualityMeasures.of(frame, found[face]).conditions)
-            )
+            seen.append(Look(face.embedding, QualityMeasures.of(frame, found[face]).conditions))
     return seen

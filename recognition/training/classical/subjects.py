@@ -19,7 +19,7 @@ from recognition.training.data.scenes import (
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.simulated.bodies.people import Person
-from sensors.simulated.covers.wardrobe import Cover
+from sensors.simulated.covers.wardrobe import COVERS, Cover
 from sensors.simulated.noise import Sensor
 from sensors.simulated.portraits import Portrait, window
 
@@ -30,6 +30,12 @@ COARSEST_PIXEL_MM, MOST_NOISE_MM = 2.8, 1.8
 FAR_FACTOR = 1.45
 # The yaw, pitch and roll of people who look at a camera.
 USUAL_POSE_SIGMAS_DEG = (14, 9, 5)
+# A mask hides the nose, by which this method finds and recognizes a face.
+_COVERS = [cover for name, cover in COVERS.items() if "mask" not in name]
+
+
+def random_cover(rng: np.random.Generator) -> Cover:
+    return _COVERS[rng.integers(len(_COVERS))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +64,12 @@ class Subject:
                 and noise_mm <= slack**2 * MOST_NOISE_MM
             ):
                 return cls(population, random_coefficients(population, rng), sensor, distance_mm)
+
+    def elsewhere(self, rng: np.random.Generator, far: bool = False, covered_share: float = 0) -> "Subject":
+        """The same person on another day, at another camera."""
+        other = Subject.random([self.population], rng, far)
+        cover = random_cover(rng) if rng.random() < covered_share else None
+        return replace(self, sensor=other.sensor, distance_mm=other.distance_mm, cover=cover)
 
     def portraits(self, count: int, rng: np.random.Generator) -> Iterator[Portrait]:
         """In usual poses. The first is neutral, and the others have expressions."""

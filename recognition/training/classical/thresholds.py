@@ -9,12 +9,15 @@ from scipy.optimize import nnls
 from scipy.stats import norm
 from tqdm import trange
 
+from recognition.classical.features.compensation import Compensation
 from recognition.classical.matching.calibration import USUAL_VIEWS, Calibration
+from recognition.classical.model import ClassicalModel
 from recognition.classical.pipeline import ClassicalRecognizer
 from recognition.models.parts import Part
 from recognition.recognizer import DEFAULT_STRANGER_RATE
 from recognition.scoring.pooling import cosine_similarity
-from recognition.training.classical.sittings import Sitting, real_sitting, rendered_sitting
+from recognition.training.classical.compensation import CompensationTraining, fit_compensation
+from recognition.training.classical.sittings import Sitting, embeddings_of, real_sitting, rendered_sitting
 from recognition.training.classical.trials import Trials
 from recognition.training.recipe import Recipe
 from sensors.errors import DepthFaceError
@@ -26,7 +29,8 @@ _UNFITTED = Calibration()
 
 @dataclass(frozen=True)
 class ThresholdTraining:
-    rendered_people: int = 150
+    rendered_people: int = 400
+    compensation: CompensationTraining = CompensationTraining()
     near_match: float = 2.0
     """In nats. The ratio is not quite linear in the similarity, and is fitted where names are decided."""
     min_near_matches: int = 50
@@ -43,27 +47,43 @@ class ThresholdTraining:
 
 
 def fit_thresholds(recipe: Recipe, training: ThresholdTraining = ThresholdTraining()) -> None:
-    rendered, real, signatures = measured(recipe, training)
-    calibration = replace(calibrated(rendered, real, training), **signatures)
-    count = real.people if real else 0
-    with recipe.writing(Part.CLASSICAL_THRESHOLDS, real_people=count, settings=asdict(training)) as file:
+    model, rendered, real = sittings(recipe, training)
+    compensation, calibration = fitted(model, rendered, real, training)
+    with recipe.writing(
+        Part.CLASSICAL_COMPENSATION, real_people=len(real), settings=asdict(training.compensation)
+    ) as file:
+        compensation.save(file)
+    with recipe.writing(Part.CLASSICAL_THRESHOLDS, real_people=len(real), settings=asdict(training)) as file:
         calibration.save(file)
 
 
-def measured(recipe: Recipe, training: ThresholdTraining) -> tuple[list[Trials], Trials | None, dict]:
-    """The trials of each rendered population and of the real people, and the thresholds on signatures."""
+def sittings(
+    recipe: Recipe, training: ThresholdTraining
+) -> tuple[ClassicalModel, list[Sitting], list[Sitting]]:
+    """The model, and the rendered and the real people as it sees them."""
+    with recipe.bundle.reading(Part.CLASSICAL) as path:
+        model = ClassicalModel.load(path)
     # Until its losses are fitted every frame counts as perfect, so none is left out for its quality.
-    recognizer = ClassicalRecognizer(recipe.bundle, calibration=_UNFITTED)
-    rendered, real = _rendered(recipe, recognizer, training), _real(recipe, recognizer)
-    populations = [[one for one in rendered if one.population == n] for n in range(len(recipe.populations))]
-    return (
-        [Trials.of(recognizer, people) for people in populations if len(people) > 1],
-        Trials.of(recognizer, real) if real else None,
-        _signature_thresholds(rendered, training),
+    compensation = fit_compensation(model.variation, [], training.compensation)
+    recognizer = ClassicalRecognizer(recipe.bundle, calibration=_UNFITTED, compensation=compensation)
+    return model, _rendered(recipe, recognizer, training), _real(recipe, recognizer)
+
+
+def fitted(
+    model: ClassicalModel, rendered: Sequence[Sitting], real: Sequence[Sitting], training: ThresholdTraining
+) -> tuple[Compensation, Calibration]:
+    compensation = fit_compensation(model.variation, [one.embeddings for one in real], training.compensation)
+    numbers = sorted({one.population for one in rendered})
+    populations = ([one for one in rendered if one.population == number] for number in numbers)
+    calibration = _calibrated(
+        [Trials.of(model, compensation, people) for people in populations if len(people) > 1],
+        Trials.cross_fitted(model, real, training.compensation) if real else None,
+        training,
     )
+    return compensation, replace(calibration, **_signature_thresholds(compensation, rendered, training))
 
 
-def calibrated(rendered: Sequence[Trials], real: Trials | None, training: ThresholdTraining) -> Calibration:
+def _calibrated(rendered: Sequence[Trials], real: Trials | None, training: ThresholdTraining) -> Calibration:
     """All but the thresholds on signatures. The condition with the highest strangers decides the offsets."""
     everyone = [*rendered, *filter(None, [real])]
     calibration = _with_losses(_levelled(_logistic(everyone, training), rendered, training), everyone)
@@ -192,11 +212,13 @@ def _real_offset(trials: Trials, calibration: Calibration, training: ThresholdTr
     return float(highest - _UNFITTED.threshold(others, DEFAULT_STRANGER_RATE, looks=1))
 
 
-def _signature_thresholds(people: Sequence[Sitting], training: ThresholdTraining) -> dict:
+def _signature_thresholds(
+    compensation: Compensation, people: Sequence[Sitting], training: ThresholdTraining
+) -> dict:
     """Low quantiles of a frame's cosine with the same person's other frames: pooled, and one by one."""
     to_pooled, to_single = [], []
     for person in people:
-        signatures = np.array([look.signature for look in person.views])
+        signatures = compensation.signatures(embeddings_of(person.views))
         for index, signature in enumerate(signatures):
             others = np.delete(signatures, index, axis=0)
             to_pooled.append(cosine_similarity(signature, others.mean(axis=0)))

@@ -1,13 +1,20 @@
 """Everyone's stills and clips against everyone's HMMs, through the product's matcher."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations, compress
 
 import numpy as np
 
+from recognition.classical.features.compensation import Compensation
 from recognition.classical.matching.calibration import Calibration
-from recognition.classical.pipeline import ClassicalRecognizer
-from recognition.training.classical.sittings import Sitting
+from recognition.classical.matching.matcher import HmmMatcher
+from recognition.classical.model import ClassicalModel
+from recognition.classical.settings import DEFAULTS
+from recognition.training.classical.compensation import CompensationTraining, fit_compensation
+from recognition.training.classical.sittings import Sitting, embeddings_of
+
+MAX_FOLDS = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,26 +33,40 @@ class Trials:
     views: np.ndarray
 
     @classmethod
-    def of(cls, recognizer: ClassicalRecognizer, people: Sequence[Sitting]) -> "Trials":
+    def of(cls, model: ClassicalModel, compensation: Compensation, people: Sequence[Sitting]) -> "Trials":
         """Everyone must have at least two views."""
-        own = (np.array([look.embedding for look in person.views]) for person in people)
-        models = [part for views in own for part in (views[:1], views)]
-        matcher = recognizer.matcher(models)
+        models = [part for person in people for part in (person.views[:1], person.views)]
+        counts = [*map(len, models)]
+        hmms = [model.ubm.person(embeddings_of(own), compensation, DEFAULTS.adaptation) for own in models]
+        matcher = HmmMatcher(model.ubm, compensation, hmms, counts, Calibration())
         probes = [
             (row, looks)
             for row, person in enumerate(people)
             for looks in (*([still] for still in person.stills), *person.clips)
         ]
         return cls(
-            np.array(
-                [matcher.similarities(np.mean([x.embedding for x in run], axis=0)) for _, run in probes]
-            ),
+            np.array([matcher.similarities(compensation.pooled(embeddings_of(run))) for _, run in probes]),
             np.array([row for row, _ in probes]),
             np.array([len(run) for _, run in probes]),
             np.array([np.mean([look.conditions for look in run], axis=0) for _, run in probes]),
             np.arange(len(models)) // 2,
-            np.array([*map(len, models)]),
+            np.array(counts),
         )
+
+    @classmethod
+    def cross_fitted(
+        cls, model: ClassicalModel, people: Sequence[Sitting], training: CompensationTraining
+    ) -> "Trials":
+        """Of real people. Each two are compared under a compensation that has seen neither, as users are."""
+        whole = cls.of(model, fit_compensation(model.variation, [], training), people)
+        folds, similarities = np.arange(len(people)) % MAX_FOLDS, whole.similarities.copy()
+        for pair in combinations(np.unique(folds), 2):
+            held = np.isin(folds, pair)
+            others = [person.embeddings for person in compress(people, ~held)]
+            compensation = fit_compensation(model.variation, others, training)
+            part = cls.of(model, compensation, [*compress(people, held)])
+            similarities[np.ix_(held[whole.probed], held[whole.enrolled])] = part.similarities
+        return replace(whole, similarities=similarities)
 
     @property
     def people(self) -> int:
@@ -63,15 +84,3 @@ class Trials:
 
     def scores(self, calibration: Calibration) -> np.ndarray:
         return calibration.log_likelihood_ratios(self.similarities, self.views, self.frames[:, None])
-
-    def without(self, person: int) -> "Trials":
-        rows, columns = self.probed != person, self.enrolled != person
-        probed, frames, conditions = (array[rows] for array in (self.probed, self.frames, self.conditions))
-        return Trials(
-            self.similarities[rows][:, columns],
-            probed,
-            frames,
-            conditions,
-            self.enrolled[columns],
-            self.views[columns],
-        )

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
-from recognition.classical.features.codebook import Codebook
-from recognition.classical.features.dctmod2 import FEATURES, dctmod2
+from recognition.classical.features.codebook import Codebook, block_features
+from recognition.classical.features.compensation import Compensation
+from recognition.classical.features.dctmod2 import FEATURES
 from recognition.classical.matching.p2dhmm import (
     COLUMN_STATES,
     EDGES,
@@ -22,37 +24,45 @@ from recognition.classical.matching.ubm import Ubm
 @dataclass(frozen=True)
 class UbmTraining:
     words: int = 1024
-    feature_weights: tuple[float, ...] = (1, 0.6, 0.6) * 2 + (0.15,) * 12
-    """In units of each feature's within-person deviation. Slopes tell most, high frequencies least."""
-    clustered_blocks: int = 300_000
+    feature_weights: tuple[float, ...] = (0.65, 0.2, 0.2) * 2 + (0.03,) * 12
+    """In units of each feature's deviation. Slopes tell most, high frequencies least."""
+    place_weights: tuple[float, float] = (0.17, 0.37)
+    """Of a block's column and row: 13 mm either way count as one deviation."""
+    clustered_patches: int = 200
     kmeans_iterations: int = 25
+    baum_welch_patches: int = 1000
     baum_welch_iterations: int = 8
     pseudo_count: float = 1.0
     """Added to the count of each word in each state, so that none is impossible."""
 
 
-def train_ubm(people: Sequence[np.ndarray], rng: np.random.Generator, training: UbmTraining) -> Ubm:
-    """From each person's patches (frames, 128, 128)."""
-    codebook = _codebook(people, rng, training)
-    return Ubm(
-        codebook, _hmm([codebook.sequence(patch) for patches in people for patch in patches], training)
+def train_ubm(people: Sequence[np.ndarray], compensation: Compensation, training: UbmTraining) -> Ubm:
+    """From each person's embeddings (frames, D)."""
+    signatures = [compensation.signatures(own) for own in people]
+    codebook = _codebook(
+        [compensation.patch(own[0]) for own in signatures[: training.clustered_patches]], training
     )
+    sequences = [[codebook.sequence(compensation.patch(one)) for one in own] for own in signatures]
+    # The marker is counted too, and then cut off.
+    cooccurrences = np.zeros((training.words + 1,) * 2, np.float32)
+    for own in sequences:
+        for pair in permutations(own, 2):
+            np.add.at(cooccurrences, pair, 1)
+    hmm = _hmm([own[0] for own in sequences[: training.baum_welch_patches]], training)
+    return Ubm(codebook, hmm, cooccurrences[:-1, :-1])
 
 
-def _codebook(people: Sequence[np.ndarray], rng: np.random.Generator, training: UbmTraining) -> Codebook:
+def _codebook(patches: Sequence[np.ndarray], training: UbmTraining) -> Codebook:
     from sklearn.cluster import KMeans
 
-    features = [np.array([dctmod2(patch) for patch in patches]) for patches in people]
-    variances = [own.var(axis=0, ddof=1).mean(axis=(0, 1)) for own in features if len(own) > 1]
-    weights = (np.array(training.feature_weights) / np.sqrt(np.mean(variances, axis=0))).astype(np.float32)
-    blocks = (
-        rng.permutation(np.concatenate(features).reshape(-1, FEATURES))[: training.clustered_blocks] * weights
-    )
+    blocks = np.concatenate([np.concatenate(block_features(patch)) for patch in patches])
+    scaled = np.array(training.feature_weights) / blocks[:, :FEATURES].std(axis=0)
+    weights = np.r_[scaled, training.place_weights].astype(np.float32)
     # Random seeds put words where blocks are common. k-means++ would spend many on outliers such as hair.
     kmeans = KMeans(
         training.words, init="random", n_init=1, max_iter=training.kmeans_iterations, random_state=0
     )
-    return Codebook(weights, kmeans.fit(blocks).cluster_centers_.astype(np.float32))
+    return Codebook(weights, kmeans.fit(blocks * weights).cluster_centers_.astype(np.float32))
 
 
 def _hmm(sequences: Sequence[np.ndarray], training: UbmTraining) -> Hmm:

@@ -10,6 +10,7 @@ from collections import Counter
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from recognition.classical.detection.hypotheses import hypotheses
 from recognition.methods import load_recognizer
 from sensors.geometry.pose import head_rotation
 from sensors.lens import Intrinsics
@@ -62,21 +63,29 @@ def fault(shot, rotation, nose_mm):
     return f"{degrees:.1f} degrees" if degrees > MAX_ERROR_DEG else None
 
 
+def by_the_paper(recognizer, shot, image):
+    """What is wrong with the pose of the three landmarks whose patch correlates best, with no regression."""
+    triples = hypotheses(image, recognizer.settings.hypotheses)
+    best = recognizer.locator.correlated(image, triples, triples.rotations, triples.noses_mm)
+    return fault(shot, *image.in_camera(best[0].rotation, best[0].nose_mm)) if best else "no face"
+
+
 def examine(recognizer, shot):
-    """The nearest face, and what is wrong with its coarse and its fine alignment."""
+    """The nearest face, and what is wrong with the paper's pose, our coarse one and the fine one."""
     faces = recognizer.find(shot.frame)
     if not faces:
-        return None, "no face", "no face"
+        return None, "no face", "no face", "no face"
     face, found = min(faces.items(), key=lambda item: item[0].nose_mm[2])
-    coarse = found.coarse.image.in_camera(found.coarse.rotation, found.coarse.nose_mm)
-    return face, fault(shot, *coarse), fault(shot, face.reconstruction.rotation, face.nose_mm)
+    image = found.coarse.image
+    coarse = image.in_camera(found.coarse.rotation, found.coarse.nose_mm)
+    return face, by_the_paper(recognizer, shot, image), fault(shot, *coarse), fault(shot, *found.in_camera)
 
 
 def main(seed="0"):
     recognizer = load_recognizer("hmm")
     subjects = [Subject(ict_heads(), int(seed), index) for index in range(PEOPLE)]
-    print("per cent, with the paper's in brackets: misaligned coarsely, misaligned after TrICP, recognized")
-    for condition, papers in PAPER.items():
+    print("per cent (the paper's): misaligned by its own steps, with regressions, after TrICP; recognized")
+    for condition, (coarse, *later) in PAPER.items():
         faces, *faults = zip(*(examine(recognizer, scan(s, condition)) for s in subjects), strict=True)
         counts = [sum(map(bool, stage)) for stage in faults]
         if condition == "neutral1":
@@ -85,8 +94,9 @@ def main(seed="0"):
         else:
             best = (face and enrolled[matcher.scores([face]).argmax()] for face in faces)
             counts.append(sum(found == index for index, found in enumerate(best)))
+        papers = coarse, coarse, *later
         cells = (f"{100 * n / PEOPLE:5.1f} ({paper:4.1f})" for n, paper in zip(counts, papers, strict=False))
-        print(f"{condition:10}", *cells, dict(Counter(filter(None, faults[1]))) or "", sep="  ")
+        print(f"{condition:10}", *cells, dict(Counter(filter(None, faults[-1]))) or "", sep="  ")
 
 
 if __name__ == "__main__":

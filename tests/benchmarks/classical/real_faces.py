@@ -5,18 +5,20 @@ python -m tests.benchmarks.classical.real_faces [found|named|others]...
 
 import math
 import sys
+from collections import defaultdict
 from dataclasses import replace
-from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 
 from recognition.classical.pipeline import ClassicalRecognizer
 from recognition.enrollment.consistency import other_person
+from recognition.enrollment.views import enroll_from_frames
+from recognition.gallery.gallery import Gallery
 from recognition.models.bundle import SHIPPED
 from recognition.recognizer import DEFAULT_STRANGER_RATE
 from recognition.tracking.identifier import Identifier
-from recognition.training.classical.thresholds import ThresholdTraining, calibrated, measured
+from recognition.training.classical.thresholds import ThresholdTraining, fitted, sittings
 from recognition.training.data.sittings import miscalibrated
 from recognition.training.recipe import Recipe
 from sensors.opening import SourceOptions, open_source
@@ -36,7 +38,7 @@ from tests.conftest import SHARED_DATA
 
 NOSE, EYES = 8, (range(4), range(4, 8))
 SOCKET_SIGMAS_MM = (15, 11)
-FRAMES = range(54)
+FRAMES, EXPRESSIVE = range(54), (3, 16, 36, 49)
 # The enrolled frames, and the probes.
 PROTOCOLS = {
     "one-shot": (ONE_SHOT, [n for n in FRAMES if n not in ONE_SHOT]),
@@ -82,63 +84,63 @@ def found(recognizer, frames):
         print(f"found, {title}: {share(sum(hits), len(hits))}; worst person {worst:.1%}", flush=True)
 
 
-def left_out(recognizer):
-    """For each person, the calibration that the stage makes without them."""
-    recipe, training = (
-        Recipe(SHIPPED.folder, Path(), ICT_MODEL, 0, None, 1, FACES, KINECT[1]),
-        ThresholdTraining(),
-    )
-    rendered, real, signatures = measured(recipe, training)
-    return [
-        replace(calibrated(rendered, real.without(n), training), **signatures) for n in range(real.people)
-    ]
+def left_out():
+    """For each person, the recognizer that the stage calibrates without them."""
+    recipe = Recipe(SHIPPED.folder, Path(), ICT_MODEL, 0, None, 1, FACES, KINECT[1])
+    model, rendered, real = sittings(recipe, ThresholdTraining())
+    for person in range(len(real)):
+        compensation, calibration = fitted(
+            model, rendered, real[:person] + real[person + 1 :], ThresholdTraining()
+        )
+        yield ClassicalRecognizer(calibration=calibration, compensation=compensation)
 
 
-def named(recognizer, frames):
-    faces = [[nearest(recognizer, frame) for frame in own] for own in frames]
-    shipped = recognizer.calibration
-    calibrations = {"shipped": [shipped] * len(frames), "leave one person out": left_out(recognizer)}
+def named(shipped, frames):
+    for title, recognizers in (("shipped", [shipped] * len(frames)), ("leave one person out", left_out())):
+        tally = defaultdict(list)
+        for person, recognizer in enumerate(recognizers):
+            neutral = [{n: nearest(recognizer, own[n]) for n in FIVE_VIEWS} for own in frames]
+            faces = [nearest(recognizer, frame) for frame in frames[person]]
+            outcomes = identifications(recognizer, person, neutral, faces, frames[person])
+            for what, hits in (*outcomes, *refusals(recognizer, person, neutral, faces)):
+                tally[what].extend(hits)
+        print(title, *(f"  {what}: {share(sum(hits), len(hits))}" for what, hits in tally.items()), sep="\n")
+
+
+def identifications(recognizer, person, neutral, faces, frames):
+    """Of one person's frames, with them enrolled and as a stranger."""
+    judged = np.array([bool(face and not face.problem) for face in faces])
     for protocol, (views, probes) in PROTOCOLS.items():
-        gallery = [np.array([o[v].embedding for v in views if o[v] and not o[v].problem]) for o in faces]
+        gallery = [np.array([o[v].embedding for v in views if o[v] and not o[v].problem]) for o in neutral]
         matcher, nobody = recognizer.matcher(gallery), np.full(len(gallery), -np.inf)
-        alike = np.array([[matcher.similarities(f.embedding) if f else nobody for f in own] for own in faces])
-        right = (alike.argmax(axis=2) == np.arange(len(faces))[:, None]) & np.isfinite(alike[..., 0])
-        print(f"{protocol}, rank-1: {share(right[:, probes].sum(), right[:, probes].size)}")
+        scores = np.array([matcher.scores([face]) if face else nobody for face in faces])
+        right = (scores.argmax(axis=1) == person) & np.isfinite(scores[:, person])
+        yield f"{protocol}, rank-1", right[probes]
         # A face that cannot be judged is ranked, but never named.
-        alike[[[bool(face and face.problem) for face in own] for own in faces]] = -np.inf
-        for title, each in calibrations.items():
-            tally = sum(
-                outcomes(recognizer, calibration, person, gallery, alike[person], probes, frames[person])
-                for person, calibration in enumerate(each)
-            )
-            print(
-                f"  {title}: named {share(tally[0], len(faces) * len(probes))}, wrongly {tally[1]};", end=""
-            )
-            print(
-                " as strangers, frames among 8: {}, beside 1: {}, visits: {}".format(*tally[2:]), flush=True
-            )
-        recognizer.calibration = shipped
-    stills = [own[ONE_SHOT[0]] for own in faces]
-    two = [bool(other_person(recognizer, pair)) for pair in combinations(stills, 2)]
-    one = [bool(other_person(recognizer, [own[v] for v in FIVE_VIEWS if own[v]])) for own in faces]
-    pairs = [(own[ONE_SHOT[0]], own[n]) for own in faces for n in (3, 16, 36, 49) if own[n]]
-    apart = [bool(other_person(recognizer, pair)) for pair in pairs]
-    print(f"refused: two people {share(sum(two), len(two))}; one person's five views {sum(one)};", end="")
-    print(f" one person's neutral and expressive stills {share(sum(apart), len(apart))}")
+        scores[~judged] = -np.inf
+        nine, eight, one = (recognizer.calibration.threshold(n, DEFAULT_STRANGER_RATE, 1) for n in (9, 8, 1))
+        passed, theirs = scores.max(axis=1) >= nine, np.delete(scores, person, axis=1)
+        yield f"{protocol}, named", (passed & right)[probes]
+        yield f"{protocol}, named wrongly", (passed & ~right)[probes]
+        yield f"{protocol}, strangers' frames named among 8", theirs.max(axis=1) >= eight
+        yield f"{protocol}, strangers' frames named beside 1", (theirs >= one).ravel()
+        rest = LoadedGallery({str(other): own for other, own in enumerate(gallery) if other != person})
+        identifier = Identifier(recognizer, rest)
+        visit = any(seen.name for frame in frames for seen in identifier.identify(frame).faces)
+        yield f"{protocol}, strangers' visits named", [visit]
 
 
-def outcomes(recognizer, calibration, person, gallery, similarities, probes, frames):
-    """One person's frames named rightly and wrongly; as a stranger's among eight, beside one, in a visit."""
-    scores = calibration.log_likelihood_ratios(similarities, np.array([*map(len, gallery)]), 1)
-    nine, eight, one = (calibration.threshold(count, DEFAULT_STRANGER_RATE, 1) for count in (9, 8, 1))
-    names = scores[probes].argmax(axis=1)[scores[probes].max(axis=1) >= nine]
-    theirs = np.delete(scores, person, axis=1)
-    recognizer.calibration = calibration
-    others = LoadedGallery({str(other): views for other, views in enumerate(gallery) if other != person})
-    identifier = Identifier(recognizer, others)
-    visit = any(seen.name for frame in frames for seen in identifier.identify(frame).faces)
-    hits = names == person, names != person, theirs.max(axis=1) >= eight, theirs >= one, visit
-    return np.array([*map(np.sum, hits)])
+def refusals(recognizer, person, neutral, faces):
+    own, later = neutral[person], neutral[person + 1 :]
+    (frontal,) = ONE_SHOT
+    enrollments = {
+        "two people, a still of each": [(own[frontal], other[frontal]) for other in later],
+        "two people, five views of each": [(*own.values(), *other.values()) for other in later],
+        "one person's five views": [own.values()],
+        "one person's neutral and expressive still": [(own[frontal], faces[n]) for n in EXPRESSIVE],
+    }
+    for what, each in enrollments.items():
+        yield f"refused, {what}", [bool(other_person(recognizer, [*filter(None, views)])) for views in each]
 
 
 def others(recognizer, _):
@@ -149,11 +151,13 @@ def others(recognizer, _):
             )
     with open_source(SHARED_DATA / "other-sensors" / "structured-light-far" / "a") as source:
         first, *later = source
-    identifier = Identifier(recognizer, LoadedGallery({"a": nearest(recognizer, first).embedding[None]}))
-    names = [seen.name for frame in later for seen in identifier.identify(frame).faces]
-    print(
-        f"structured-light-far/a as video, enrolled on its first frame: {share(names.count('a'), len(later))}"
-    )
+    gallery = Gallery()
+    enroll_from_frames(recognizer, gallery, "a", [first]).save(gallery)
+    identifier = Identifier(recognizer, gallery)
+    video = [seen.name for frame in later for seen in identifier.identify(frame).faces]
+    stills = [seen.name for frame in later for seen in Identifier(recognizer, gallery).identify(frame).faces]
+    for how, names in (("video", video), ("stills", stills)):
+        print(f"structured-light-far/a as {how}, from its first frame: {share(names.count('a'), len(later))}")
 
 
 PARTS = {"found": found, "named": named, "others": others}

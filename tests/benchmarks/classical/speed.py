@@ -10,7 +10,6 @@ from itertools import count, islice
 
 import numpy as np
 
-from recognition.classical.features.patch import patch_of
 from recognition.classical.matching.p2dhmm import HmmBank
 from recognition.enrollment.views import MAX_VIEWS
 from recognition.methods import load_recognizer
@@ -58,14 +57,16 @@ def report_frames(title, identifier, frames, cold):
 
 def main():
     recognizer = load_recognizer("hmm")
-    ubm, settings = recognizer.model.ubm, recognizer.settings
-    adapt = partial(ubm.person, settings=settings.matching.adaptation, patch=settings.patch)
+    ubm, compensation = recognizer.model.ubm, recognizer.compensation
+    adapt = partial(ubm.person, compensation=compensation, settings=recognizer.settings.adaptation)
     people = list(islice(filter(len, (views_of(recognizer, index) for index in count())), ENROLLED))
     models = [adapt(views) for views in people]
     for views in (people[0], np.concatenate(people)[:MAX_VIEWS]):
         print(f"training on {len(views)} views: {np.median(times_ms(adapt, [views] * 5)):.0f} ms")
 
-    sequences = [ubm.codebook.sequence(patch_of(views[0])) for views in people[:10]]
+    sequences = [
+        ubm.codebook.sequence(compensation.patch(compensation.pooled(views))) for views in people[:10]
+    ]
     ours_ms = np.median(times_ms(HmmBank([model.hmm for model in models]).log_likelihoods, sequences))
     print(f"scoring {len(models)} models: {ours_ms:.2f} ms")
     for implementation in ("log", "scaling"):

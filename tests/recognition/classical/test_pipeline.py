@@ -92,8 +92,6 @@ def test_information_follows_what_a_frame_shows_and_not_the_name_of_its_camera(r
     "physique", [Physique(socket_mm=4), Physique(socket_mm=-4), Physique(size=0.82, nose=0.85)]
 )
 def test_flat_and_deep_set_faces_and_children_are_found(recognizer, camera, physique):
-    if camera == "d435" and physique.size < 1:
-        pytest.xfail("This child is missed on a D435.")
     true = portrait(physique.of(sitter(1)), SENSORS[camera], np.random.default_rng(0), 600)
     (face,) = recognizer.analyze(true.frame)
     assert math.dist(face.nose_mm, true.nose_mm) < 8
@@ -239,7 +237,7 @@ def test_the_fitted_tail_is_that_of_the_highest_scores():
 @pytest.mark.parametrize("damage", [{"slope": math.nan}, {"slope": -1}, {"losses": [0]}, {"losses": None}])
 def test_unusable_thresholds_are_refused(tmp_path, damage):
     bundle, values = ModelBundle(tmp_path), json.loads(SHIPPED.path(Part.CLASSICAL_THRESHOLDS).read_text())
-    for part in (Part.CLASSICAL, Part.CLASSICAL_CLASSIFIER):
+    for part in (Part.CLASSICAL, Part.CLASSICAL_CLASSIFIER, Part.CLASSICAL_COMPENSATION):
         shutil.copy(SHIPPED.path(part), tmp_path)
     (tmp_path / Part.CLASSICAL_THRESHOLDS).write_text(json.dumps(values | damage))
     bundle.adopt_unlisted()

@@ -127,7 +127,7 @@ def test_each_method_needs_only_its_own_files(bundle):
     assert Part.CLASSICAL in refusal(bundle, "hmm")
     shutil.copy(SHIPPED.path(Part.CLASSICAL), bundle.folder)
     assert f"does not list {Part.CLASSICAL}" in refusal(bundle, "hmm")
-    for part in (Part.CLASSICAL_CLASSIFIER, Part.CLASSICAL_THRESHOLDS):
+    for part in (Part.CLASSICAL_CLASSIFIER, Part.CLASSICAL_COMPENSATION, Part.CLASSICAL_THRESHOLDS):
         shutil.copy(SHIPPED.path(part), bundle.folder)
     bundle.adopt_unlisted()
     (bundle.folder / Part.NET_N).unlink()

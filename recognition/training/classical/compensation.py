@@ -1,0 +1,59 @@
+"""Fits the compensation of patches: to rendered people, and to the pooled variation of real ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh
+
+from recognition.classical.features.compensation import Compensation, Variation
+from recognition.classical.features.patch import embedding_of
+
+
+@dataclass(frozen=True)
+class CompensationTraining:
+    components: int = 140
+    face_depth_mm: float = 70.0
+    """Where the reference lies further behind its nose tip, a camera sees hair, ears or the neck."""
+    real_share: float = 0.6
+    """Of the within-person covariance. Real expressions move flesh that no blend shape does."""
+    floor_mm2: float = 4.0
+    """Added to it in every direction, for what neither kind of people showed."""
+    power: float = 1.5
+    """A direction counts by its share of between-person variance, raised to this."""
+
+
+def fit_variation(
+    people: Sequence[np.ndarray], reference_mm: np.ndarray, training: CompensationTraining
+) -> Variation:
+    """From each person's embeddings (frames, D)."""
+    on_face = embedding_of(reference_mm) > -training.face_depth_mm
+    mean_mm, within, between = _moments(people)
+    components = np.zeros((len(mean_mm), training.components))
+    components[on_face] = eigh((within + between)[np.ix_(on_face, on_face)])[1][:, -training.components :]
+    arrays = mean_mm, components, *(components.T @ each @ components for each in (within, between))
+    return Variation(*(array.astype(np.float32) for array in arrays))
+
+
+def fit_compensation(
+    variation: Variation, real_people: Sequence[np.ndarray], training: CompensationTraining
+) -> Compensation:
+    """Real people are too few to show how people differ, and there may be none."""
+    within = variation.within_mm2.astype(float)
+    if real_people:
+        mean_mm, real, _ = _moments([variation.coefficients_mm(own) for own in real_people])
+        # What all real faces have and rendered ones lack would make real strangers alike.
+        within += training.real_share * (real - within) + np.outer(mean_mm, mean_mm)
+    ratios, axes = eigh(variation.between_mm2, within + training.floor_mm2 * np.eye(len(within)))
+    ratios = ratios.clip(0)
+    gains = (ratios / (1 + ratios)) ** training.power / np.sqrt(1 + ratios)
+    directions, lengths, _ = np.linalg.svd(axes * gains)
+    return Compensation(variation, (directions * lengths @ directions.T).astype(np.float32))
+
+
+def _moments(people: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The mean, and the covariances within and between people."""
+    means = np.array([own.mean(axis=0, dtype=float) for own in people])
+    deviations = np.concatenate([own - mean for own, mean in zip(people, means, strict=True)])
+    within = deviations.T @ deviations / (len(deviations) - len(people))
+    return means.mean(axis=0), within, np.cov(means.T, bias=True)
