@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from queue import Full, Queue
 
-from av import FFmpegError
-
 from sensors.errors import RecordingError, one_line
 from sensors.files.writers.formats import open_writer
 from sensors.frame import DepthFrame
@@ -85,7 +83,7 @@ class Recorder:
             self._write(replace(frame, timestamp_s=last_s), last_s - first_s)
         try:
             self._writer.close()
-        except (OSError, FFmpegError) as error:
+        except Exception as error:  # FFmpeg's errors too, without importing it for a folder
             self._fail(error)
 
     def _write(self, frame: DepthFrame, duration_s: float) -> None:

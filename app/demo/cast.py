@@ -1,6 +1,7 @@
 """The demo's cast: simulated people, enrolled in a gallery of their own."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -29,7 +30,10 @@ _ENROLLMENT_POSES_DEG = ((0, 0, 0), (20, 0, 0), (-20, 0, 0), (0, 12, 0), (0, -12
 @cache
 def _people() -> tuple[Person, ...]:
     heads = HeadModel.load(SHIPPED.path(Part.FACE_MODEL))
-    return tuple(Person.random(heads, FIRST_TEST_SEED + index) for index in range(len(CAST) + 1))
+    people = [Person.random(heads, FIRST_TEST_SEED + index) for index in range(len(CAST) + 1)]
+    # Their shapes are settled, and the basis is most of the model's memory.
+    posing = replace(heads, identity_basis=heads.identity_basis[:0].copy())
+    return tuple(replace(person, heads=posing) for person in people)
 
 
 def demo_source(sensor: str = DEFAULT_SENSOR) -> DemoCamera:

@@ -99,7 +99,7 @@ class Session:
         """Once the future is done, other threads may import extensions."""
         self.method, self.feed.guide = method, None
         # Ahead of any source: a thread that imported an extension meanwhile would wait with the GIL held.
-        linked = self._sources.submit(link_torch_libraries)
+        linked = self._sources.submit(link_torch_libraries, method, self._device)
         self._worker.submit(linked.result)
         self._worker.submit(self._load, method)
         return linked

@@ -6,14 +6,16 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 
+from recognition.deep.runtimes.choice import needs_torch
 
-def link_torch_libraries() -> None:
+
+def link_torch_libraries(method: str, device: str) -> None:
     """Python holds the GIL while it links an extension, which for torch takes a fifth of a second or more.
 
     Calling the C library's `dlopen` does the same work, in torch's own order, with the GIL released.
     Whatever fails here is left for the import to do, or to report.
     """
-    spec = find_spec("torch")
+    spec = find_spec("torch") if method == "deep" and needs_torch(device) else None
     if sys.platform == "linux" and spec and spec.origin:
         folder, dlopen = Path(spec.origin).with_name("lib"), ctypes.CDLL(None).dlopen
         dlopen.restype = ctypes.c_void_p

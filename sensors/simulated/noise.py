@@ -1,10 +1,10 @@
 """What real depth cameras do to a perfect depth image."""
 
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 
 import cv2
 import numpy as np
-from scipy.special import ndtri
 
 from sensors.camera_limits import CameraLimits
 from sensors.frame import DepthFrame
@@ -106,7 +106,8 @@ def measure(
     edge = slope > sensor.max_slope
     flying = edge & (luck < sensor.flying_share) & (cv2.erode(true, np.ones((3, 3), np.uint8)) > 0)
     depth = np.where(flying, blurred, depth)
-    lost = (true == 0) | (edge & ~flying) | (hair & (noise < ndtri(sensor.hair_loss)))
+    hair_limit = NormalDist().inv_cdf(np.clip(sensor.hair_loss, 1e-12, 1 - 1e-12))
+    lost = (true == 0) | (edge & ~flying) | (hair & (noise < hair_limit))
     lost |= (scene.material == Material.ABSORBING) | (depth < sensor.near_limit_mm)
     if sensor.baseline_mm:
         stereo = np.float32(focal_px * sensor.baseline_mm)

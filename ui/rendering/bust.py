@@ -2,9 +2,9 @@
 
 from functools import cache, cached_property
 
+import cv2
 import numpy as np
 from scipy import sparse
-from scipy.spatial import KDTree
 
 from recognition.face import Reconstruction
 from recognition.morphable.head import WholeHead
@@ -34,17 +34,23 @@ class Bust:
         self.head = head
         mean_mm, normals = self._finished(head.mean_mm)
         self._directions = _spread_over_sphere(_DIRECTIONS)
-        facing = np.maximum(normals @ self._directions.T, 0)
         lifted = (mean_mm + _SHADOW_BIAS_MM * normals - _CENTRE_MM) / _RADIUS_MM
         unit = (mean_mm - _CENTRE_MM) / _RADIUS_MM
-        seen = np.stack([_is_seen(lifted, unit, head.triangles, way) for way in self._directions], axis=1)
-        openness = (seen * facing).sum(axis=1) / facing.sum(axis=1)
+        # One direction at a time, since each copy of the whole table takes 10 MB.
+        seen = np.array([_is_seen(lifted, unit, head.triangles, way) for way in self._directions])
+        sky, open_sky = np.zeros((2, len(normals)), np.float32)
+        for way, sees in zip(self._directions, seen, strict=True):
+            sky += (facing := np.maximum(normals @ way, 0))
+            open_sky += sees * facing
+        openness = open_sky / sky
         blur = _neighbour_mean(head.triangles)
         self._openness = blur @ openness
         """(V,): ambient occlusion. It is 0 inside the mouth, which so stays dark when it opens."""
-        self._visibility = np.where(facing > 0, seen, openness[:, None]).astype(np.float32)
-        for _ in range(_SHADOW_BLURS):
-            self._visibility = blur @ self._visibility
+        self._visibility = np.empty(seen.T.shape, np.float32)
+        for way, sees, column in zip(self._directions, seen, self._visibility.T, strict=True):
+            column[:] = np.where(normals @ way > 0, sees, openness)
+            for _ in range(_SHADOW_BLURS):
+                column[:] = blur @ column
         self._visibility *= np.minimum(self._openness / _CREVICE, 1)[:, None]
         self._albedo = _albedo(head, mean_mm)
         self._smiles = np.array([name.startswith("mouthSmile") for name in head.expression_names], bool)
@@ -92,7 +98,9 @@ def bust_of(head: WholeHead) -> Bust:
 
 
 def _albedo(head: WholeHead, mean_mm: np.ndarray) -> np.ndarray:
-    gaps_mm = KDTree(head.mean_mm[head.face_vertices]).query(head.mean_mm)[0]
+    gaps_mm = cv2.batchDistance(
+        head.mean_mm, head.mean_mm[head.face_vertices], -1, normType=cv2.NORM_L2, K=1
+    )[0][:, 0]
     albedo = head.finish @ np.interp(gaps_mm, (0, _FADE_MM), (1, _GUESSED_LIGHT)).astype(np.float32)
     for eye in head.eyeballs:
         across_mm = mean_mm[eye, :2] - (mean_mm[eye, :2].min(axis=0) + mean_mm[eye, :2].max(axis=0)) / 2

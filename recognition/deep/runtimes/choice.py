@@ -9,7 +9,7 @@ from recognition.models.bundle import ModelBundle
 
 
 def open_runtime(device: str, bundle: ModelBundle) -> Runtime:
-    if device != "cpu" and (device != "auto" or has_gpu_driver()):
+    if needs_torch(device):
         from recognition.deep.runtimes.torch_runtime import TorchRuntime
         from recognition.device import pick_device
 
@@ -18,6 +18,10 @@ def open_runtime(device: str, bundle: ModelBundle) -> Runtime:
     from recognition.deep.runtimes.onnx_runtime import OnnxRuntime
 
     return OnnxRuntime(bundle)
+
+
+def needs_torch(device: str) -> bool:
+    return device != "cpu" and (device != "auto" or has_gpu_driver())
 
 
 def has_gpu_driver() -> bool:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class OnnxRuntime:
         self._sessions = {}
         for stage in STAGES:
             with bundle.reading(stage) as path:
-                session = _session(path.read_bytes())
+                session = _session(path)
             self._sessions[stage] = session, [argument.name for argument in session.get_inputs()]
 
     def resident(self, array: np.ndarray) -> np.ndarray:
@@ -35,9 +36,12 @@ class OnnxRuntime:
         return session.run(None, dict(zip(names, arguments, strict=True)))
 
 
-def _session(graph: bytes) -> onnxruntime.InferenceSession:
+def _session(graph: Path) -> onnxruntime.InferenceSession:
+    """From the file, since a session that is given bytes keeps a copy of them."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
+    # An arena would keep each stage's largest working memory for good, 30 MB in all, and saves no time.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     options.log_severity_level = _FATAL
     try:
         return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=False)

@@ -140,7 +140,9 @@ def test_recording_needs_a_picture(session, tmp_path):
 
 
 def test_importing_the_window_loads_nothing_slow():
-    code = "import sys, app.window; print(*{'torch', 'numba', 'trimesh', 'OpenGL.GL'} & set(sys.modules))"
+    code = (
+        "import sys, app.window; print(*{'torch', 'numba', 'trimesh', 'pyqtgraph', 'av'} & set(sys.modules))"
+    )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout.strip() == b""
 
 
