@@ -117,7 +117,7 @@ class Face:
     continues: int | None = None
     """The index of the previous face from which this one was followed; None for a fresh detection."""
     settled: bool = False
-    """Set on a previous face that holds a name. A method may then refit only its pose and expression."""
+    """Of a previous face: its identity is settled, so a method may refit only its pose and expression."""
     keyframe: "Face | None" = None
     """If it did so: the earlier face whose shape, `normalized_mm`, `signature` and `quality` this one keeps,
     and whose surface this frame still clearly shows."""

@@ -65,7 +65,8 @@ class DeepRecognizer:
             self.model.expression_modes,
         ):
             raise bundle.misfit(Part.ERROR_MODEL, "is for a 3DMM of other dimensions")
-        self._same_score = self.scorer.thresholds.score(1, DEFAULT_STRANGER_RATE, looks=1)
+        naming_score = self.scorer.thresholds.score(1, DEFAULT_STRANGER_RATE, looks=1)
+        self._clearly_same = self.sufficiency.clear_thresholds * naming_score
 
     @one_thread()
     def analyze(self, frame: DepthFrame, previous: Sequence[Face] = (), search: bool = True) -> list[Face]:
@@ -131,7 +132,7 @@ class DeepRecognizer:
         places = [
             place
             for place, face in enumerate(previous)
-            if face.settled and self._information_of(face.keyframe or face) > self._same_score
+            if face.settled and self._information_of(face.keyframe or face) > self._clearly_same
         ]
         faces = []
         for fit in self.reconstructor.follow_motion(frame, [previous[at] for at in places]) if places else ():
@@ -140,7 +141,7 @@ class DeepRecognizer:
             if (
                 seen.is_face
                 and (seen.problem(), seen.cover) == (keyframe.problem, keyframe.cover)
-                and self.scorer.continuity(seen.embedding, keyframe.embedding) >= self._same_score
+                and self.scorer.continuity(seen.embedding, keyframe.embedding) >= self._clearly_same
             ):
                 features = keyframe.embedding[len(seen.embedding) :]
                 faces.append(self._face(seen, keyframe.normalized_mm, features, place, keyframe))

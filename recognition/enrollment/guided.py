@@ -197,6 +197,10 @@ class GuidedEnrollment:
             self._counts[step] += 1
             if step in _LEVEL_STEPS and self._counts[step] <= FRAMES_PER_STEP:
                 self._level_pitches_deg.append(face.pose.pitch_deg)
+            if face.keyframe:
+                # A view is kept for good, so it gets a full fit of its own.
+                refitted = self._recognizer.analyze(result.frame, [face], search=False)
+                face = next((one for one in refitted if one.continues == 0 and one.problem is None), face)
             shots = [*self._best[step], Shot.of(result.frame, face, self._recognizer)]
             self._best[step] = sorted(shots, key=lambda shot: -shot.face.quality)[:VIEWS_PER_STEP]
 

@@ -24,6 +24,8 @@ from sensors.geometry.near_limit import has_near_limit_hole
 DEFAULT_TOP = 3
 # Hysteresis: a held name is kept down to the threshold of a stranger rate this many times higher.
 KEEP_RATE_FACTOR = 10
+# By then the pool is full, and someone who is enrolled would have shown as a near match.
+SETTLED_UNKNOWN_FRAMES = 30
 SURENESS_RATES = (1e-4, 1e-3, 1e-2)
 
 
@@ -151,6 +153,9 @@ class Identifier:
             for track, result in zip(self._tracks, results, strict=True)
             if result.name and track.evidence and track.evidence.steady
         }
+        for track, result in zip(self._tracks, results, strict=True):
+            is_nobody = result.status is Status.UNKNOWN and result.pooled_frames >= SETTLED_UNKNOWN_FRAMES
+            track.settled = track.evidence in self._won or is_nobody
         rotation_deg = self._mounting.rotation_deg
         self.nearest_box = as_sensed(results[0].face, upright, rotation_deg).box if results else None
         return FrameResult(upright, results, 1000 * (time.perf_counter() - started_s), repeated, rotation_deg)
@@ -163,8 +168,7 @@ class Identifier:
     def _advance(self, frame: DepthFrame) -> None:
         self._held, self._won = self._won, {}
         for track in self._tracks:
-            track.named = track.evidence in self._held
-            if track.named:
+            if track.evidence in self._held:
                 track.looks = 0
         self._tracks = self._tracker.update(frame)
         if self._tracks:

@@ -14,7 +14,7 @@ from recognition.tracking.template import STEADY_FRAMES, TrackTemplate
 from sensors.frame import DepthFrame
 
 SEARCH_EVERY_FRAMES = 5
-# A face that holds a name is measured in full at least this often.
+# A settled face is measured in full at least this often.
 KEYFRAME_EVERY_FRAMES = 10
 # Less than a head's width, and more than a nose moves between two frames.
 MAX_STEP_MM = 120
@@ -42,8 +42,8 @@ class Track:
     """Frames since it was last seen."""
     step_mm: np.ndarray = field(default_factory=lambda: np.zeros(3))
     """How the nose moved between the last two frames."""
-    named: bool = False
-    """Whether it holds a name."""
+    settled: bool = False
+    """Whether it holds a name, or has long been nobody's."""
     since_keyframe: int = 0
     """Frames in a row in which only its pose and expression were refitted."""
 
@@ -51,7 +51,7 @@ class Track:
         """The constant-velocity prediction, from which the next fit converges sooner."""
         mesh, shift_mm = self.face.reconstruction, steps * self.step_mm
         moved = replace(mesh, translation_mm=mesh.translation_mm + shift_mm)
-        settled = self.named and self.since_keyframe + 1 < KEYFRAME_EVERY_FRAMES
+        settled = self.settled and self.since_keyframe + 1 < KEYFRAME_EVERY_FRAMES
         return replace(
             self.face, nose_mm=tuple(self.face.nose_mm + shift_mm), reconstruction=moved, settled=settled
         )

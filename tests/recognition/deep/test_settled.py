@@ -1,0 +1,81 @@
+"""A settled face gets only a new pose and expression, for as long as it is clearly the same."""
+
+from dataclasses import astuple, replace
+
+import numpy as np
+import pytest
+
+from recognition.enrollment.guided import GuidedEnrollment
+from recognition.enrollment.views import Shot, enroll_from_frames
+from recognition.face import Cover
+from recognition.gallery.gallery import Gallery
+from recognition.tracking.identifier import SETTLED_UNKNOWN_FRAMES, Identifier
+from recognition.tracking.tracker import KEYFRAME_EVERY_FRAMES
+from sensors.simulated.covers.wardrobe import COVERS
+from sensors.simulated.noise import SENSORS, measure
+from sensors.simulated.portraits import before_a_wall
+from tests.recognition.deep.test_pipeline import AZURE, shot
+from tests.simulated_sitters import sitter
+
+NOSE_MM = np.array([0, 0, 700.0])
+
+
+def filmed(person, number, yaw_deg=0.0, jaw=0.0, sensor=AZURE):
+    lens = sensor.lens.cropped(sensor.lens.width // 2 - 120, sensor.lens.height // 2 - 140, 240, 260)
+    scene = before_a_wall(person.meshes(NOSE_MM, (yaw_deg, 0, 0), {"jawOpen": jaw}), lens, NOSE_MM[2])
+    return replace(measure(scene, sensor, np.random.default_rng(number)), timestamp_s=number / 30)
+
+
+def watch(identifier, person, numbers, **options):
+    return [identifier.identify(filmed(person, number, **options)).faces[0] for number in numbers]
+
+
+@pytest.fixture
+def identifier(recognizer):
+    gallery = Gallery()
+    for index, name in enumerate(("Ann", "Bob")):
+        enroll_from_frames(recognizer, gallery, name, [shot(index).frame]).save(gallery)
+    return Identifier(recognizer, gallery)
+
+
+def test_a_named_face_follows_its_pose_and_jaw_between_keyframes(recognizer, identifier):
+    frames = [filmed(sitter(0), number, number, 0.02 * number) for number in range(26)]
+    seen = [identifier.identify(frame).faces[0] for frame in frames]
+    assert [(one.name, one.pooled_frames) for one in seen] == [("Ann", count) for count in range(1, 27)]
+    assert np.diff(np.flatnonzero([one.face.keyframe is None for one in seen])).max() == KEYFRAME_EVERY_FRAMES
+    jaw = recognizer.model.expression_names.index("jawOpen")
+    for number, one in enumerate(seen):
+        assert astuple(one.face.pose) == pytest.approx((number, 0, 0), abs=3)
+        assert one.face.reconstruction.expression[jaw] == pytest.approx(0.02 * number, abs=0.15)
+
+
+@pytest.mark.parametrize(("successor", "name"), [(1, "Bob"), *((index, None) for index in range(2, 6))])
+def test_a_swap_is_noticed_in_its_first_frame(identifier, successor, name):
+    assert watch(identifier, sitter(0), range(6))[-1].face.keyframe
+    (seen,) = watch(identifier, sitter(successor), [6])
+    assert (seen.name, seen.face.keyframe) == (name, None)
+
+
+def test_a_mask_is_noticed_in_its_first_frame(identifier):
+    assert watch(identifier, sitter(0), range(6))[-1].face.keyframe
+    (seen,) = watch(identifier, COVERS["surgical mask"](sitter(0), np.random.default_rng(0)), [6])
+    assert (seen.face.cover, seen.face.keyframe) == (Cover.MASK, None)
+
+
+def test_a_face_that_is_too_noisy_to_tell_a_swap_by_is_always_measured_in_full(recognizer):
+    first, second = (filmed(sitter(0), number, sensor=SENSORS["d435"].noisier(1.5)) for number in range(2))
+    (before,) = recognizer.analyze(first)
+    (after,) = recognizer.analyze(second, [replace(before, settled=True)], search=False)
+    assert (after.continues, after.keyframe) == (0, None)
+
+
+def test_a_stranger_settles_later_and_is_enrolled_from_full_fits(recognizer, identifier, monkeypatch):
+    seen = watch(identifier, sitter(2), range(SETTLED_UNKNOWN_FRAMES + 1))
+    assert [bool(one.face.keyframe) for one in seen] == [False] * SETTLED_UNKNOWN_FRAMES + [True]
+
+    kept, shot_of = [], Shot.of
+    monkeypatch.setattr(Shot, "of", lambda *given: kept.append(given[1]) or shot_of(*given))
+    result = identifier.identify(filmed(sitter(2), len(seen)))
+    GuidedEnrollment(recognizer, identifier.gallery, "Cy").update(result)
+    assert result.faces[0].face.keyframe
+    assert [face.keyframe for face in kept] == [None]
