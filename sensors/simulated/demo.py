@@ -11,6 +11,7 @@ import numpy as np
 
 from sensors.frame import DepthFrame
 from sensors.geometry.rasterizer import Rendering, render
+from sensors.lens import ray_map
 from sensors.simulated.bodies.people import Person
 from sensors.simulated.noise import Sensor, measure
 from sensors.simulated.scenery.rooms import wall_mm
@@ -118,6 +119,7 @@ def _room(sensor: Sensor) -> Rendering:
     """A corner with a cupboard, shelves and a standing lamp."""
     planes = (((0, 0, 2500), (0.25, 0, 1)), ((-1350, 0, 2000), (-1, 0, 0.3)), ((0, 1150, 0), (0, 1, 0)))
     walls = np.stack([wall_mm(sensor.lens, np.array(point), np.array(normal)) for point, normal in planes])
+    ray_map.cache_clear()  # nothing else in a demo needs those megabytes
     nearest = np.nan_to_num(np.where(walls > 0, walls, np.inf).min(axis=0), posinf=0)
     furniture = [
         blob((800, 720, 2000), (420, 430, 220), 0.12, 24),

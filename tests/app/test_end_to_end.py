@@ -4,6 +4,8 @@ import json
 import random
 import re
 import shutil
+import subprocess
+import sys
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -17,8 +19,11 @@ from recognition.deep import pipeline
 from recognition.gallery.gallery import Gallery
 from recognition.methods import METHODS, load_recognizer
 from sensors.recorder import Recorder
+from sensors.simulated.noise import SENSORS
 from tests.command_line import depthface, identified
 from tests.recognition.deep.test_devices import lend_a_failing_gpu
+from tests.sensors.samples import record
+from tests.simulated_sitters import sitting
 
 ROOT = Path(__file__).parents[2]
 KINECT = ("--intrinsics", 365)
@@ -150,3 +155,13 @@ def test_a_gpu_that_fails_is_reported_and_the_cpu_carries_on(monkeypatch):
     result = depthface("identify", "visit.mkv", "--json")
     assert result.stderr.count("Warning: The GPU failed, so the CPU takes over") == 1
     assert [len(json.loads(line)["faces"]) for line in result.stdout.splitlines()] == [1, 1]
+
+
+def test_one_image_needs_no_slow_library(tmp_path):
+    (image,) = record(sitting(0, SENSORS["kinect-v2"], (0, 0, 700), [(0, 0, 0)]), tmp_path / "a").path.glob(
+        "*.png"
+    )
+    slow = "torch numba av trimesh yaml matplotlib scipy.spatial scipy.ndimage sensors.cameras.registry"
+    program = f"import sys, app.cli; sys.modules.update(dict.fromkeys({slow.split()})); app.cli.main()"
+    output = subprocess.check_output([sys.executable, "-c", program, "identify", image, "--device", "cpu"])
+    assert b" at 0.70 m" in output

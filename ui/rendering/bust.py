@@ -20,7 +20,7 @@ _IRIS = {1.6: 0.16, 3.2: 0.42, 5.4: 0.40, 6.8: 1.0}
 # Fits of resting faces reach such weights, which would part everyone's lips, in all but the smile.
 _RESTING_WEIGHT = 0.22
 # The key light is a soft box: this power of the cosine gives it a radius of some 25 degrees.
-_KEY_POWER = 8
+_KEY_POWER, _FAINTEST_LIGHT = 8, 0.005
 # What is not measured is dimmed to this share, over this distance from the face.
 _GUESSED_LIGHT, _FADE_MM = 0.66, 60.0
 # In head axes: about the middle of a bust, and a sphere around it that holds any.
@@ -36,7 +36,7 @@ class Bust:
         self._directions = _spread_over_sphere(_DIRECTIONS)
         lifted = (mean_mm + _SHADOW_BIAS_MM * normals - _CENTRE_MM) / _RADIUS_MM
         unit = (mean_mm - _CENTRE_MM) / _RADIUS_MM
-        # One direction at a time, since each copy of the whole table takes 10 MB.
+        # One direction at a time, since each such table of floats would take 10 MB.
         seen = np.array([_is_seen(lifted, unit, head.triangles, way) for way in self._directions])
         sky, open_sky = np.zeros((2, len(normals)), np.float32)
         for way, sees in zip(self._directions, seen, strict=True):
@@ -46,12 +46,13 @@ class Bust:
         blur = _neighbour_mean(head.triangles)
         self._openness = blur @ openness
         """(V,): ambient occlusion. It is 0 inside the mouth, which so stays dark when it opens."""
-        self._visibility = np.empty(seen.T.shape, np.float32)
-        for way, sees, column in zip(self._directions, seen, self._visibility.T, strict=True):
-            column[:] = np.where(normals @ way > 0, sees, openness)
+        self._visibility = np.empty(seen.shape, np.uint8)
+        """(directions, V), from 0 to 255."""
+        for way, sees, row in zip(self._directions, seen, self._visibility, strict=True):
+            visible = np.where(normals @ way > 0, sees, openness)
             for _ in range(_SHADOW_BLURS):
-                column[:] = blur @ column
-        self._visibility *= np.minimum(self._openness / _CREVICE, 1)[:, None]
+                visible = blur @ visible
+            row[:] = np.rint(255 * visible * np.minimum(self._openness / _CREVICE, 1))
         self._albedo = _albedo(head, mean_mm)
         self._smiles = np.array([name.startswith("mouthSmile") for name in head.expression_names], bool)
         self._neutral: tuple[np.ndarray | None, np.ndarray] = None, head.mean_mm
@@ -73,7 +74,9 @@ class Bust:
             control_mm if neutral else self.head.with_expression(control_mm, self._at_ease(face.expression))
         )
         soft_box = np.maximum(self._directions @ (KEY_LIGHT @ view), 0) ** _KEY_POWER
-        unshadowed = self._visibility @ (soft_box / soft_box.sum())
+        shining = soft_box > _FAINTEST_LIGHT
+        weights = (soft_box[shining] / (255 * soft_box[shining].sum())).astype(np.float32)
+        unshadowed = weights @ self._visibility[shining].astype(np.float32)
         shade = self._albedo * mesh_shading.brightness(view @ normals.T, self._openness, unshadowed)
         half_mm = float(control_mm[:, 1].max() + _HEADROOM_MM - _FOOT_MM) / 2
         pivot_mm = _CENTRE_MM + np.array([0, _FOOT_MM + half_mm, 0], np.float32)

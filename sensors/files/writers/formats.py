@@ -1,4 +1,4 @@
-"""Chooses the format of a recording from its path."""
+"""Chooses the format of a recording from its path. Only that writer is imported."""
 
 import os
 import re
@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Protocol
 
 from sensors.errors import RecordingError
-from sensors.files.writers.folder import FolderWriter
 from sensors.frame import DepthFrame
 
 _FILE_EXTENSION = re.compile(r"\.(?!v\d+$)3?[a-z][a-z\d]{1,3}", re.IGNORECASE)
@@ -39,7 +38,7 @@ def open_writer(path: Path, overwrite: bool) -> FrameWriter:
         if not os.access(nearest, os.W_OK):
             raise RecordingError(f"{path}: no permission to write in {nearest}; choose another folder")
         if is_mkv(path):
-            from sensors.files.writers.mkv import MkvWriter  # FFmpeg takes 14 MB, and few windows record
+            from sensors.files.writers.mkv import MkvWriter
 
             return MkvWriter(path, overwrite)
         if not path.is_dir() and (path.exists() or _FILE_EXTENSION.fullmatch(path.suffix)):
@@ -47,6 +46,8 @@ def open_writer(path: Path, overwrite: bool) -> FrameWriter:
                 f"{path}: a recording is an .mkv file or a folder; name one of those, "
                 "and make the folder first if its name looks like a file's"
             )
+        from sensors.files.writers.folder import FolderWriter
+
         return FolderWriter(path, overwrite)
     except OSError as error:
         raise RecordingError(f"{path}: cannot be written ({error.strerror}); choose another path") from error
