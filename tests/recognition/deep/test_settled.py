@@ -39,9 +39,9 @@ def identifier(recognizer):
 
 
 def test_a_named_face_follows_its_pose_and_jaw_between_keyframes(recognizer, identifier):
-    frames = [filmed(sitter(0), number, number, 0.02 * number) for number in range(26)]
+    frames = [filmed(sitter(1), number, number, 0.02 * number) for number in range(26)]
     seen = [identifier.identify(frame).faces[0] for frame in frames]
-    assert [(one.name, one.pooled_frames) for one in seen] == [("Ann", count) for count in range(1, 27)]
+    assert [(one.name, one.pooled_frames) for one in seen] == [("Bob", count) for count in range(1, 27)]
     assert np.diff(np.flatnonzero([one.face.keyframe is None for one in seen])).max() == KEYFRAME_EVERY_FRAMES
     jaw = recognizer.model.expression_names.index("jawOpen")
     for number, one in enumerate(seen):
