@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from recognition.deep.runtimes.runtime import Runtime
@@ -13,7 +14,7 @@ def open_runtime(device: str, bundle: ModelBundle) -> Runtime:
         from recognition.deep.runtimes.torch_runtime import TorchRuntime
         from recognition.device import pick_device
 
-        if (chosen := pick_device(device)).type != "cpu":
+        if (chosen := pick_device(device)).type != "cpu" or needs_torch("cpu"):
             return TorchRuntime(bundle, chosen)
     from recognition.deep.runtimes.onnx_runtime import OnnxRuntime
 
@@ -21,7 +22,8 @@ def open_runtime(device: str, bundle: ModelBundle) -> Runtime:
 
 
 def needs_torch(device: str) -> bool:
-    return device != "cpu" and (device != "auto" or has_gpu_driver())
+    on_gpu = device != "cpu" and (device != "auto" or has_gpu_driver())
+    return on_gpu or find_spec("onnxruntime") is None
 
 
 def has_gpu_driver() -> bool:

@@ -1,4 +1,4 @@
-"""Runs the stages' own modules: on a GPU, and in training, where there is no export yet."""
+"""Runs the stages' own modules: on a GPU, in training, and on a Python that ONNX Runtime has no wheel for."""
 
 import threading
 from collections.abc import Callable, Sequence

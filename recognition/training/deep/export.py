@@ -14,7 +14,6 @@ from recognition.deep.crop import CROP
 from recognition.deep.settings import RESIDUALS
 from recognition.deep.stages.modules import load_stage
 from recognition.models.parts import STAGES, Part
-from recognition.training.deep.precision import quantized, with_half_weights
 from recognition.training.recipe import Recipe, SceneSettings
 
 OPSET = 20
@@ -37,16 +36,14 @@ _TRACED_SIZES = {"B": 2, "K": 5, "N": 7, "H": 50, "W": 61}
 
 def export_stages(recipe: Recipe, stages: Sequence[Part] = STAGES) -> None:
     for stage in stages:
-        graph = exported(stage, recipe)
+        graph = _exported(stage, recipe)
         # In 8 bits NetN starts the fit a little worse, which costs real people their name now and then.
-        graph = (
-            quantized(graph, _detector_samples(recipe)) if stage is Part.DETECT else with_half_weights(graph)
-        )
+        graph = _in_8_bits(graph, recipe) if stage is Part.DETECT else _with_half_weights(graph)
         with recipe.writing(stage, torch=torch.__version__, settings=asdict(RESIDUALS)) as file:
             file.write(graph.SerializeToString())
 
 
-def exported(stage: Part, recipe: Recipe) -> onnx.ModelProto:
+def _exported(stage: Part, recipe: Recipe) -> onnx.ModelProto:
     """In full precision."""
     shapes, sizes = _SHAPES[stage], _TRACED_SIZES | {"V": len(recipe.face_model.mean_mm)}
     examples = [[size if isinstance(size, int) else sizes[size] for size in shape] for shape in shapes]
@@ -72,7 +69,23 @@ def exported(stage: Part, recipe: Recipe) -> onnx.ModelProto:
     return model
 
 
-def _detector_samples(recipe: Recipe) -> list[tuple[np.ndarray, ...]]:
+def _with_half_weights(model: onnx.ModelProto) -> onnx.ModelProto:
+    """The layers' weights are stored as they were trained, and widened again when the graph is loaded."""
+    graph, casts = model.graph, []
+    weights = {node.input[1] for node in graph.node if node.op_type in ("Conv", "Gemm")}
+    for tensor in graph.initializer:
+        if (name := tensor.name) in weights:
+            half = onnx.numpy_helper.to_array(tensor).astype(np.float16)
+            tensor.CopyFrom(onnx.numpy_helper.from_array(half, f"{name}.half"))
+            casts.append(onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
+    for cast in casts:
+        graph.node.insert(0, cast)
+    return model
+
+
+def _in_8_bits(detector: onnx.ModelProto, recipe: Recipe) -> onnx.ModelProto:
+    from recognition.training.deep.quantization import quantized  # the only step that needs ONNX Runtime
+
     scenes = replace(recipe, scene_settings=CALIBRATION_SCENES).scenes("patch", "focal_px")
-    patches, focals_px = (column.float().numpy() for column in scenes.values())
-    return [(patch[None] / px, np.full_like(patch, px)) for patch, px in zip(patches, focals_px, strict=True)]
+    patches = zip(*(column.float().numpy() for column in scenes.values()), strict=True)
+    return quantized(detector, [(patch[None] / px, np.full_like(patch, px)) for patch, px in patches])

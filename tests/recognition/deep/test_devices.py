@@ -44,6 +44,13 @@ def test_the_cpu_takes_over_from_a_gpu_with_no_room_for_the_models(monkeypatch, 
     assert caplog.messages == ["The GPU failed, so the CPU takes over: CUDA out of memory"]
 
 
+def test_torch_serves_where_there_is_no_onnx_runtime(recognizer, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    by_torch, frame = DeepRecognizer("cpu"), shot().frame
+    assert isinstance(by_torch.reconstructor.runtime, TorchRuntime)
+    assert by_torch.belongs(by_torch.analyze(frame)[0], recognizer.analyze(frame))
+
+
 def test_a_missing_device_is_named(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(DepthFaceError, match="no cuda device"):

@@ -1,4 +1,4 @@
-"""Lower precision for exported networks: computing in 8 bits, or only storing in 16."""
+"""Post-training quantization of an exported convolutional network to 8 bits."""
 
 import logging
 import tempfile
@@ -14,8 +14,6 @@ import recognition.deep.runtimes.onnx_runtime  # noqa: F401  (it must turn telem
 # isort: split
 from onnxruntime import quantization
 
-_LAYERS = ("Conv", "Gemm")
-
 
 class _Samples(quantization.CalibrationDataReader):
     def __init__(self, names: list[str], samples: Sequence[tuple[np.ndarray, ...]]) -> None:
@@ -23,20 +21,6 @@ class _Samples(quantization.CalibrationDataReader):
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self._feeds, None)
-
-
-def with_half_weights(model: onnx.ModelProto) -> onnx.ModelProto:
-    """The layers' weights are stored as they were trained, and widened again when the graph is loaded."""
-    graph, casts = model.graph, []
-    weights = {node.input[1] for node in graph.node if node.op_type in _LAYERS}
-    for tensor in graph.initializer:
-        if (name := tensor.name) in weights:
-            half = onnx.numpy_helper.to_array(tensor).astype(np.float16)
-            tensor.CopyFrom(onnx.numpy_helper.from_array(half, f"{name}.half"))
-            casts.append(onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
-    for cast in casts:
-        graph.node.insert(0, cast)
-    return model
 
 
 def quantized(model: onnx.ModelProto, samples: Sequence[tuple[np.ndarray, ...]]) -> onnx.ModelProto:
@@ -64,10 +48,10 @@ def _inner_nodes(graph: onnx.GraphProto) -> list[str]:
     """The layers and what lies between them, but for the last, whose results need more than 256 steps."""
     after_a_layer, before_a_layer = set[str](), set[str]()
     for node in graph.node:
-        if node.op_type in _LAYERS or after_a_layer.intersection(node.input):
+        if node.op_type == "Conv" or after_a_layer.intersection(node.input):
             after_a_layer.update(node.output)
     for node in reversed(graph.node):
-        if node.op_type in _LAYERS or before_a_layer.intersection(node.output):
+        if node.op_type == "Conv" or before_a_layer.intersection(node.output):
             before_a_layer.update(node.input)
     inner = after_a_layer & before_a_layer
     return [node.name for node in graph.node if inner.intersection(node.output)]
