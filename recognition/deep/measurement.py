@@ -38,8 +38,8 @@ class Measurement:
         gaps_mm, self._residuals_mm, self._visible, self._measured, skin = fit.comparison
         self._skin = self._visible * skin
         sizes_mm = np.abs(self._residuals_mm)
-        on_skin = sizes_mm[self._skin > 0.5]
-        median_mm = float(np.median(on_skin)) if on_skin.size else math.inf
+        on_skin = np.sort(sizes_mm[self._skin > 0.5])  # several times faster than np.median
+        median_mm = float(on_skin[len(on_skin) // 2]) if on_skin.size else math.inf
         tolerance_mm = max(settings.tolerance_mm, settings.tolerance_medians * median_mm)
         matched = sizes_mm < tolerance_mm
         self._matched = self._skin @ matched / max(self._skin.sum(), 1)
