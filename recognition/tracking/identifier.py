@@ -170,8 +170,9 @@ class Identifier:
         for track in self._tracks:
             if track.evidence in self._held:
                 track.looks = 0
-        self._tracks = self._tracker.update(frame)
-        if self._tracks:
+        before, self._tracks = self._tracks, self._tracker.update(frame)
+        # Noise can make a face of furniture for one frame, which is no reason to search the next seconds.
+        if before and self._tracks:
             self._empty_room.reset()
 
     def _is_contradicted(self, track: Track) -> bool:
