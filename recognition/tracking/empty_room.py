@@ -36,6 +36,8 @@ class EmptyRoom:
         self._last: DepthFrame | None = None
         self._changed_s = self._searched_s = -math.inf
         self._differed = False
+        self.is_settled = False
+        """Whether the last frame was like the room of some seconds before, even if its search was due."""
 
     def is_unchanged(self, frame: DepthFrame) -> bool:
         """Takes each frame that follows one without a face. If False, the caller searches it."""
@@ -53,7 +55,8 @@ class EmptyRoom:
             self._usual_step_mm = _tolerance_mm(self._seen_mm, _MAX_AT_1M_MM) / _USUAL_STEPS
             differs = changed = True
         self._last, self._differed = frame, differs and not changed
-        if not differs and now_s - self._changed_s > SETTLE_S and now_s - self._searched_s < RECHECK_S:
+        self.is_settled = not differs and now_s - self._changed_s > SETTLE_S
+        if self.is_settled and now_s - self._searched_s < RECHECK_S:
             return True
         self._searched_s, tolerance_mm = now_s, self._learn(z_mm, measured)
         if changed:
@@ -64,7 +67,7 @@ class EmptyRoom:
 
     def reset(self) -> None:
         """A face is in view, or the next frame does not follow on."""
-        self._last = None
+        self._last, self.is_settled = None, False
 
     def _follows_on(self, frame: DepthFrame) -> bool:
         """Each still has an origin of its own, or no later timestamp."""

@@ -139,7 +139,9 @@ class Identifier:
             self._tracker.pass_over(upright)
         elif not repeated:
             self._advance(upright)
-            if self._mounting.corrects(frame, [track.face for track in self._tracks]):
+            # The other rotations were tried while the room settled.
+            faces = [track.face for track in self._tracks]
+            if not self._empty_room.is_settled and self._mounting.corrects(frame, faces):
                 self._tracker.reset()
                 self._advance(upright := self._upright(frame))
         self._index = self._live_index.current()
