@@ -1,20 +1,26 @@
-"""Enrollment, galleries and recordings, through the Python interface."""
+"""Enrollment, galleries, rotation, the log and recordings, through the Python interface."""
 
 import copy
+import itertools
 import shutil
 from contextlib import closing
+from datetime import datetime
 
 import numpy as np
 
 from recognition.enrollment.views import enroll_from_frames
 from recognition.gallery.gallery import Gallery
+from recognition.gallery.guests import GuestGallery
 from recognition.methods import load_recognizer
 from recognition.tracking.identifier import Identifier
+from recognition.tracking.visit_log import MAX_ENTRIES, Entry, VisitFile, VisitLog
+from recognition.tracking.visits import Event, EventKind
 from sensors.opening import open_source
 from sensors.recorder import Recorder
 from tests.benchmarks.speed import clips
+from tests.empty_rooms import furnished_room
 
-RECORDED_FRAMES, SEEKS = 60, 10
+RECORDED_FRAMES, SEEKS, LOGGED_VISITS = 60, 10, 50
 
 
 def report(bench):
@@ -31,6 +37,11 @@ def report(bench):
         for name in ("first", "second"):
             with bench.timing(f"  enroll a {name} person from five stills"):
                 enroll_from_frames(recognizer, gallery, name, stills).save(gallery)
+        with bench.timing("  begin guest mode"):
+            guests = Identifier(recognizer, GuestGallery(gallery))
+        with bench.timing("  enroll a guest, and name them"):
+            enroll_from_frames(recognizer, guests.gallery, "guest", clips.stills(1)).save(guests.gallery)
+            guests.identify(stills[0])
         with bench.timing("  remove one"):
             gallery.remove("first")
         with bench.timing("  export all"):
@@ -49,9 +60,35 @@ def report(bench):
     with bench.timing("measure a stored view again", sum(person.views for person in gallery.people())):
         gallery.embeddings(retrained)
 
+    _report_stills(bench)
+    _report_log(bench)
     for size in ("320x288", "1280x720"):
         for kind, name in (("mkv", f"{size}.mkv"), ("folder", size)):
             _report_recording(bench, f"{size} {kind}", clips.OTHER_CLIPS[size], bench.folder / name)
+
+
+def _report_stills(bench):
+    identifier, upright = Identifier(bench.recognizer, bench.gallery), clips.rendered(clips.ONE_FACE)[::4]
+    for title, frames in (
+        ("a still", upright),
+        ("a still on its side", [frame.turned(90) for frame in upright]),
+        ("a still of an empty room", list(itertools.islice(furnished_room(clips.AZURE), len(upright)))),
+    ):
+        with bench.timing(f"identify {title}", len(frames)):
+            for frame in frames:
+                identifier.reset()
+                identifier.identify(frame)
+
+
+def _report_log(bench):
+    now, log = datetime.now().astimezone(), VisitLog()
+    kinds = EventKind.ARRIVED, EventKind.LEFT
+    events = [Event(kind, now, 0.0, visit, "Ann", 20.0) for visit in range(LOGGED_VISITS) for kind in kinds]
+    with bench.timing("log a visit, as `watch` does", LOGGED_VISITS):
+        list(VisitFile(bench.folder / "visits.csv", "demo").recording(events))
+    log.entries.extend(Entry(now, "demo", "Ann", 20.0) for _ in range(MAX_ENTRIES))
+    with bench.timing(f"export the window's log of {MAX_ENTRIES:,} visits"):
+        log.export_csv(bench.folder / "export.csv")
 
 
 def _report_recording(bench, title, clip, path):
