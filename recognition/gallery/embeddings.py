@@ -3,7 +3,6 @@
 import logging
 import sqlite3
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,14 +10,18 @@ import numpy as np
 from recognition.errors import GalleryError, GalleryLockedError
 from recognition.gallery import rows
 from recognition.gallery.database import GalleryFile
-from recognition.parallel import in_order
+from recognition.parallel import THREADS, in_order
 from recognition.recognizer import Recognizer, TrainsPersonModels
+from recognition.threads import one_thread
 
 # Computing this many embeddings takes long enough to need explaining.
 MANY_VIEWS = 300
 # Keeps each read short: a writer that waits for one reader makes all other readers wait too.
 PEOPLE_PER_READ = 64
 _log = logging.getLogger(__name__)
+
+_Measured = tuple[list[np.ndarray | None], dict[rows.ViewRow, np.ndarray], bytes | None]
+"""The embeddings of all a person's views, those of them that are new, and any new portrait."""
 
 
 @dataclass(eq=False)
@@ -60,26 +63,29 @@ class EmbeddingLoader:
                 for name, vectors, overwritten in batch
                 if overwritten or any(vector is None for vector in vectors)
             }
-            with closing(in_order(lambda task: self._measure(*task), stale.items())) as measured:
-                for name, vectors, _ in batch:
-                    if name in stale:
-                        vectors, fresh, portrait = next(measured)
-                        self._store(name, fresh, portrait)
-                    usable = np.array([vector for vector in vectors if vector is not None and vector.size])
-                    if vectors and not usable.size:
-                        _log.warning(
-                            "No stored view of '%s' is usable by this method; enroll them again.", name
-                        )
-                    if trainer and usable.size:
-                        stored, digests = models[name]
-                        if (model := trainer.person_model(usable, stored)) is not stored:
-                            self._store_model(name, digests, model)
-                    yield name, usable
+            measured = self._measured([*stale.items()])
+            for name, vectors, _ in batch:
+                if name in stale:
+                    vectors, fresh, portrait = next(measured)
+                    self._store(name, fresh, portrait)
+                usable = np.array([vector for vector in vectors if vector is not None and vector.size])
+                if vectors and not usable.size:
+                    _log.warning("No stored view of '%s' is usable by this method; enroll them again.", name)
+                if trainer and usable.size:
+                    stored, digests = models[name]
+                    if (model := trainer.person_model(usable, stored)) is not stored:
+                        self._store_model(name, digests, model)
+                yield name, usable
 
-    def _measure(
-        self, name: str, restore_portrait: bool
-    ) -> tuple[list[np.ndarray | None], dict[rows.ViewRow, np.ndarray], bytes | None]:
-        """The embeddings of all a person's views, those of them that are new, and any new portrait."""
+    def _measured(self, people: list[tuple[str, bool]]) -> Iterator[_Measured]:
+        """A few at a time, so that no work goes on once the caller has had enough for one frame."""
+        for start in range(0, len(people), THREADS):
+            # Held here, since BLAS would get its threads back as soon as the first worker had finished.
+            with one_thread():
+                some = list(in_order(lambda task: self._measure(*task), people[start : start + THREADS]))
+            yield from some
+
+    def _measure(self, name: str, restore_portrait: bool) -> _Measured:
         version = self.recognizer.version
         with self.file.reading() as database:
             stored = {row: row.unpacked() for row in rows.read_views(database, name)}
