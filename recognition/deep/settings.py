@@ -43,7 +43,7 @@ class ResidualSettings:
 
 @dataclass(frozen=True)
 class FittingSettings:
-    cold_steps: tuple[Step, ...] = (Step(7.0, 500), Step(4.0, 750), Step(3.0), Step(3.0))
+    cold_steps: tuple[Step, ...] = (Step(7.0, 500), Step(4.0, 750), Step(3.0, 750), Step(3.0))
     """From NetN's estimate."""
     motion_steps: tuple[Step, ...] = (Step(3.0, 750),)
     """From the last frame's fit, on the pose and expression alone."""
