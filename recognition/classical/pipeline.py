@@ -62,7 +62,9 @@ class ClassicalRecognizer:
         self.change_score, self.mismatch_score = calibration.change_similarity, calibration.mismatch_score
         self.locator = model.locator(settings)
         self.version = f"hmm-{CODE_REVISION}-{bundle.fingerprint(Part.CLASSICAL)}"
-        self._whitening_digest = hashlib.sha256(compensation.whitening.tobytes()).digest()
+        self._compensation_digest = hashlib.sha256(
+            compensation.whitening.tobytes() + compensation.mahalanobis.tobytes()
+        ).digest()
         # Every change to a gallery asks for a new matcher, which should not adapt everyone again.
         self._adapted: dict[bytes, AdaptedHmm] = {}
 
@@ -96,14 +98,16 @@ class ClassicalRecognizer:
     @one_thread()
     def matcher(self, people: Sequence[np.ndarray]) -> HmmMatcher:
         hmms, counts = [*map(self._hmm_of, people)], [*map(len, people)]
-        return HmmMatcher(self.model.ubm, self.compensation, hmms, counts, self.calibration)
+        return HmmMatcher(
+            self.model.ubm, self.compensation, hmms, counts, self.calibration, self.settings.normalization
+        )
 
     @one_thread()
     def person_model(self, views: np.ndarray, stored: np.ndarray | None) -> np.ndarray:
         """The digest of the views, a byte to a number, and then their HMM."""
         digest = self._digest(views)
         head = np.frombuffer(digest, np.uint8).astype(np.float32)
-        size = len(head) + AdaptedHmm(self.model.ubm.hmm, 0, 1).size
+        size = len(head) + self.model.ubm.person_size
         if stored is None or len(stored) != size or not np.array_equal(stored[: len(head)], head):
             return np.concatenate([head, self._hmm_of(views).flattened()])
         self._adapted[digest] = AdaptedHmm.of(stored[len(head) :])
@@ -128,7 +132,7 @@ class ClassicalRecognizer:
 
     def _digest(self, views: np.ndarray) -> bytes:
         """Embeddings outlast a new compensation, but an HMM does not."""
-        return hashlib.sha256(self._whitening_digest + views.tobytes()).digest()
+        return hashlib.sha256(self._compensation_digest + views.tobytes()).digest()
 
     def _face(self, frame: DepthFrame, found: Located, continues: int | None) -> Face:
         settings, surface, (rotation, nose_mm) = self.settings, found.surface, found.in_camera

@@ -10,6 +10,7 @@ from recognition.classical.detection.nose_search import SearchSettings
 from recognition.classical.features.patch import PatchSettings
 from recognition.classical.features.surface import SurfaceSettings
 from recognition.classical.geometry.range_image import RangeImageSettings
+from recognition.classical.matching.matcher import NormalizationSettings
 from recognition.classical.matching.ubm import AdaptationSettings
 from recognition.classical.quality import QualitySettings
 
@@ -28,6 +29,7 @@ class ClassicalSettings:
     patch: PatchSettings = PatchSettings()
     quality: QualitySettings = QualitySettings()
     adaptation: AdaptationSettings = AdaptationSettings()
+    normalization: NormalizationSettings = NormalizationSettings()
 
 
 DEFAULTS = ClassicalSettings()

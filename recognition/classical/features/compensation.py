@@ -4,6 +4,7 @@ What changes between the frames of one person, such as an expression or a slight
 What tells people apart is brought to equal strength.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +14,7 @@ import numpy as np
 
 from recognition.classical.features.patch import patch_of
 
-_TINY = 1e-9
+_NEIGHBOURS, _MAX_COSINE, _TINY = 10, 0.99, 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +29,8 @@ class Variation:
     """(K, K): the covariance of one person's frames."""
     between_mm2: np.ndarray
     """(K, K): that of people's means."""
+    cohort_mm: np.ndarray
+    """(faces, K): the coefficients of strangers, bare, covered and miscalibrated."""
 
     def coefficients_mm(self, embeddings: np.ndarray) -> np.ndarray:
         return (embeddings - self.patch_mean_mm) @ self.components
@@ -38,44 +41,52 @@ class Compensation:
     variation: Variation
     whitening: np.ndarray
     """(K, K) float32. It is symmetric, which leaves each feature of a face in its place."""
+    mahalanobis: np.ndarray
+    """(K, K) float32: after it, bare faces have a mean squared length of 1."""
+    usual_nearness: float
 
     def signatures(self, embeddings: np.ndarray) -> np.ndarray:
         """(..., K) of unit length, so that two unusual faces are no more alike than two usual ones."""
-        return _unit(self.variation.coefficients_mm(embeddings) @ self.whitening)
+        return unit(self.variation.coefficients_mm(embeddings) @ self.whitening)
 
-    def pooled(self, embeddings: np.ndarray) -> np.ndarray:
-        """The signature of several frames (N, D) of one face."""
-        return self.signatures(embeddings).mean(axis=0)
+    def patch(self, embedding: np.ndarray) -> np.ndarray:
+        """What becomes words."""
+        return patch_of(self.variation.components @ self.signatures(embedding))
 
-    def patch(self, signature: np.ndarray) -> np.ndarray:
-        """What becomes words. The signature may be a mean of several."""
-        return patch_of(self.variation.components @ _unit(signature))
+    def crowding(self, embedding: np.ndarray) -> float:
+        """How near the cohort's nearest faces are, with 0 for a usual face: the term of adaptive S-norm."""
+        return float(nearness(self._cohort @ self.signatures(embedding)) - self.usual_nearness)
 
-    def spread(self, signature: np.ndarray) -> float:
-        """This face's part in S-norm: the root of how widely strangers' similarities to it scatter.
-
-        It is 1 for a typical face. One that differs from the mean as many others do has more near misses.
-        """
-        unit = _unit(signature)
-        return float(max(unit @ self._cohort @ unit, _TINY) ** 0.25)
+    def atypicality(self, embedding: np.ndarray) -> float:
+        """The logarithm of its squared Mahalanobis distance over a usual bare face's, but at least 0."""
+        return math.log(max(np.square(self.variation.coefficients_mm(embedding) @ self.mahalanobis).sum(), 1))
 
     @cached_property
     def _cohort(self) -> np.ndarray:
-        """The covariance of rendered people's signatures, scaled to give them a mean variance of 1."""
-        covariance = self.whitening @ self.variation.between_mm2 @ self.whitening
-        return covariance * np.trace(covariance) / np.square(covariance).sum()
+        return unit(self.variation.cohort_mm @ self.whitening)
 
     @classmethod
     def load(cls, path: Path, variation: Variation) -> "Compensation":
         with np.load(path) as file:
-            whitening = file["whitening"].astype(np.float32)
-        if whitening.shape != variation.within_mm2.shape or not np.isfinite(whitening).all():
-            raise ValueError("its matrix has the wrong size, or is not finite")
-        return cls(variation, whitening)
+            whitening, mahalanobis = (file[name].astype(np.float32) for name in ("whitening", "mahalanobis"))
+            usual_nearness = float(file["usual_nearness"])
+        if not whitening.shape == mahalanobis.shape == variation.within_mm2.shape:
+            raise ValueError("a matrix has the wrong size")
+        if not np.isfinite(whitening + mahalanobis + usual_nearness).all():
+            raise ValueError("a value is not finite")
+        return cls(variation, whitening, mahalanobis, usual_nearness)
 
     def save(self, file: BinaryIO) -> None:
-        np.savez(file, whitening=self.whitening)
+        np.savez(
+            file, whitening=self.whitening, mahalanobis=self.mahalanobis, usual_nearness=self.usual_nearness
+        )
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def nearness(cosines: np.ndarray) -> np.ndarray:
+    """(...) from a face's cosines with the cohort (..., faces): Fisher's z of the mean of the highest."""
+    count = min(_NEIGHBOURS, cosines.shape[-1])
+    return np.arctanh(_MAX_COSINE * np.partition(cosines, -count)[..., -count:].mean(axis=-1))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(_TINY)

@@ -1,6 +1,7 @@
 """Scores a face with each person's HMM."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +12,16 @@ from recognition.classical.matching.ubm import AdaptedHmm, Ubm
 from recognition.face import Face
 from recognition.recognizer import VISIT_LOOKS
 from recognition.scoring.pooling import pooled
+
+
+@dataclass(frozen=True)
+class NormalizationSettings:
+    """What a similarity loses for each unit of the measures of `Compensation`."""
+
+    crowding: float = 0.5
+    """Of the mean of the two faces'. Whoever resembles many has more near misses."""
+    atypicality: float = 0.4
+    """Of the lesser of the two. What sets both apart from all bare faces may be a cover, or the camera."""
 
 
 class HmmMatcher:
@@ -27,30 +38,37 @@ class HmmMatcher:
         people: Sequence[AdaptedHmm],
         views: Sequence[int],
         calibration: Calibration,
+        settings: NormalizationSettings,
     ) -> None:
         self._codebook, self._compensation = ubm.codebook, compensation
-        self._views, self._calibration = np.array(views), calibration
+        self._views, self._calibration, self._settings = np.array(views), calibration, settings
         self._bank = HmmBank([ubm.hmm, *(person.hmm for person in people)])
         self._offsets = np.array([person.offset for person in people])
         self._scales = np.array([person.scale for person in people])
+        self._crowding = np.array([person.crowding for person in people])
+        self._atypicality = np.array([person.atypicality for person in people])
         self._last: tuple[tuple[Face, ...], np.ndarray] = (), np.empty(0)
 
     def scores(self, faces: Sequence[Face]) -> np.ndarray:
         """Frames are pooled on the aligned surface, where noise averages out, before they become words."""
         # The first frame of a track is scored twice, alone and as the track's template.
         if (frames := tuple(faces)) != self._last[0]:
-            similarities = self.similarities(pooled(faces, [face.signature for face in faces]))
+            similarities = self.similarities(pooled(faces, [face.embedding for face in faces]))
             self._last = (
                 frames,
                 self._calibration.log_likelihood_ratios(similarities, self._views, len(faces)),
             )
         return self._last[1]
 
-    def similarities(self, signature: np.ndarray) -> np.ndarray:
-        """(people,) of one signature, or of the mean of several."""
-        sequence = self._codebook.sequence(self._compensation.patch(signature))
+    def similarities(self, embedding: np.ndarray) -> np.ndarray:
+        """(people,) of one embedding, or of the mean of several."""
+        compensation, settings = self._compensation, self._settings
+        sequence = self._codebook.sequence(compensation.patch(embedding))
         logs = self._bank.log_likelihoods(sequence) / len(sequence)
-        return (logs[1:] - logs[0] - self._offsets) / (self._scales * self._compensation.spread(signature))
+        crowding = (self._crowding + compensation.crowding(embedding)) / 2
+        atypicality = np.minimum(self._atypicality, compensation.atypicality(embedding))
+        ratios = (logs[1:] - logs[0] - self._offsets) / self._scales
+        return ratios - settings.crowding * crowding - settings.atypicality * atypicality
 
     def threshold(self, stranger_rate: float, *, looks: int = VISIT_LOOKS) -> float:
         return self._calibration.threshold(len(self._views), stranger_rate, looks)

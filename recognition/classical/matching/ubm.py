@@ -10,6 +10,8 @@ from recognition.classical.features.compensation import Compensation
 from recognition.classical.features.patch import AugmentationSettings, augmented
 from recognition.classical.matching.p2dhmm import EDGES, STATES, Counts, Hmm
 
+_TERMS = 4
+
 
 @dataclass(frozen=True)
 class AdaptationSettings:
@@ -24,21 +26,19 @@ class AdaptedHmm:
     offset: float
     """The log-likelihood ratio to the UBM, for each symbol, that a stranger can expect."""
     scale: float
-    """How far above that its own training sequences lie, times the person's `Compensation.spread`."""
-
-    @property
-    def size(self) -> int:
-        return 2 + self.hmm.transitions.size + self.hmm.emissions.size
+    """How far above that its own training sequences lie."""
+    crowding: float
+    """This and the next are as `Compensation` measures them."""
+    atypicality: float
 
     def flattened(self) -> np.ndarray:
-        return np.r_[self.offset, self.scale, self.hmm.transitions, self.hmm.emissions.ravel()].astype(
-            np.float32
-        )
+        terms = self.offset, self.scale, self.crowding, self.atypicality
+        return np.r_[terms, self.hmm.transitions, self.hmm.emissions.ravel()].astype(np.float32)
 
     @classmethod
     def of(cls, flattened: np.ndarray) -> "AdaptedHmm":
-        norm, transitions, emissions = np.split(flattened, [2, 2 + len(EDGES)])
-        return cls(Hmm(transitions, emissions.reshape(-1, STATES)), *norm.tolist())
+        terms, transitions, emissions = np.split(flattened, [_TERMS, _TERMS + len(EDGES)])
+        return cls(Hmm(transitions, emissions.reshape(-1, STATES)), *terms.tolist())
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +48,17 @@ class Ubm:
     cooccurrences: np.ndarray
     """(words, words): how often two frames of one person had these words in the same block."""
 
+    @property
+    def person_size(self) -> int:
+        """Of a flattened `AdaptedHmm`."""
+        return _TERMS + self.hmm.transitions.size + self.hmm.emissions.size
+
     def person(
         self, views: np.ndarray, compensation: Compensation, settings: AdaptationSettings
     ) -> AdaptedHmm:
         """Of embeddings (views, D). One step of Baum-Welch from the UBM keeps each state in its place."""
-        signature, ubm = compensation.pooled(views), self.hmm
-        copies = augmented(compensation.patch(signature), np.random.default_rng(0), settings.augmentation)
+        mean, ubm = views.mean(axis=0), self.hmm
+        copies = augmented(compensation.patch(mean), np.random.default_rng(0), settings.augmentation)
         counts = ubm.expected_counts([self.codebook.sequence(copy) for copy in copies]).emissions
         # With the UBM as a pseudo-count, a state that these sequences never reach is defined too.
         own = Hmm.maximum_likelihood(Counts(ubm.transitions, counts + ubm.emissions)).emissions
@@ -61,8 +66,13 @@ class Ubm:
         emissions, possible = own + settings.ubm_weight * (ubm.emissions - own), ubm.emissions > 0
         log_ratios = np.log(emissions[possible] / ubm.emissions[possible]) / counts.sum()
         offset, best = (each[possible] @ log_ratios for each in (ubm.emissions * counts.sum(axis=0), counts))
-        scale = (best - offset) * compensation.spread(signature)
-        return AdaptedHmm(Hmm(ubm.transitions, emissions), float(offset), float(scale))
+        terms = (
+            float(offset),
+            float(best - offset),
+            compensation.crowding(mean),
+            compensation.atypicality(mean),
+        )
+        return AdaptedHmm(Hmm(ubm.transitions, emissions), *terms)
 
     @cached_property
     def _confusions(self) -> np.ndarray:

@@ -22,16 +22,23 @@ from recognition.training.data.scenes import faceless_scene
 from recognition.training.recipe import Recipe
 from sensors.errors import DepthFaceError
 from sensors.frame import DepthFrame
+from sensors.geometry.pose import turn
+from sensors.geometry.rasterizer import render
 from sensors.simulated.bodies.people import Person
+from sensors.simulated.noise import SENSORS, measure
+from sensors.simulated.portraits import window
 from sensors.simulated.scenery.non_faces import KINDS, staged
+from sensors.simulated.scenery.rooms import wall_mm
 
 _HARDEST_KIND = "print with a nose fold"
+_WALL_MM, _WALL_HALF_WIDTH_MM = (900, 1800), 400
 
 
 @dataclass(frozen=True)
 class ClassifierTraining:
     faces: int = 5000
     non_faces: int = 5000
+    walls: int = 1000
     unusual_share: float = 0.65
     covered_share: float = 0.25
     pose_factor: float = 1.3
@@ -40,6 +47,7 @@ class ClassifierTraining:
     elsewhere_mm: float = 20.0
     """A candidate further than this from the nose tip is no face: a chin, an ear or a lock of hair."""
     candidates_each: int = 2
+    wall_candidates: int = 8
     kernel_width: float = 3.0
     """In units of the number of features, each scaled to its deviation among faces."""
     penalty: float = 5.0
@@ -67,17 +75,20 @@ def _examples(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each candidate's features for the gate and for the verifier, and whether it is a face."""
     rng = np.random.default_rng([recipe.seed, *b"classical classifier"])
-    examples = []
+    examples, others = [], []
     for _ in trange(recipe.scaled(training.faces), desc="faces"):
         angles_deg = training.pose_factor * rng.normal(0, USUAL_POSE_SIGMAS_DEG)
         shot = any_subject(recipe.populations, rng, training).render(angles_deg, rng.random() < 0.6, rng)
-        for found in _candidates(shot.frame, locator, training):
+        for found in _candidates(shot.frame, locator, training.candidates_each):
             error_mm = math.dist(found.in_camera[1], shot.nose_mm)
             if not training.found_mm < error_mm < training.elsewhere_mm:
                 examples.append((found.coarse.features, found.features, error_mm <= training.found_mm))
     for _ in trange(recipe.scaled(training.non_faces), desc="non-faces"):
         frame = faceless_frame(recipe.populations, rng)
-        examples += [(f.coarse.features, f.features, False) for f in _candidates(frame, locator, training)]
+        others += _features(frame, locator, training.candidates_each)
+    for _ in trange(recipe.scaled(training.walls), desc="walls"):
+        others += _features(_bare_wall(rng), locator, training.wall_candidates)
+    examples += [(*features, False) for features in others]
     gate_rows, rows, is_face = (np.array([example[part] for example in examples]) for part in range(3))
     return gate_rows, rows, is_face.astype(bool)
 
@@ -104,10 +115,23 @@ def faceless_frame(populations: Sequence[Population], rng: np.random.Generator) 
     return subject.captured(scene, rng)
 
 
-def _candidates(frame: DepthFrame, locator: Locator, training: ClassifierTraining) -> Iterator[Located]:
+def _bare_wall(rng: np.random.Generator) -> DepthFrame:
+    """Far from a stereo camera, the noise on a wall has bumps as high and as wide as a nose."""
+    stereo = [sensor for sensor in SENSORS.values() if sensor.baseline_mm]
+    sensor, place_mm = stereo[rng.integers(len(stereo))], np.array([0, 0, rng.uniform(*_WALL_MM)])
+    lens = window(sensor.lens, place_mm, _WALL_HALF_WIDTH_MM)
+    wall = wall_mm(lens, place_mm, turn(*rng.normal(0, (20, 10)))[:, 2])
+    return measure(render([], lens, wall), sensor.noisier(rng.uniform(1, 2)), rng)
+
+
+def _features(frame: DepthFrame, locator: Locator, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    return [(found.coarse.features, found.features) for found in _candidates(frame, locator, count)]
+
+
+def _candidates(frame: DepthFrame, locator: Locator, count: int) -> Iterator[Located]:
     z_mm = despeckled_mm(frame, DEFAULTS.range_image)
     places_mm, _ = nose_candidates_mm(z_mm, frame.intrinsics, DEFAULTS.search)
-    for place_mm in places_mm[: training.candidates_each]:
+    for place_mm in places_mm[:count]:
         image = RangeImage.around(z_mm, frame.intrinsics, place_mm, DEFAULTS.range_image)
         yield from map(locator.aligned, locator.candidates(image)[:1])
 

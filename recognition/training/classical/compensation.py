@@ -6,8 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import eigh
 
-from recognition.classical.features.compensation import Compensation, Variation
+from recognition.classical.features.compensation import Compensation, Variation, nearness, unit
 from recognition.classical.features.patch import embedding_of
+
+# The cohort starts with bare faces. So many show how near their neighbours usually are.
+_USUAL_FACES = 100
 
 
 @dataclass(frozen=True)
@@ -19,19 +22,28 @@ class CompensationTraining:
     """Of the within-person covariance. Real expressions move flesh that no blend shape does."""
     floor_mm2: float = 4.0
     """Added to it in every direction, for what neither kind of people showed."""
+    typical_floor_mm2: float = 1.0
+    """The same for the distance from a usual face, which should notice more."""
     power: float = 1.5
     """A direction counts by its share of between-person variance, raised to this."""
 
 
 def fit_variation(
-    people: Sequence[np.ndarray], reference_mm: np.ndarray, training: CompensationTraining
+    people: Sequence[np.ndarray],
+    changed: np.ndarray,
+    reference_mm: np.ndarray,
+    training: CompensationTraining,
 ) -> Variation:
-    """From each person's embeddings (frames, D)."""
+    """From each person's embeddings (frames, D), and covered or miscalibrated faces (faces, D)."""
     on_face = embedding_of(reference_mm) > -training.face_depth_mm
     mean_mm, within, between = _moments(people)
     components = np.zeros((len(mean_mm), training.components))
-    components[on_face] = eigh((within + between)[np.ix_(on_face, on_face)])[1][:, -training.components :]
-    arrays = mean_mm, components, *(components.T @ each @ components for each in (within, between))
+    total = within + between + np.cov(changed.T)
+    components[on_face] = eigh(total[np.ix_(on_face, on_face)])[1][:, -training.components :]
+    cohort = np.concatenate([[own[1] for own in people], changed])
+    # Rounded, the cohort takes half the room in its file.
+    cohort_mm = ((cohort - mean_mm) @ components).astype(np.float16)
+    arrays = mean_mm, components, *(components.T @ each @ components for each in (within, between)), cohort_mm
     return Variation(*(array.astype(np.float32) for array in arrays))
 
 
@@ -48,7 +60,17 @@ def fit_compensation(
     ratios = ratios.clip(0)
     gains = (ratios / (1 + ratios)) ** training.power / np.sqrt(1 + ratios)
     directions, lengths, _ = np.linalg.svd(axes * gains)
-    return Compensation(variation, (directions * lengths @ directions.T).astype(np.float32))
+    whitening = (directions * lengths @ directions.T).astype(np.float32)
+
+    total = variation.between_mm2 + within + training.typical_floor_mm2 * np.eye(len(within))
+    precision = np.linalg.inv(total)
+    usual = np.trace(precision @ (variation.between_mm2 + variation.within_mm2))
+    mahalanobis = np.linalg.cholesky(precision / usual).astype(np.float32)
+
+    cohort = unit(variation.cohort_mm @ whitening)
+    cosines = cohort[:_USUAL_FACES] @ cohort.T
+    np.fill_diagonal(cosines, -1)
+    return Compensation(variation, whitening, mahalanobis, float(np.median(nearness(cosines))))
 
 
 def _moments(people: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -29,7 +29,10 @@ from recognition.training.classical.subjects import Subject
 from recognition.training.classical.thresholds import fit_thresholds
 from recognition.training.classical.ubm import UbmTraining, train_ubm
 from recognition.training.data.populations import Population
+from recognition.training.data.sittings import miscalibrated
 from recognition.training.recipe import Recipe
+from sensors.simulated.covers.wardrobe import COVERS
+from sensors.simulated.portraits import Portrait
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,11 @@ class ClassicalTraining:
     ubm_people: int = 2500
     frames_each: int = 2
     """On each of two cameras."""
-    covered_share: float = 0.2
-    found_mm: float = 8.0
+    cohort_people: int = 6000
+    covered_share: float = 0.75
+    """Of the cohort. The rest are miscalibrated, by factors whose logarithms have the next as their sigma."""
+    miscalibration: float = 0.15
+    found_mm: float = 12.0
     compensation: CompensationTraining = CompensationTraining()
     ubm: UbmTraining = UbmTraining()
 
@@ -60,8 +66,9 @@ def train_classical(recipe: Recipe) -> None:
 
 def fit_model(recipe: Recipe, training: ClassicalTraining = ClassicalTraining()) -> None:
     alignment = _fitted_alignment(recipe, training)
-    people = _embeddings(recipe, Locator(*alignment, DEFAULTS), training)
-    variation = fit_variation(people, alignment[0], training.compensation)
+    locator = Locator(*alignment, DEFAULTS)
+    people = _embeddings(recipe, locator, training)
+    variation = fit_variation(people, _cohort(recipe, locator, training), alignment[0], training.compensation)
     ubm = train_ubm(people, fit_compensation(variation, [], training.compensation), training.ubm)
     with recipe.writing(Part.CLASSICAL, settings=asdict(training)) as file:
         ClassicalModel(*alignment, variation, ubm).save(file)
@@ -93,20 +100,44 @@ def _fitted_alignment(
 
 
 def _embeddings(recipe: Recipe, locator: Locator, training: ClassicalTraining) -> list[np.ndarray]:
-    """Each person's (frames, D), from two cameras, wherever the face was found."""
+    """Each person's bare face (frames, D), on two cameras."""
     rng, people = np.random.default_rng([recipe.seed, *b"classical people"]), []
     for _ in trange(recipe.scaled(training.ubm_people), desc="UBM people"):
-        subject, own = _subject(recipe.populations, rng, training), []
-        for sat in (subject, subject.elsewhere(rng, covered_share=training.covered_share)):
-            for shot in sat.portraits(training.frames_each, rng):
-                image = Example.of(shot, rng, DEFAULTS.range_image).image
-                own += [
-                    embedding_of(symmetric_mm(found.surface.height_mm, DEFAULTS.patch))
-                    for found in map(locator.aligned, locator.candidates(image)[:1])
-                    if math.dist(found.in_camera[1], shot.nose_mm) < training.found_mm
-                ]
-        people.append(np.array(own))
-    return [own for own in people if len(own) > 1]
+        subject = _subject(recipe.populations, rng, training)
+        cameras = subject, subject.elsewhere(rng)
+        shots = [shot for at in cameras for shot in at.portraits(training.frames_each, rng)]
+        people.append([embedding for shot in shots for embedding in _embedded(shot, locator, rng, training)])
+    return [np.array(own) for own in people if len(own) > 1]
+
+
+def _cohort(recipe: Recipe, locator: Locator, training: ClassicalTraining) -> np.ndarray:
+    """(faces, D) of further people, one frame of each."""
+    rng, cohort = np.random.default_rng([recipe.seed, *b"classical cohort"]), []
+    for _ in trange(recipe.scaled(training.cohort_people), desc="cohort"):
+        shot = _changed(_subject(recipe.populations, rng, training), rng, training)
+        cohort += _embedded(shot, locator, rng, training)
+    return np.array(cohort)
+
+
+def _changed(subject: Subject, rng: np.random.Generator, training: ClassicalTraining) -> Portrait:
+    """In a way that two people may share: under a cover, or with a wrong focal length and depth unit."""
+    if rng.random() < training.covered_share:
+        return next(replace(subject, cover=[*COVERS.values()][rng.integers(len(COVERS))]).portraits(1, rng))
+    shot, (focal, unit) = next(subject.portraits(1, rng)), np.exp(rng.normal(0, training.miscalibration, 2))
+    nose_mm = shot.nose_mm * unit / (focal, focal, 1)
+    return replace(shot, frame=miscalibrated(shot.frame, focal, unit), nose_mm=nose_mm)
+
+
+def _embedded(
+    shot: Portrait, locator: Locator, rng: np.random.Generator, training: ClassicalTraining
+) -> list[np.ndarray]:
+    """One embedding, or none if the face is not found."""
+    candidates = locator.candidates(Example.of(shot, rng, DEFAULTS.range_image).image)
+    return [
+        embedding_of(symmetric_mm(found.surface.height_mm, DEFAULTS.patch))
+        for found in map(locator.aligned, candidates[:1])
+        if math.dist(found.in_camera[1], shot.nose_mm) < training.found_mm
+    ]
 
 
 def _subject(

@@ -65,11 +65,10 @@ class Subject:
             ):
                 return cls(population, random_coefficients(population, rng), sensor, distance_mm)
 
-    def elsewhere(self, rng: np.random.Generator, far: bool = False, covered_share: float = 0) -> "Subject":
+    def elsewhere(self, rng: np.random.Generator, far: bool = False) -> "Subject":
         """The same person on another day, at another camera."""
         other = Subject.random([self.population], rng, far)
-        cover = random_cover(rng) if rng.random() < covered_share else None
-        return replace(self, sensor=other.sensor, distance_mm=other.distance_mm, cover=cover)
+        return replace(self, sensor=other.sensor, distance_mm=other.distance_mm)
 
     def portraits(self, count: int, rng: np.random.Generator) -> Iterator[Portrait]:
         """In usual poses. The first is neutral, and the others have expressions."""

@@ -38,6 +38,8 @@ class ThresholdTraining:
     """The FPIR at which rendered strangers' scores are read."""
     aim: float = 0.3
     """The first look and the rest of a visit each get this share of the stranger rate."""
+    real_aim: float = 0.1
+    """The same for real people. It is lower, since a few of them may well hold no two who are alike."""
     refusals: float = 0.01
     """The share of a person's better stills that may fall below `mismatch_score` against one view."""
     same_person_misses: float = 0.05
@@ -202,7 +204,7 @@ def _offsets(trials: Trials, calibration: Calibration, training: ThresholdTraini
 def _real_offset(trials: Trials, calibration: Calibration, training: ThresholdTraining) -> float:
     """Real people are too few to read the rate off, so their tail is extrapolated."""
     scores, others = trials.scores(calibration), trials.people - 1
-    sigmas = norm.isf(training.aim * DEFAULT_STRANGER_RATE / others)
+    sigmas = norm.isf(training.real_aim * DEFAULT_STRANGER_RATE / others)
     groups = (
         scores[~trials.genuine & gallery & probes[:, None]]
         for gallery in (trials.single, ~trials.single)

@@ -38,14 +38,14 @@ class Trials:
         models = [part for person in people for part in (person.views[:1], person.views)]
         counts = [*map(len, models)]
         hmms = [model.ubm.person(embeddings_of(own), compensation, DEFAULTS.adaptation) for own in models]
-        matcher = HmmMatcher(model.ubm, compensation, hmms, counts, Calibration())
+        matcher = HmmMatcher(model.ubm, compensation, hmms, counts, Calibration(), DEFAULTS.normalization)
         probes = [
             (row, looks)
             for row, person in enumerate(people)
             for looks in (*([still] for still in person.stills), *person.clips)
         ]
         return cls(
-            np.array([matcher.similarities(compensation.pooled(embeddings_of(run))) for _, run in probes]),
+            np.array([matcher.similarities(embeddings_of(run).mean(axis=0)) for _, run in probes]),
             np.array([row for row, _ in probes]),
             np.array([len(run) for _, run in probes]),
             np.array([np.mean([look.conditions for look in run], axis=0) for _, run in probes]),

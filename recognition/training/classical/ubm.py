@@ -38,11 +38,10 @@ class UbmTraining:
 
 def train_ubm(people: Sequence[np.ndarray], compensation: Compensation, training: UbmTraining) -> Ubm:
     """From each person's embeddings (frames, D)."""
-    signatures = [compensation.signatures(own) for own in people]
     codebook = _codebook(
-        [compensation.patch(own[0]) for own in signatures[: training.clustered_patches]], training
+        [compensation.patch(own[0]) for own in people[: training.clustered_patches]], training
     )
-    sequences = [[codebook.sequence(compensation.patch(one)) for one in own] for own in signatures]
+    sequences = [[codebook.sequence(compensation.patch(one)) for one in own] for own in people]
     # The marker is counted too, and then cut off.
     cooccurrences = np.zeros((training.words + 1,) * 2, np.float32)
     for own in sequences:

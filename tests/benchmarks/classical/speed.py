@@ -64,9 +64,7 @@ def main():
     for views in (people[0], np.concatenate(people)[:MAX_VIEWS]):
         print(f"training on {len(views)} views: {np.median(times_ms(adapt, [views] * 5)):.0f} ms")
 
-    sequences = [
-        ubm.codebook.sequence(compensation.patch(compensation.pooled(views))) for views in people[:10]
-    ]
+    sequences = [ubm.codebook.sequence(compensation.patch(views[0])) for views in people[:10]]
     ours_ms = np.median(times_ms(HmmBank([model.hmm for model in models]).log_likelihoods, sequences))
     print(f"scoring {len(models)} models: {ours_ms:.2f} ms")
     for implementation in ("log", "scaling"):

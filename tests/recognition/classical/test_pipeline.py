@@ -10,7 +10,9 @@ import pytest
 import trimesh
 from click.testing import CliRunner
 
+from recognition.classical.geometry.range_image import RangeImage
 from recognition.classical.pipeline import ClassicalRecognizer
+from recognition.classical.settings import DEFAULTS
 from recognition.enrollment.views import enroll_from_frames
 from recognition.errors import MixedPeopleError
 from recognition.face import Status
@@ -120,6 +122,25 @@ def test_things_are_not_faces(recognizer):
         thing = non_face(sitter(0).heads, seed, 700)
         scene = before_a_wall(thing.meshes, window(KINECT.lens, thing.place_mm, 200), 700)
         assert recognizer.analyze(measure(scene, KINECT, rng)) == [], thing.kind
+
+
+def test_the_gate_stops_what_the_correlation_lets_through(recognizer):
+    rng, rows = np.random.default_rng(0), []
+    for seed in range(3 * len(KINDS)):
+        thing = non_face(sitter(0).heads, seed, 700)
+        frame = measure(
+            before_a_wall(thing.meshes, window(KINECT.lens, thing.place_mm, 200), 700), KINECT, rng
+        )
+        image = RangeImage.around(frame.millimetres(), frame.intrinsics, thing.place_mm, DEFAULTS.range_image)
+        rows += [candidate.features for candidate in recognizer.locator.candidates(image)]
+    assert len(rows) >= 10
+    assert np.mean(recognizer.classifier.gate.margins(np.array(rows)) > 0) < 0.25
+
+
+def test_the_noise_on_a_far_wall_holds_no_face(recognizer):
+    sensor, rng = SENSORS["d435"], np.random.default_rng(0)
+    wall = before_a_wall([], window(sensor.lens, np.array([0, 0, 600.0]), 240), 600)
+    assert not any(recognizer.analyze(measure(wall, sensor, rng)) for _ in range(10))
 
 
 def test_real_rooms_hold_no_face(recognizer, shared_data):

@@ -1,0 +1,87 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from recognition.classical.features.compensation import Variation
+from recognition.classical.pipeline import ClassicalRecognizer
+from recognition.training.classical.compensation import CompensationTraining, fit_compensation
+from recognition.training.data.sittings import miscalibrated
+from sensors.opening import open_source
+from sensors.simulated.covers.wardrobe import COVERS
+from sensors.simulated.noise import SENSORS
+from sensors.simulated.portraits import portrait
+from tests.simulated_sitters import sitter
+
+PEOPLE, RATE = 6, 0.01
+
+
+@pytest.fixture(scope="module")
+def recognizer():
+    return ClassicalRecognizer()
+
+
+def frame(index, seed, camera="azure-kinect", distance_mm=700, cover=None):
+    person = COVERS[cover](sitter(index), np.random.default_rng(1)) if cover else sitter(index)
+    return portrait(person, SENSORS[camera], np.random.default_rng([index, seed]), distance_mm).frame
+
+
+def passes(recognizer, enrolled, probes):
+    """(probes, enrolled): which stills reach the threshold of which one-shot enrollments."""
+    views, faces = ([recognizer.analyze(still)[0] for still in stills] for stills in (enrolled, probes))
+    matcher = recognizer.matcher([face.embedding[None] for face in views])
+    return np.array([matcher.scores([face]) for face in faces]) >= matcher.threshold(RATE, looks=1)
+
+
+@pytest.mark.parametrize(
+    "shared",
+    [
+        lambda *shot: frame(*shot, cover="beard"),
+        lambda *shot: frame(*shot, cover="straight fringe"),
+        lambda *shot: miscalibrated(frame(*shot), 0.8, 1),
+    ],
+    ids=["beard", "fringe", "focal length"],
+)
+def test_what_two_people_share_does_not_make_them_one(recognizer, shared):
+    passed = passes(recognizer, *([shared(index, seed) for index in range(PEOPLE)] for seed in (0, 1)))
+    assert not passed[~np.eye(PEOPLE, dtype=bool)].any()
+
+
+def test_pooling_noisy_frames_raises_the_score(recognizer):
+    matcher = recognizer.matcher([recognizer.analyze(frame(0, 0))[0].embedding[None]])
+    faces = [face for seed in range(1, 9) for face in recognizer.analyze(frame(0, seed, "d435", 750))]
+    assert matcher.scores(faces)[0] > np.mean([matcher.scores([face])[0] for face in faces]) + 1
+
+
+def test_one_real_still_from_afar_names_the_later_frames(recognizer, shared_data):
+    with open_source(shared_data / "other-sensors" / "structured-light-far" / "a") as source:
+        first, *later = source
+    assert passes(recognizer, [first], later).mean() > 0.8
+
+
+def test_compensation_ignores_what_varies_within_a_person_and_what_all_real_people_share():
+    size, rng = 12, np.random.default_rng(0)
+    identity = np.eye(size, dtype=np.float32)
+    variation = Variation(np.zeros(size), identity, identity, 30 * identity, rng.normal(size=(30, size)))
+    expression, offset = 40 * identity[:2]
+    people = [
+        offset + rng.normal(0, 5, size) + rng.normal(size=(20, 1)) * expression + rng.normal(size=(20, size))
+        for _ in range(20)
+    ]
+
+    def cosines(real_people):
+        compensation = fit_compensation(variation, real_people, CompensationTraining())
+        first, second = (compensation.signatures(np.array([own[n] for own in people[10:]])) for n in (0, 1))
+        return np.vecdot(first, second).mean(), np.vecdot(first, np.roll(second, 1, axis=0)).mean()
+
+    (own, strangers), (unfitted_own, unfitted_strangers) = cosines(people[:10]), cosines([])
+    assert own > 0.9 > 0.7 > unfitted_own
+    assert abs(strangers) < 0.2 < unfitted_strangers
+
+
+def test_a_new_compensation_trains_stored_models_again(recognizer):
+    views, compensation = recognizer.analyze(frame(0, 0))[0].embedding[None], recognizer.compensation
+    stored = recognizer.person_model(views, None)
+    other = ClassicalRecognizer(compensation=replace(compensation, whitening=2 * compensation.whitening))
+    assert ClassicalRecognizer().person_model(views, stored) is stored
+    assert other.person_model(views, stored) is not stored
