@@ -38,7 +38,7 @@ class FacePanel(QStackedWidget):
         self.normalized = Tile("Normalized", "The face rendered frontal and neutral, as it is compared")
         self.curvature = Tile("Curvature", "Mean curvature: red where the surface bulges, blue in hollows")
         self.landmarks = Tile("Landmarks", "Peaks and pits, and those taken for nose tip and eye corners")
-        self.patch = Tile("Aligned patch", "The upper face after trimmed ICP, as the HMMs read it")
+        self.patch = Tile("Aligned patch", "The face after trimmed ICP, which the HMMs recognize")
         self._deep_tiles = self.hha, self.normalized
         self._classical_tiles = self.curvature, self.landmarks, self.patch
         self._shape_caption = Label(role="caption")

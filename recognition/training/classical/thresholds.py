@@ -38,7 +38,7 @@ class ThresholdTraining:
     """The FPIR at which rendered strangers' scores are read."""
     aim: float = 0.3
     """The first look and the rest of a visit each get this share of the stranger rate."""
-    real_aim: float = 0.1
+    real_aim: float = 0.15
     """The same for real people. It is lower, since a few of them may well hold no two who are alike."""
     refusals: float = 0.01
     """The share of a person's better stills that may fall below `mismatch_score` against one view."""

@@ -1,6 +1,6 @@
 """The classical method on the real frames of ../shared/data.
 
-python -m tests.benchmarks.classical.real_faces [found|named|others]...
+python -m tests.benchmarks.classical.real_faces [found|named|gate|others]...
 """
 
 import math
@@ -11,6 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
+from recognition.classical.detection.nose_search import nose_candidates_mm
+from recognition.classical.geometry.range_image import RangeImage, despeckled_mm
 from recognition.classical.pipeline import ClassicalRecognizer
 from recognition.enrollment.consistency import other_person
 from recognition.enrollment.views import enroll_from_frames
@@ -143,6 +145,23 @@ def refusals(recognizer, person, neutral, faces):
         yield f"refused, {what}", [bool(other_person(recognizer, [*filter(None, views)])) for views in each]
 
 
+def gate(recognizer, _):
+    """The places that the search brings up in real rooms, at their own size and shrunk to a face's range."""
+    settings, margins = recognizer.settings, []
+    for unit_mm in (1, 0.4):
+        with open_source(SHARED_DATA / "scenes" / "no-face", SourceOptions(depth_unit_mm=unit_mm)) as rooms:
+            for frame in rooms:
+                z_mm = despeckled_mm(frame, settings.range_image)
+                for place_mm in nose_candidates_mm(z_mm, frame.intrinsics, settings.search)[0]:
+                    image = RangeImage.around(z_mm, frame.intrinsics, place_mm, settings.range_image)
+                    rows = [candidate.features for candidate in recognizer.locator.candidates(image)]
+                    margins.append(
+                        recognizer.classifier.gate.margins(np.array(rows)).max() if rows else np.nan
+                    )
+    print(f"places that pass the correlation: {share(np.isfinite(margins).sum(), len(margins))}")
+    print(f"and the gate: {share(np.greater_equal(margins, 0).sum(), len(margins))}")
+
+
 def others(recognizer, _):
     for scene, unit_mm in (("no-face", 1), ("no-face", 0.4), ("two-people", 1), ("profile", 1)):
         with open_source(SHARED_DATA / "scenes" / scene, SourceOptions(depth_unit_mm=unit_mm)) as source:
@@ -160,7 +179,7 @@ def others(recognizer, _):
         print(f"structured-light-far/a as {how}, from its first frame: {share(names.count('a'), len(later))}")
 
 
-PARTS = {"found": found, "named": named, "others": others}
+PARTS = {"found": found, "named": named, "gate": gate, "others": others}
 
 
 def main(*parts):

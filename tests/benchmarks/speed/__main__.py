@@ -13,7 +13,7 @@ from recognition.methods import DEVICES, METHODS
 from tests.benchmarks.speed import batches, commands, files, frames, watching
 from tests.benchmarks.speed.bench import Bench
 
-# Every start trains a model for each person, so 10,000 would take minutes.
+# The classical method suits a few hundred people.
 CROWDS = {"hmm": 200}
 PARTS = {
     "frames": frames.report,
