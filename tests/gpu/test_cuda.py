@@ -6,18 +6,20 @@ import pytest
 import torch
 
 from recognition.deep.pipeline import DeepRecognizer
-from recognition.deep.runtimes.cuda_graph import CudaGraph
+from recognition.deep.runtimes import torch_runtime
 from recognition.enrollment.views import enroll_from_frames
 from recognition.gallery.gallery import Gallery
 from recognition.models.parts import STAGES
 from recognition.tracking.identifier import Identifier
 from tests.benchmarks.speed import clips
+from tests.gpu.graphs import CudaGraph, CudaGraphRuntime
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 
 
-@pytest.fixture
-def on_gpu(caplog):
+@pytest.fixture(params=[torch_runtime.TorchRuntime, CudaGraphRuntime], ids=["as shipped", "replayed"])
+def on_gpu(request, monkeypatch, caplog):
+    monkeypatch.setattr(torch_runtime, "TorchRuntime", request.param)
     yield DeepRecognizer("cuda")
     assert not caplog.get_records("call"), "the CPU took over"
 
@@ -38,6 +40,7 @@ def test_the_names_are_the_cpus(on_gpu, clip, tmp_path):
         np.testing.assert_allclose(*([seen.face.nose_mm for seen in faces] for faces in both), atol=2)
 
 
+@pytest.mark.parametrize("on_gpu", [CudaGraphRuntime], indirect=True)
 def test_every_stage_comes_to_be_replayed_and_gives_what_it_gave_before(on_gpu, monkeypatch):
     frames, replayed, replay = clips.stills(0)[:2], set(), CudaGraph.replay
     monkeypatch.setattr(CudaGraph, "replay", lambda graph, given: replayed.add(graph) or replay(graph, given))

@@ -1,11 +1,49 @@
-"""A stage as a CUDA graph: its uploads, its kernels and its downloads in one launch."""
+"""Replays each stage as a CUDA graph: its uploads, its kernels and its downloads in one launch.
 
+This belongs in recognition/deep/runtimes once it has passed on a GPU.
+"""
+
+import threading
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from recognition.deep.runtimes.torch_runtime import TorchRuntime
+from recognition.models.bundle import ModelBundle
+from recognition.models.parts import Part
+
+EAGER_RUNS = 3
+"""Before a stage is captured for some shapes. Stills of odd sizes never get that far, and libraries make
+their handles and tables on first use, which a capture would not allow."""
+_KEPT_GRAPHS = 64
+
+
+@dataclass
+class _Use:
+    runs: int = 0
+    graph: "CudaGraph | None" = None
+
+
+class CudaGraphRuntime(TorchRuntime):
+    def __init__(self, bundle: ModelBundle, device: torch.device) -> None:
+        super().__init__(bundle, device)
+        self._lock, self._use = threading.Lock(), lru_cache(_KEPT_GRAPHS)(lambda stage, shapes: _Use())
+
+    def run(self, stage: Part, *arguments: Any) -> Sequence[np.ndarray]:
+        # Tensors hash by identity, and so each resident one has graphs of its own.
+        shapes = tuple(one.shape if isinstance(one, np.ndarray) else one for one in arguments)
+        with self._lock:
+            if (use := self._use(stage, shapes)).graph:
+                return use.graph.replay(arguments)
+            results, use.runs = super().run(stage, *arguments), use.runs + 1
+            if use.runs == EAGER_RUNS:
+                use.graph = CudaGraph(self._module(stage), arguments, results)
+            return results
 
 
 class CudaGraph:
