@@ -22,6 +22,8 @@ class NormalizationSettings:
     """Of the mean of the two faces'. Whoever resembles many has more near misses."""
     atypicality: float = 0.4
     """Of the lesser of the two. What sets both apart from all bare faces may be a cover, or the camera."""
+    kept_share: float = 0.05
+    """So much of a positive score outlasts that loss: enough to rank people by, and too little for a name."""
 
 
 class HmmMatcher:
@@ -53,22 +55,28 @@ class HmmMatcher:
         """Frames are pooled on the aligned surface, where noise averages out, before they become words."""
         # The first frame of a track is scored twice, alone and as the track's template.
         if (frames := tuple(faces)) != self._last[0]:
-            similarities = self.similarities(pooled(faces, [face.embedding for face in faces]))
-            self._last = (
-                frames,
-                self._calibration.log_likelihood_ratios(similarities, self._views, len(faces)),
+            similarities, doubts = self._compared(pooled(faces, [face.embedding for face in faces]))
+            plain, doubted = (
+                self._calibration.log_likelihood_ratios(each, self._views, len(faces))
+                for each in (similarities, similarities - doubts)
             )
+            # Doubt takes away evidence for a person, but is none against them: their views still go together.
+            self._last = frames, np.maximum(doubted, np.minimum(plain, self._settings.kept_share * plain))
         return self._last[1]
 
     def similarities(self, embedding: np.ndarray) -> np.ndarray:
         """(people,) of one embedding, or of the mean of several."""
+        return np.subtract(*self._compared(embedding))
+
+    def _compared(self, embedding: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The similarities, and how much of each is in doubt since both faces are atypical."""
         compensation, settings = self._compensation, self._settings
         sequence = self._codebook.sequence(compensation.patch(embedding))
         logs = self._bank.log_likelihoods(sequence) / len(sequence)
         crowding = (self._crowding + compensation.crowding(embedding)) / 2
         atypicality = np.minimum(self._atypicality, compensation.atypicality(embedding))
         ratios = (logs[1:] - logs[0] - self._offsets) / self._scales
-        return ratios - settings.crowding * crowding - settings.atypicality * atypicality
+        return ratios - settings.crowding * crowding, settings.atypicality * atypicality
 
     def threshold(self, stranger_rate: float, *, looks: int = VISIT_LOOKS) -> float:
         return self._calibration.threshold(len(self._views), stranger_rate, looks)

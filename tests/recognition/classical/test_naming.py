@@ -5,6 +5,7 @@ import pytest
 
 from recognition.classical.features.compensation import Variation
 from recognition.classical.pipeline import ClassicalRecognizer
+from recognition.enrollment.consistency import other_person
 from recognition.training.classical.compensation import CompensationTraining, fit_compensation
 from recognition.training.data.sittings import miscalibrated
 from sensors.opening import open_source
@@ -45,6 +46,13 @@ def passes(recognizer, enrolled, probes):
 def test_what_two_people_share_does_not_make_them_one(recognizer, shared):
     passed = passes(recognizer, *([shared(index, seed) for index in range(PEOPLE)] for seed in (0, 1)))
     assert not passed[~np.eye(PEOPLE, dtype=bool)].any()
+
+
+@pytest.mark.parametrize("index", range(4))
+def test_the_views_of_one_bearded_person_are_not_taken_for_two_people(recognizer, index):
+    faces = [face for seed in range(3) for face in recognizer.analyze(frame(index, seed, cover="beard"))]
+    assert len(faces) > 1
+    assert other_person(recognizer, faces) == []
 
 
 def test_pooling_noisy_frames_raises_the_score(recognizer):
