@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
 
 from recognition.deep.pipeline import DeepRecognizer
 from recognition.deep.runtimes.torch_runtime import TorchRuntime
+from recognition.deep.stages.modules import load_stage
 from recognition.models.bundle import SHIPPED
 from recognition.models.parts import STAGES, Part
 from tests.recognition.deep.test_pipeline import scene
@@ -43,6 +46,26 @@ def test_a_graph_gives_what_its_module_does(calls, stage):
         for result, expected in zip(results, modules.run(stage, *arguments), strict=True):
             error = np.linalg.norm(result - expected.astype(float)) / np.linalg.norm(expected)
             assert error < TOLERANCES.get(stage, 0.001)
+
+
+class OffTheHost(TorchDispatchMode):
+    """Fails on any tensor in the host's memory. The meta device itself refuses to give up a value."""
+
+    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
+        result = operator(*args, **kwargs or {})
+        assert not any(torch.is_tensor(leaf) and leaf.is_cpu for leaf in tree_leaves((args, kwargs, result)))
+        return result
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_module_neither_waits_for_its_device_nor_copies_to_it(calls, stage):
+    _, arguments, results = next(call for call in calls if call[0] == stage)
+    module, tensors = (
+        load_stage(stage, SHIPPED).to("meta"),
+        [torch.tensor(one).to("meta") for one in arguments],
+    )
+    with OffTheHost():
+        assert [one.shape for one in module(*tensors)] == [result.shape for result in results]
 
 
 def test_the_graphs_hold_no_stack_traces():
