@@ -45,9 +45,8 @@ class Refiner:
         expression = [sigmas.get(name, settings.expression_sigma) ** -2 for name in model.expression_names]
         precision = np.array([*settings.pose_precision, *[1.0] * shape_modes, *expression], np.float32)
         self._precision, self._damped_prior = precision[6:], np.diag(precision * settings.damping)
-        self._l1_penalty = np.array(
-            [0.0] * shape_modes + [settings.l1_penalty] * model.expression_modes, np.float32
-        )
+        penalties = np.array([0, settings.l1_penalty], np.float32)
+        self._l1_penalty = penalties.repeat([shape_modes, model.expression_modes])
         self._sample = cache(self._make_sample)
 
     def __call__(
@@ -70,11 +69,8 @@ class Refiner:
             )
             weight, residual_mm, met_share = summary.T
             if step.vertices:
-                data_hessian, hessian_weight, sums = (
-                    sums[:, :-1, :-1],
-                    np.maximum(weight, 1e-6),
-                    sums[:, -1, :-1],
-                )
+                data_hessian, sums = sums[:, :-1, :-1], sums[:, -1, :-1]
+                hessian_weight = np.maximum(weight, 1e-6)
             noise_mm = settings.noise_mm * step.tolerance_mm / steps[-1].tolerance_mm * noise_scale
             precision = settings.measurements / len(sample[1]) / noise_mm**2
             hessian = data_hessian * (precision * weight / hessian_weight)[:, None, None] + self._damped_prior

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,6 +50,13 @@ class Fit:
     hha: np.ndarray
 
 
+class _Progress(NamedTuple):
+    crops: Crops
+    beliefs: Beliefs
+    surface: Surface
+    parameters: FaceParameters
+
+
 class Reconstructor:
     def __init__(self, runtime: Runtime, model: FaceArrays, settings: DeepSettings = DEEP) -> None:
         self.runtime, self.model, self.settings = runtime, model, settings
@@ -71,11 +79,9 @@ class Reconstructor:
     def follow(self, frame: DepthFrame, faces: Sequence[Face], recheck: bool) -> list[Fit]:
         """Refit faces from where they were. With `recheck`, NetN judges even those that have not moved."""
         tracking, shape_modes = self.settings.tracking, self.model.shape_modes
-        crops, beliefs, _, _, start, met_share = self._moved(frame, faces)
-        start.coefficients[:, :shape_modes] += tracking.prior_blend * (
-            beliefs.shape - start.coefficients[:, :shape_modes]
-        )
-        moved = met_share < tracking.unmoved_share
+        (crops, beliefs, _, start), _, moved = self._moved(frame, faces)
+        shape = start.coefficients[:, :shape_modes]
+        shape += tracking.prior_blend * (beliefs.shape - shape)
         if (asked := moved | recheck).any():
             guess, fresh = self.regress(crops[asked])
             beliefs.put(asked, fresh)
@@ -89,9 +95,10 @@ class Reconstructor:
 
     def follow_motion(self, frame: DepthFrame, faces: Sequence[Face]) -> list[Fit]:
         """Refit only the pose and expression, of those faces that have moved little."""
-        crops, beliefs, surface, neutral_mm, fit, met_share = self._moved(frame, faces)
-        fits = self._compared(range(len(faces)), crops, beliefs, surface, fit, neutral_mm)
-        return [fit for fit in fits if met_share[fit.place] >= self.settings.tracking.unmoved_share]
+        progress, neutral_mm, moved = self._moved(frame, faces)
+        return [
+            fit for fit in self._compared(range(len(faces)), progress, neutral_mm) if not moved[fit.place]
+        ]
 
     def regress(self, crops: Crops) -> tuple[FaceParameters, Beliefs]:
         output, skin = self.runtime.run(Part.REGRESS, crops.relief_mm, crops.distance_mm)
@@ -101,30 +108,27 @@ class Reconstructor:
     def refine(self, surface: Surface, start: FaceParameters, steps: tuple[Step, ...]) -> FaceParameters:
         return self._whole(surface, start, self.model.mean_mm[None].repeat(len(start.rotation), 0), steps)[0]
 
-    def _moved(
-        self, frame: DepthFrame, faces: Sequence[Face]
-    ) -> tuple[Crops, Beliefs, Surface, np.ndarray, FaceParameters, np.ndarray]:
-        """One step on the pose and expression of faces from the last frame."""
+    def _moved(self, frame: DepthFrame, faces: Sequence[Face]) -> tuple[_Progress, np.ndarray, np.ndarray]:
+        """Faces of the last frame after a step on their pose and expression, their neutral vertices, and
+        whether each had moved too far for that to be enough."""
         crops = crop_faces(frame, [crop_centre_mm(face) for face in faces])
-        rows = [
-            (
-                *(face.guessed_shape, face.skin, mesh.neutral_vertices_mm.T),
-                *(np.concatenate([mesh.shape, mesh.expression]), mesh.rotation, mesh.translation_mm),
-            )
-            for face in faces
-            for mesh in [face.reconstruction]
-        ]
-        shape, skin, neutral_mm, coefficients, rotation, translation_mm = (
-            np.array(column, np.float32) for column in zip(*rows, strict=True)
+        shape, skin = (
+            np.array([face.guessed_shape for face in faces]),
+            np.array([face.skin for face in faces]),
         )
-        # One Newton step toward an orthonormal matrix, lest rounding errors add up over hours of tracking.
-        rotation = 1.5 * rotation - 0.5 * rotation @ rotation.mT @ rotation
-        last, surface = (
-            FaceParameters(coefficients, rotation, translation_mm).in_crop(crops),
-            Surface.of(crops, skin),
+        meshes = [face.reconstruction for face in faces]
+        neutral_mm = np.array([mesh.neutral_vertices_mm.T for mesh in meshes])
+        rotation = np.array([mesh.rotation for mesh in meshes], np.float32)
+        last = FaceParameters(
+            np.array([np.concatenate([mesh.shape, mesh.expression]) for mesh in meshes]),
+            # One Newton step toward an orthonormal matrix, lest rounding errors add up over hours.
+            1.5 * rotation - 0.5 * rotation @ rotation.mT @ rotation,
+            np.array([mesh.translation_mm for mesh in meshes], np.float32),
         )
-        fit, met_share = self._motion(surface, last, neutral_mm, self.settings.fitting.motion_steps)
-        return crops, Beliefs(np.ones(len(faces)), shape, skin), surface, neutral_mm, fit, met_share
+        surface, steps = Surface.of(crops, skin), self.settings.fitting.motion_steps
+        fit, met_share = self._motion(surface, last.in_crop(crops), neutral_mm, steps)
+        progress = _Progress(crops, Beliefs(np.ones(len(faces)), shape, skin), surface, fit)
+        return progress, neutral_mm, met_share < self.settings.tracking.unmoved_share
 
     def _fit(
         self, crops: Crops, start: FaceParameters, beliefs: Beliefs, steps: tuple[Step, ...]
@@ -135,17 +139,10 @@ class Reconstructor:
         surface = Surface.of(crops, beliefs.skin)
         fit = self.refine(surface, start[rows], steps)
         neutral_mm = self.model.neutral_mm(fit.coefficients[:, : self.model.shape_modes])
-        return self._compared(rows.tolist(), crops, beliefs, surface, fit, neutral_mm)
+        return self._compared(rows.tolist(), _Progress(crops, beliefs, surface, fit), neutral_mm)
 
-    def _compared(
-        self,
-        places: Sequence[int],
-        crops: Crops,
-        beliefs: Beliefs,
-        surface: Surface,
-        fit: FaceParameters,
-        neutral_mm: np.ndarray,
-    ) -> list[Fit]:
+    def _compared(self, places: Sequence[int], progress: _Progress, neutral_mm: np.ndarray) -> list[Fit]:
+        crops, beliefs, surface, fit = progress
         results = self.runtime.run(
             Part.COMPARE,
             *(surface.layers, surface.distance_mm, fit.rotation, fit.translation_mm),

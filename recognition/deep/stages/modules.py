@@ -64,7 +64,7 @@ class NormalEquations(nn.Module):
         y: Tensor,
         z: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        """The weighted Gram matrix (B, 7 + K, 7 + K) of the Jacobian and the residuals, and the summary.
+        """The weighted Gram matrix (B, 7 + K, 7 + K) of Jacobian and residuals, and `linearize`'s summary.
 
         `x`, `y` and `z` (K, N) are the modes at the N vertices that take part.
         """
