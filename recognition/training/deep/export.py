@@ -4,11 +4,13 @@ import logging
 import warnings
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 import torch
+from onnx.external_data_helper import set_external_data
 
 from recognition.deep.crop import CROP
 from recognition.deep.settings import RESIDUALS
@@ -31,6 +33,7 @@ _SHAPES: dict[Part, Sequence[tuple[int | str, ...]]] = {
     Part.COMPARE: [*_POSED_SURFACE, ("B", "K"), ("K", 3, "V")],
     Part.NORMALIZE: [("B", 3, "V")],
 }
+_NETWORKS = {Part.REGRESS: Part.NET_N, Part.NORMALIZE: Part.NET_F}
 _TRACED_SIZES = {"B": 2, "K": 5, "N": 7, "H": 50, "W": 61}
 
 
@@ -38,7 +41,10 @@ def export_stages(recipe: Recipe, stages: Sequence[Part] = STAGES) -> None:
     for stage in stages:
         graph = _exported(stage, recipe)
         # In 8 bits NetN starts the fit a little worse, which costs real people their name now and then.
-        graph = _in_8_bits(graph, recipe) if stage is Part.DETECT else _with_half_weights(graph)
+        if stage is Part.DETECT:
+            graph = _in_8_bits(graph, recipe)
+        elif stage in _NETWORKS:
+            _share_weights(graph.graph, recipe.bundle.path(_NETWORKS[stage]))
         with recipe.writing(stage, torch=torch.__version__, settings=asdict(RESIDUALS)) as file:
             file.write(graph.SerializeToString())
 
@@ -69,18 +75,21 @@ def _exported(stage: Part, recipe: Recipe) -> onnx.ModelProto:
     return model
 
 
-def _with_half_weights(model: onnx.ModelProto) -> onnx.ModelProto:
-    """The layers' weights are stored as they were trained, and widened again when the graph is loaded."""
-    graph, casts = model.graph, []
+def _share_weights(graph: onnx.GraphProto, network: Path) -> None:
+    """Store the layers' weights in 16 bits, as the network's own file does, and point into that file for
+    those that it holds unchanged. They are widened again when the graph is loaded."""
+    stored, casts = network.read_bytes(), []
     weights = {node.input[1] for node in graph.node if node.op_type in ("Conv", "Gemm")}
     for tensor in graph.initializer:
         if (name := tensor.name) in weights:
             half = onnx.numpy_helper.to_array(tensor).astype(np.float16)
             tensor.CopyFrom(onnx.numpy_helper.from_array(half, f"{name}.half"))
+            if (offset := stored.find(tensor.raw_data)) >= 0:
+                set_external_data(tensor, network.name, offset, half.nbytes)
+                tensor.ClearField("raw_data")
             casts.append(onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
     for cast in casts:
         graph.node.insert(0, cast)
-    return model
 
 
 def _in_8_bits(detector: onnx.ModelProto, recipe: Recipe) -> onnx.ModelProto:
