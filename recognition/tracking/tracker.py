@@ -15,7 +15,7 @@ from sensors.frame import DepthFrame
 
 SEARCH_EVERY_FRAMES = 5
 # A settled face is measured in full at least this often.
-KEYFRAME_EVERY_FRAMES = 10
+KEYFRAME_EVERY_FRAMES = 15
 # Less than a head's width, and more than a nose moves between two frames.
 MAX_STEP_MM = 120
 # Bridges a short dropout. After longer without a usable frame, someone else may have taken the place.

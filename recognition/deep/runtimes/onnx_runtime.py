@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,13 @@ import onnxruntime
 # Older builds for Windows do not read that variable.
 onnxruntime.disable_telemetry_events()
 _FATAL = 4
+
+# One arena for all stages' working memory stays in the processor's cache. Six would take 30 MB.
+with suppress(RuntimeError):  # the host program may have registered its own
+    _ARENA, _PLAIN = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, onnxruntime.OrtMemType.DEFAULT
+    onnxruntime.create_and_register_allocator(
+        onnxruntime.OrtMemoryInfo("Cpu", _ARENA, 0, _PLAIN), onnxruntime.OrtArenaCfg({})
+    )
 
 
 class OnnxRuntime:
@@ -40,8 +48,8 @@ def _session(graph: Path) -> onnxruntime.InferenceSession:
     """From the file, since a session that is given bytes keeps a copy of them."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    # An arena would keep each stage's largest working memory for good, 30 MB in all, and saves no time.
-    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+    options.enable_mem_pattern = False
+    options.add_session_config_entry("session.use_env_allocators", "1")
     options.log_severity_level = _FATAL
     try:
         return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"], enable_fallback=False)

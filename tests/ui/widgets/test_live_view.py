@@ -84,7 +84,7 @@ def test_strictness_moves_the_threshold_and_the_plot_follows_the_score(launch, g
     desk.pick(window.bar.strictness, 0.001)
 
     desk.sees("Unknown")
-    desk.until(lambda: window.candidates.seen.threshold == pytest.approx(0.9))
+    desk.until(lambda: (seen := window.candidates.seen) and seen.threshold == pytest.approx(0.9))
     assert changed_share(bars, pixels(window.candidates)) > 0.02
 
 
