@@ -10,7 +10,7 @@ from sensors.errors import DepthFaceError
 def pick_device(name: str = "auto") -> torch.device:
     """The named device; for `auto` CUDA if this torch can use it, else the CPU.
 
-    MPS must be named: each stage of a frame would wait for it, and ONNX Runtime on its CPU is fast.
+    MPS must be named: it has no graphs to replay, and every stage would wait for it.
     """
     if name in ("auto", "cuda") and torch.cuda.is_available():
         if not (problem := missing_kernels()):

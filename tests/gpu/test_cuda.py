@@ -6,20 +6,18 @@ import pytest
 import torch
 
 from recognition.deep.pipeline import DeepRecognizer
-from recognition.deep.runtimes import torch_runtime
+from recognition.deep.runtimes.cuda_graphs import CudaGraph
 from recognition.enrollment.views import enroll_from_frames
 from recognition.gallery.gallery import Gallery
 from recognition.models.parts import STAGES
 from recognition.tracking.identifier import Identifier
 from tests.benchmarks.speed import clips
-from tests.gpu.graphs import CudaGraph, CudaGraphRuntime
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 
 
-@pytest.fixture(params=[torch_runtime.TorchRuntime, CudaGraphRuntime], ids=["as shipped", "replayed"])
-def on_gpu(request, monkeypatch, caplog):
-    monkeypatch.setattr(torch_runtime, "TorchRuntime", request.param)
+@pytest.fixture
+def on_gpu(caplog):
     yield DeepRecognizer("cuda")
     assert not caplog.get_records("call"), "the CPU took over"
 
@@ -37,10 +35,10 @@ def test_the_names_are_the_cpus(on_gpu, clip, tmp_path):
     for frame in clips.played(clip, 40):
         both = [sorted(one.identify(frame).faces, key=lambda seen: seen.face.nose_mm) for one in identifiers]
         assert [[seen.name for seen in faces] for faces in both] == [names[: len(clip.noses_mm)]] * 2
-        np.testing.assert_allclose(*([seen.face.nose_mm for seen in faces] for faces in both), atol=2)
+        # One of the two may have measured a face in full while the other only followed it.
+        np.testing.assert_allclose(*([seen.face.nose_mm for seen in faces] for faces in both), atol=4)
 
 
-@pytest.mark.parametrize("on_gpu", [CudaGraphRuntime], indirect=True)
 def test_every_stage_comes_to_be_replayed_and_gives_what_it_gave_before(on_gpu, monkeypatch):
     frames, replayed, replay = clips.stills(0)[:2], set(), CudaGraph.replay
     monkeypatch.setattr(CudaGraph, "replay", lambda graph, given: replayed.add(graph) or replay(graph, given))

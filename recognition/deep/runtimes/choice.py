@@ -11,11 +11,12 @@ from recognition.models.bundle import ModelBundle
 
 def open_runtime(device: str, bundle: ModelBundle) -> Runtime:
     if needs_torch(device):
+        from recognition.deep.runtimes.cuda_graphs import CudaGraphRuntime
         from recognition.deep.runtimes.torch_runtime import TorchRuntime
         from recognition.device import pick_device
 
         if (chosen := pick_device(device)).type != "cpu" or needs_torch("cpu"):
-            return TorchRuntime(bundle, chosen)
+            return (CudaGraphRuntime if chosen.type == "cuda" else TorchRuntime)(bundle, chosen)
     from recognition.deep.runtimes.onnx_runtime import OnnxRuntime
 
     return OnnxRuntime(bundle)

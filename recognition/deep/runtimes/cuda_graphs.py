@@ -1,7 +1,4 @@
-"""Replays each stage as a CUDA graph: its uploads, its kernels and its downloads in one launch.
-
-This belongs in recognition/deep/runtimes once it has passed on a GPU.
-"""
+"""Replays each stage as a CUDA graph: its uploads, its kernels and its downloads in one launch."""
 
 import threading
 from collections.abc import Callable, Sequence
