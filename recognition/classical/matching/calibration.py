@@ -33,6 +33,8 @@ class Calibration:
     """How much of it a unit of each of `QualityMeasures.conditions` costs."""
     lasting_share: float = 1.0
     """The share of that loss that pooling frames does not undo."""
+    usual_resemblance: float = 1.0
+    """Few faces have a higher mean similarity to other people than this."""
     still_offset: float = 0.0
     visit_offset: float = 0.0
     mismatch_score: float = 0.0

@@ -22,6 +22,8 @@ class NormalizationSettings:
     """Of the mean of the two faces'. Whoever resembles many has more near misses."""
     atypicality: float = 0.4
     """Of the lesser of the two. What sets both apart from all bare faces may be a cover, or the camera."""
+    prior_people: int = 3
+    """A face's resemblance to the gallery is judged as if it also held so many usual strangers."""
     kept_share: float = 0.05
     """So much of a positive score outlasts that loss: enough to rank people by, and too little for a name."""
 
@@ -56,6 +58,7 @@ class HmmMatcher:
         # The first frame of a track is scored twice, alone and as the track's template.
         if (frames := tuple(faces)) != self._last[0]:
             similarities, doubts = self._compared(pooled(faces, [face.embedding for face in faces]))
+            doubts = np.maximum(doubts, self._common_resemblance(similarities))
             plain, doubted = (
                 self._calibration.log_likelihood_ratios(each, self._views, len(faces))
                 for each in (similarities, similarities - doubts)
@@ -77,6 +80,12 @@ class HmmMatcher:
         atypicality = np.minimum(self._atypicality, compensation.atypicality(embedding))
         ratios = (logs[1:] - logs[0] - self._offsets) / self._scales
         return ratios - settings.crowding * crowding, settings.atypicality * atypicality
+
+    def _common_resemblance(self, similarities: np.ndarray) -> float:
+        """T-norm on the gallery itself. What makes a face resemble everybody, such as a wrong lens or a
+        child's size, speaks for nobody."""
+        excess = similarities - self._calibration.usual_resemblance
+        return float(excess.sum() - excess.max()) / (len(excess) - 1 + self._settings.prior_people)
 
     def threshold(self, stranger_rate: float, *, looks: int = VISIT_LOOKS) -> float:
         return self._calibration.threshold(len(self._views), stranger_rate, looks)

@@ -99,7 +99,15 @@ def _calibrated(rendered: Sequence[Trials], real: Trials | None, training: Thres
         better = (trials.frames == 1) & (quality >= np.median(quality))
         genuine.append(trials.scores(calibration)[trials.genuine & better[:, None] & trials.single])
     mismatch = float(np.quantile(np.concatenate(genuine), training.refusals))
-    return replace(calibration, still_offset=first, visit_offset=whole, mismatch_score=min(mismatch, 0))
+    resemblances = (np.mean(trials.similarities, axis=1, where=~trials.genuine) for trials in everyone)
+    usual = max(float(np.quantile(each, 1 - training.tail)) for each in resemblances)
+    return replace(
+        calibration,
+        still_offset=first,
+        visit_offset=whole,
+        mismatch_score=min(mismatch, 0),
+        usual_resemblance=usual,
+    )
 
 
 def fitted_tail(impostor_scores: np.ndarray) -> tuple[float, float]:

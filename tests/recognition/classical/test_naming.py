@@ -48,6 +48,19 @@ def test_what_two_people_share_does_not_make_them_one(recognizer, shared):
     assert not passed[~np.eye(PEOPLE, dtype=bool)].any()
 
 
+@pytest.mark.parametrize(("unit", "lowered"), [(1, False), (0.75, True)])
+def test_resembling_the_whole_gallery_speaks_for_nobody(recognizer, unit, lowered):
+    stills = [
+        miscalibrated(frame(index, seed), 1, unit) for index, seed in [(0, 1), *((n, 0) for n in range(8))]
+    ]
+    probe, *views = (face for still in stills for face in recognizer.analyze(still))
+    alone, among_all = (
+        recognizer.matcher([face.embedding[None] for face in gallery]).scores([probe])[0]
+        for gallery in (views[:1], views)
+    )
+    assert (among_all < alone - 0.01) == lowered
+
+
 @pytest.mark.parametrize("index", range(4))
 def test_the_views_of_one_bearded_person_are_not_taken_for_two_people(recognizer, index):
     faces = [face for seed in range(3) for face in recognizer.analyze(frame(index, seed, cover="beard"))]
