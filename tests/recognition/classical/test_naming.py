@@ -48,17 +48,22 @@ def test_what_two_people_share_does_not_make_them_one(recognizer, shared):
     assert not passed[~np.eye(PEOPLE, dtype=bool)].any()
 
 
-@pytest.mark.parametrize(("unit", "lowered"), [(1, False), (0.75, True)])
-def test_resembling_the_whole_gallery_speaks_for_nobody(recognizer, unit, lowered):
-    stills = [
-        miscalibrated(frame(index, seed), 1, unit) for index, seed in [(0, 1), *((n, 0) for n in range(8))]
-    ]
-    probe, *views = (face for still in stills for face in recognizer.analyze(still))
-    alone, among_all = (
-        recognizer.matcher([face.embedding[None] for face in gallery]).scores([probe])[0]
-        for gallery in (views[:1], views)
+@pytest.mark.parametrize(("share", "lowered"), [(0, False), (1, True)])
+def test_resembling_the_whole_gallery_speaks_for_nobody(recognizer, share, lowered):
+    """Each face is made half of one and the same other person's."""
+    views, probes = ([recognizer.analyze(frame(index, seed))[0] for index in range(7)] for seed in (0, 1))
+    common = views.pop().embedding
+    views, probes = (
+        [replace(face, embedding=(face.embedding + share * common) / (1 + share)) for face in faces[:6]]
+        for faces in (views, probes)
     )
-    assert (among_all < alone - 0.01) == lowered
+    trusting = ClassicalRecognizer(calibration=replace(recognizer.calibration, usual_resemblance=1))
+    wary, plain = (
+        np.array([one.matcher([face.embedding[None] for face in views]).scores([probe]) for probe in probes])
+        for one in (recognizer, trusting)
+    )
+    assert (wary <= plain).all()
+    assert ((plain - wary).max(axis=1).mean() > 0.3) == lowered
 
 
 @pytest.mark.parametrize("index", range(4))
