@@ -80,6 +80,7 @@ class Session:
         self.feed = Feed("", self._own_gallery, self.guest_mode)
         self.recognizer: Recognizer | None = None
         """None while it loads, or if `problem` says why it did not."""
+        self._recognizers: dict[str, Recognizer] = {}
         self.problem = ""
         self.warnings: SimpleQueue[logging.LogRecord] = SimpleQueue()
         """What recognition has carried on after, such as a GPU that failed."""
@@ -201,7 +202,10 @@ class Session:
     def _load(self, method: str) -> None:
         self.recognizer, self.problem, self.feed.identifier = None, "", None
         try:
-            self.recognizer = load_for_own_process(method, self._device, self.models)
+            # Each is kept: one that is dropped would hold its models until a rare full garbage collection.
+            if method not in self._recognizers:
+                self._recognizers[method] = load_for_own_process(method, self._device, self.models)
+            self.recognizer = self._recognizers[method]
         except Exception as error:
             self.problem = explain(error)
         self._recognize(self.feed, self.feed.arrivals, time.monotonic())
