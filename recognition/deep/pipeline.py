@@ -132,7 +132,7 @@ class DeepRecognizer:
         places = [
             place
             for place, face in enumerate(previous)
-            if face.settled and self._information_of(face.keyframe or face) > self._clearly_same
+            if face.settled and self.information([face.keyframe or face]) > self._clearly_same
         ]
         faces = []
         for fit in self.reconstructor.follow_motion(frame, [previous[at] for at in places]) if places else ():
@@ -154,9 +154,6 @@ class DeepRecognizer:
             if all(math.dist(centre_mm, other) > self.settings.detection.same_face_mm for _, other in kept):
                 kept.append((face, centre_mm))
         return [face for face, _ in kept]
-
-    def _information_of(self, face: Face) -> float:
-        return self.scorer.evidence([face.embedding]).information
 
     def _measured(self, frame: DepthFrame, fit: Fit) -> Measurement:
         return Measurement(frame, fit, self.model, self.scorer.sites, self.settings.quality)

@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from sensors.frame import DepthFrame
+from sensors.frame import DepthFrame, millimetres
 
 # Every frame is searched for this long after a change, so a face is found at once however slowly it comes.
 SETTLE_S = 2.0
@@ -42,16 +42,15 @@ class EmptyRoom:
     def is_unchanged(self, frame: DepthFrame) -> bool:
         """Takes each frame that follows one without a face. If False, the caller searches it."""
         step = max(round(frame.intrinsics.fx / _FOCAL_PX), 1)
-        counts = frame.depth[::step, ::step].astype(np.float32)
-        measured = (counts > 0) & (counts < np.iinfo(np.uint16).max)
-        z_mm, now_s = counts * np.float32(frame.unit_mm), frame.timestamp_s
+        z_mm, now_s = millimetres(frame.depth[::step, ::step], frame.unit_mm), frame.timestamp_s
+        measured = z_mm > 0
         if self._follows_on(frame):
             outside = (z_mm < self._nearest_mm) | (z_mm > self._furthest_mm)
             differs = _fills_a_patch(outside & measured & (z_mm < REACH_MM))
             # What differs in one frame alone is a burst of noise, and costs just that one search.
             changed = differs and self._differed
         else:
-            self._seen_mm = z_mm * measured
+            self._seen_mm = z_mm
             self._usual_step_mm = _tolerance_mm(self._seen_mm, _MAX_AT_1M_MM) / _USUAL_STEPS
             differs = changed = True
         self._last, self._differed = frame, differs and not changed
