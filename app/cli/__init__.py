@@ -94,7 +94,9 @@ def main(ctx: click.Context, models: str | None) -> None:
             )
         return
     if has_display():
-        ctx.invoke(gui, models=models)
+        # Parsed as if typed, since `ctx.invoke` would pass the defaults on without their callbacks.
+        with gui.make_context(gui.name, [] if models is None else ["--models", models], ctx) as typed:
+            gui.invoke(typed)
     else:
         from app.cli.terminal_demo import run_terminal_demo
 

@@ -76,7 +76,7 @@ class MkvRecording(DepthSource):
     def _open(self) -> Iterator[InputContainer]:
         with (
             reading(self._path, "a Matroska file", av.FFmpegError),
-            av.open(ffmpeg_url(self._path), "r", "matroska", metadata_errors="replace") as container,
+            av.open(ffmpeg_url(self._path), "r", "matroska") as container,
         ):
             yield container
 

@@ -48,7 +48,7 @@ def mixed_frames(path: Path) -> RecordingError:
 def _is_our_recording(path: Path) -> bool:
     """A copy to which another program has added tracks keeps our tag, but is no longer ours."""
     try:
-        with av.open(ffmpeg_url(path), "r", "matroska", metadata_errors="replace") as container:
+        with av.open(ffmpeg_url(path), "r", "matroska") as container:
             codecs = [stream.codec_context and stream.codec_context.name for stream in container.streams]
             return CALIBRATION_TAG in container.metadata and codecs == ["ffv1"]
     except av.FFmpegError:
