@@ -12,7 +12,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from recognition.errors import GalleryError, GalleryLockedError
@@ -115,10 +115,6 @@ class GalleryFile:
                 create_schema(database)
                 yield database
 
-    def writing(self, size_bytes: int = 0) -> AbstractContextManager[sqlite3.Connection]:
-        """All of the block's changes are stored, or none. `size_bytes` is about how much it will write."""
-        return self._transaction(size_bytes)
-
     @contextmanager
     def rebuilding(self) -> Iterator[tuple[sqlite3.Connection, sqlite3.Connection]]:
         """A snapshot of the gallery, and a transaction in which it is empty and all its pages are zeroed.
@@ -126,27 +122,25 @@ class GalleryFile:
         Deleting rows would miss the stale copies that page splits leave. VACUUM would lock readers out, and
         needs a copy of the gallery in memory or in the shared temporary folder.
         """
-        with self._transaction(size_bytes=None) as new, self.reading() as old:
+        with self.writing(size_bytes=None) as new, self.reading() as old:
             for table in ("embeddings", "views", "people"):
                 new.execute(f"DELETE FROM {table}")
             yield old, new
 
     @contextmanager
-    def caching(self, visible: bool) -> Iterator[sqlite3.Connection]:
-        """A reader's transaction for what it has computed. Only a `visible` change is a new revision."""
+    def caching(self) -> Iterator[sqlite3.Connection]:
+        """A reader's transaction for what it has computed. That makes no new revision."""
         with self._explaining(), closing(self._connect(wait_s=0)) as database:
             database.execute("BEGIN IMMEDIATE")
             database.execute(f"PRAGMA busy_timeout = {CACHE_WAIT_MS}")
             if not self._has_schema(database):
                 raise self._error("has been emptied")
             yield database
-            if visible:
-                new_revision(database)
             database.execute("COMMIT")
 
     @contextmanager
-    def _transaction(self, size_bytes: int | None) -> Iterator[sqlite3.Connection]:
-        """A size of None stands for the whole gallery."""
+    def writing(self, size_bytes: int | None = 0) -> Iterator[sqlite3.Connection]:
+        """All of the block's changes are stored, or none. It writes about `size_bytes`; None is all."""
         with self._opening():
             self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             with suppress(FileExistsError):
@@ -167,9 +161,8 @@ class GalleryFile:
                     create_schema(database)
                 try:
                     yield database
-                    token = new_revision(database)
+                    new_revision(database)
                     database.execute("COMMIT")
-                    _last_commit.token = token
                 finally:
                     if wal:
                         # Readers go on during this checkpoint, but not during one at closing. If it fails,
@@ -267,7 +260,8 @@ class GalleryFile:
 
 
 def committed_by_this_thread(revision: str) -> bool:
-    return getattr(_last_commit, "token", None) == revision
+    """A gallery with guests has two tokens in its revision."""
+    return getattr(_last_commit, "token", None) in revision.split()
 
 
 def _attempts() -> Iterator[None]:
@@ -290,10 +284,9 @@ def _size_bytes(database: sqlite3.Connection) -> int:
     return size
 
 
-def new_revision(database: sqlite3.Connection) -> str:
-    token = secrets.token_hex(8)
-    database.execute("UPDATE revision SET token = ?", (token,))
-    return token
+def new_revision(database: sqlite3.Connection) -> None:
+    _last_commit.token = secrets.token_hex(8)
+    database.execute("UPDATE revision SET token = ?", (_last_commit.token,))
 
 
 def create_schema(database: sqlite3.Connection) -> None:

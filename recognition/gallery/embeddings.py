@@ -1,8 +1,7 @@
 """People's embeddings for one recognizer: read from the gallery, or computed from the stored views."""
 
 import logging
-import sqlite3
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,18 +9,15 @@ import numpy as np
 from recognition.errors import GalleryError, GalleryLockedError
 from recognition.gallery import rows
 from recognition.gallery.database import GalleryFile
+from recognition.gallery.view import fused, is_classical
 from recognition.parallel import THREADS, in_order
 from recognition.recognizer import Recognizer, TrainsPersonModels
-from recognition.threads import one_thread
 
 # Computing this many embeddings takes long enough to need explaining.
 MANY_VIEWS = 300
 # Keeps each read short: a writer that waits for one reader makes all other readers wait too.
 PEOPLE_PER_READ = 64
 _log = logging.getLogger(__name__)
-
-_Measured = tuple[list[np.ndarray | None], dict[rows.ViewRow, np.ndarray], bytes | None]
-"""The embeddings of all a person's views, those of them that are new, and any new portrait."""
 
 
 @dataclass(eq=False)
@@ -43,85 +39,47 @@ class EmbeddingLoader:
         for start in range(0, len(names), PEOPLE_PER_READ):
             some = names[start : start + PEOPLE_PER_READ]
             with self.file.reading() as database:
-                models = {
-                    name: (
-                        rows.read_person_model(database, name, version),
-                        rows.read_view_ids(database, name),
-                    )
-                    for name in (some if trainer else ())
-                }
-                batch = [
-                    (
-                        name,
-                        rows.read_vectors(database, name, version),
-                        rows.portrait_was_overwritten(database, name, version),
-                    )
-                    for name in some
-                ]
-            stale = {
-                name: overwritten
-                for name, vectors, overwritten in batch
-                if overwritten or any(vector is None for vector in vectors)
-            }
-            measured = self._measured([*stale.items()])
-            for name, vectors, _ in batch:
+                people = {name: rows.read_vectors(database, name, version) for name in some}
+                models = {name: rows.read_person_model(database, name, version) for name in some if trainer}
+            stale = [name for name in people if any(vector is None for vector in people[name].values())]
+            measured = self._measured(stale)
+            for name, vectors in people.items():
                 if name in stale:
-                    vectors, fresh, portrait = next(measured)
-                    self._store(name, fresh, portrait)
-                usable = np.array([vector for vector in vectors if vector is not None and vector.size])
+                    vectors, portrait = next(measured)
+                    self._cache(rows.cache_vectors, name, version, vectors, portrait)
+                usable = np.array([one for one in vectors.values() if one is not None and one.size])
                 if vectors and not usable.size:
                     _log.warning("No stored view of '%s' is usable by this method; enroll them again.", name)
-                if trainer and usable.size:
-                    stored, digests = models[name]
-                    if (model := trainer.person_model(usable, stored)) is not stored:
-                        self._store_model(name, digests, model)
+                elif vectors and trainer:
+                    model = trainer.person_model(usable, models[name])
+                    if model is not models[name]:
+                        self._cache(rows.cache_person_model, name, version, vectors.keys(), model)
                 yield name, usable
 
-    def _measured(self, people: list[tuple[str, bool]]) -> Iterator[_Measured]:
+    def _measured(self, names: Sequence[str]) -> Iterator[tuple[rows.Vectors, bytes | None]]:
         """A few at a time, so that no work goes on once the caller has had enough for one frame."""
-        for start in range(0, len(people), THREADS):
-            # Held here, since BLAS would get its threads back as soon as the first worker had finished.
-            with one_thread():
-                some = list(in_order(lambda task: self._measure(*task), people[start : start + THREADS]))
-            yield from some
+        for start in range(0, len(names), THREADS):
+            yield from list(in_order(self._measure, names[start : start + THREADS]))
 
-    def _measure(self, name: str, restore_portrait: bool) -> _Measured:
-        version = self.recognizer.version
+    def _measure(self, name: str) -> tuple[rows.Vectors, bytes | None]:
+        """All of a person's embeddings, and a new portrait if the deep method had seen none of the views."""
+        recognizer, version = self.recognizer, self.recognizer.version
         with self.file.reading() as database:
-            stored = {row: row.unpacked() for row in rows.read_views(database, name)}
-        faces = {
-            row: view.measure(self.recognizer)
-            for row, view in stored.items()
-            if restore_portrait or version not in view.embeddings
-        }
-        fresh = {
-            row: np.empty(0, np.float32) if face is None else face.embedding for row, face in faces.items()
-        }
-        usable = [face for face in faces.values() if face is not None]
-        portrait = None
-        if restore_portrait and usable:
-            portrait = rows.pack_portrait(self.recognizer.fuse(usable)[1])
-        return [view.embeddings.get(version, fresh.get(row)) for row, view in stored.items()], fresh, portrait
+            views = {row.digest: row.unpacked() for row in rows.read_views(database, name)}
+        vectors = {digest: view.embeddings.get(version) for digest, view in views.items()}
+        faces = {digest: views[digest].measure(recognizer) for digest in views if vectors[digest] is None}
+        vectors |= {digest: face.embedding if face else np.empty(0) for digest, face in faces.items()}
+        usable = [face for face in faces.values() if face]
+        if usable and len(faces) == len(views) and not is_classical(recognizer):
+            return vectors, rows.pack_portrait(fused(recognizer, usable)[1])
+        return vectors, None
 
-    def _store(self, name: str, vectors: dict[rows.ViewRow, np.ndarray], portrait: bytes | None) -> None:
-        def write(database: sqlite3.Connection) -> None:
-            for row, vector in vectors.items():
-                rows.cache_vector(database, name, row, self.recognizer.version, vector)
-            if portrait is not None:
-                rows.restore_portrait(database, name, list(vectors), portrait)
-
-        self._cache(write, visible=portrait is not None)
-
-    def _store_model(self, name: str, digests: Collection[str], model: np.ndarray) -> None:
-        version = self.recognizer.version
-        self._cache(lambda database: rows.cache_person_model(database, name, digests, version, model))
-
-    def _cache(self, write: Callable[[sqlite3.Connection], None], visible: bool = False) -> None:
+    def _cache(self, write: Callable[..., None], *arguments: object) -> None:
         if not self.writable:
             return
         try:
-            with self.file.caching(visible) as database:
-                write(database)
+            with self.file.caching() as database:
+                write(database, *arguments)
         except GalleryLockedError:
             _log.info("The gallery is being changed, so some embeddings will be computed again next time.")
         except GalleryError as error:

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -30,9 +30,6 @@ class GuestGallery(Gallery):
 
     def revision(self) -> str:
         return f"{self.hosts.revision()} {self.guests.revision()}"
-
-    def is_own_change(self, revision: str) -> bool:
-        return self.hosts.is_own_change(revision.partition(" ")[0])
 
     def is_empty(self) -> bool:
         return self.guests.is_empty() and self.hosts.is_empty()
@@ -118,15 +115,16 @@ class _MemoryFile(GalleryFile):
         with self._lock:
             yield self._database
 
-    def writing(self, size_bytes: int = 0) -> AbstractContextManager[sqlite3.Connection]:
-        return self.caching(visible=True)
+    @contextmanager
+    def writing(self, size_bytes: int | None = 0) -> Iterator[sqlite3.Connection]:
+        with self.caching() as database:
+            yield database
+            new_revision(database)
 
     @contextmanager
-    def caching(self, visible: bool) -> Iterator[sqlite3.Connection]:
+    def caching(self) -> Iterator[sqlite3.Connection]:
         with self._lock, self._database:
             yield self._database
-            if visible:
-                new_revision(self._database)
 
     @contextmanager
     def rebuilding(self) -> Iterator[tuple[sqlite3.Connection, sqlite3.Connection]]:

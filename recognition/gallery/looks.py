@@ -7,7 +7,7 @@ import numpy as np
 
 from recognition.face import Face, Reconstruction
 from recognition.gallery.gallery import Gallery
-from recognition.gallery.view import View
+from recognition.gallery.view import View, fused
 from recognition.morphable.pen import PEN
 from recognition.recognizer import Recognizer
 from recognition.scoring.gallery_index import GalleryIndex
@@ -40,18 +40,14 @@ def measure_looks(recognizer: Recognizer, gallery: Gallery, name: str) -> Looks:
         MeasuredView(view, face, bool(face and _is_odd(recognizer, face, usable)))
         for view, face in zip(views, faces, strict=True)
     )
-    return Looks(name, measured, _fused(recognizer, usable)[0] if usable else None)
+    return Looks(name, measured, fused(recognizer, usable)[0] if usable else None)
 
 
 def remove_view(recognizer: Recognizer, gallery: Gallery, looks: Looks, unwanted: MeasuredView) -> None:
     """The portrait is made anew, since the view had a part in it."""
     others = [one.face for one in looks.views if one.face and one is not unwanted]
-    portrait_mm = _fused(recognizer, others)[1] if others else np.zeros((PEN.size, PEN.size), np.float32)
+    portrait_mm = fused(recognizer, others)[1] if others else np.zeros((PEN.size, PEN.size), np.float32)
     gallery.remove_view(looks.name, unwanted.view, portrait_mm)
-
-
-def _fused(recognizer: Recognizer, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
-    return recognizer.fuse([face for face in faces if face.cover is None] or faces)
 
 
 def _is_odd(recognizer: Recognizer, face: Face, faces: Sequence[Face]) -> bool:

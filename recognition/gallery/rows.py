@@ -6,7 +6,7 @@ import logging
 import math
 import sqlite3
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
@@ -25,13 +25,13 @@ MAX_ARRAY_BYTES = 64 << 20
 PORTRAIT_STEPS_PER_MM = 16
 # A third of the time of zlib's default, for a twentieth more bytes.
 _PACKING_LEVEL = 4
-# Follows the zlib stream of an embedding that was computed later than its view and left the portrait alone.
-# Version 0.1 overwrote the portrait whenever it computed one, and ignores the mark.
-_PORTRAIT_KEPT = b"portrait kept"
 # Ends the version of a row among the embeddings that holds a method's model of the whole person. It lies
 # with their first view, so that it goes when they do, in any release.
 _PERSON_MODEL = " person"
 _log = logging.getLogger(__name__)
+
+Vectors = Mapping[str, np.ndarray | None]
+"""One version's embeddings of a person, by each view's digest. None where it has not measured the view."""
 
 
 class DamagedRowError(Exception):
@@ -57,7 +57,7 @@ class Person:
 
     @property
     def normalized_mm(self) -> np.ndarray:
-        """The square PEN image, as in `Face`, fused from the views that were enrolled last."""
+        """The square PEN image, as in `Face`, fused from the person's views."""
         try:
             return unpack_portrait(self.portrait)
         except DamagedRowError:
@@ -112,6 +112,7 @@ def pack_portrait(normalized_mm: np.ndarray) -> bytes:
 
 
 def unpack(blob: bytes, dtype: str = "<f4") -> np.ndarray:
+    """Bytes after the zlib stream, which some galleries have, mean nothing."""
     stream = zlib.decompressobj()
     with _decoding():
         raw = stream.decompress(blob, MAX_ARRAY_BYTES)
@@ -189,15 +190,15 @@ def has_views_from(database: sqlite3.Connection, camera: str) -> bool:
     return database.execute(query, (json.dumps(camera),)).fetchone() is not None
 
 
-def read_vectors(database: sqlite3.Connection, name: str, version: str) -> list[np.ndarray | None]:
-    """The embedding of each of a person's views, or None. No page of pixels is touched."""
+def read_vectors(database: sqlite3.Connection, name: str, version: str) -> Vectors:
+    """No page of pixels is touched."""
     rows = database.execute(
-        """SELECT vector FROM people JOIN views ON person = people.id
+        """SELECT digest, vector FROM people JOIN views ON person = people.id
         LEFT JOIN embeddings ON view = views.id AND version = ? WHERE name = ? ORDER BY views.id""",
         (version, name),
     )
-    vectors = [None if vector is None else unpack(vector) for (vector,) in rows]
-    if len({vector.size for vector in vectors if vector is not None} - {0}) > 1:
+    vectors = {digest: None if vector is None else unpack(vector) for digest, vector in rows}
+    if len({vector.size for vector in vectors.values() if vector is not None} - {0}) > 1:
         raise DamagedRowError("embeddings of one version differ in size")
     return vectors
 
@@ -212,14 +213,14 @@ def read_person_model(database: sqlite3.Connection, name: str, version: str) -> 
 
 
 def cache_person_model(
-    database: sqlite3.Connection, name: str, digests: Collection[str], version: str, model: np.ndarray
+    database: sqlite3.Connection, name: str, version: str, digests: Collection[str], model: np.ndarray
 ) -> None:
     """Store the model of these views, unless the person has changed since they were read."""
     view_ids = read_view_ids(database, name)
     if view_ids and view_ids.keys() == set(digests):
         database.execute(
             "INSERT OR REPLACE INTO embeddings VALUES (?, ?, ?)",
-            (min(view_ids.values()), version + _PERSON_MODEL, pack_vector(model) + _PORTRAIT_KEPT),
+            (min(view_ids.values()), version + _PERSON_MODEL, pack_vector(model)),
         )
 
 
@@ -230,53 +231,19 @@ def count_views_without(database: sqlite3.Connection, version: str) -> int:
     return count
 
 
-def portrait_was_overwritten(database: sqlite3.Connection, name: str, version: str) -> bool:
-    """Whether this version's method made the portrait, and DepthFace 0.1 replaced it with another method's.
-
-    The newest view tells: its first embedding is from the enrollment, and the others from later reading.
-    """
-    rows = database.execute(
-        """SELECT rowid, version FROM embeddings WHERE view =
-        (SELECT max(views.id) FROM views JOIN people ON person = people.id WHERE name = ?) ORDER BY rowid""",
-        (name,),
-    ).fetchall()
-    if not rows or _method(rows[0][1]) != _method(version):
-        return False
-    unmarked = "SELECT 1 FROM embeddings WHERE rowid = ? AND substr(vector, ?) != ?"
-    return any(
-        database.execute(unmarked, (rowid, -len(_PORTRAIT_KEPT), _PORTRAIT_KEPT)).fetchone()
-        for rowid, other in rows
-        if _method(other) != _method(version)
-    )
-
-
-def _method(version: str) -> str:
-    return _text(version).partition("-")[0]
-
-
 def write_portrait(database: sqlite3.Connection, name: str, portrait: bytes) -> None:
     database.execute("UPDATE people SET portrait = ? WHERE name = ?", (portrait, name))
 
 
-def restore_portrait(
-    database: sqlite3.Connection, name: str, views: Sequence[ViewRow], portrait: bytes
+def cache_vectors(
+    database: sqlite3.Connection, name: str, version: str, vectors: Vectors, portrait: bytes | None
 ) -> None:
-    """Store a portrait made from these views, unless the person has changed since they were read."""
-    if [view.digest for view in read_views(database, name)] != [view.digest for view in views]:
-        return
-    write_portrait(database, name, portrait)
-    for version, vector in list(views[-1].vectors.items())[1:]:
-        database.execute(
-            """UPDATE embeddings SET vector = ? WHERE version = ? AND view =
-            (SELECT max(views.id) FROM views JOIN people ON person = people.id WHERE name = ?)""",
-            (vector.removesuffix(_PORTRAIT_KEPT) + _PORTRAIT_KEPT, version, name),
-        )
-
-
-def cache_vector(
-    database: sqlite3.Connection, name: str, view: ViewRow, version: str, embedding: np.ndarray
-) -> None:
-    write_vector(database, name, view, version, pack_vector(embedding) + _PORTRAIT_KEPT)
+    """The portrait is of these views, so it is dropped if the person has changed since they were read."""
+    for digest, vector in vectors.items():
+        if vector is not None:
+            write_vector(database, name, digest, version, pack_vector(vector))
+    if portrait and read_view_ids(database, name).keys() == vectors.keys():
+        write_portrait(database, name, portrait)
 
 
 def copy_all_but(
@@ -320,16 +287,16 @@ def write_person(database: sqlite3.Connection, person: Person, views: Iterable[V
             (view.digest, view.geometry, view.pixels, person.name),
         ).rowcount
         for version, vector in view.vectors.items():
-            write_vector(database, person.name, view, version, vector)
+            write_vector(database, person.name, view.digest, version, vector)
     return added
 
 
-def write_vector(database: sqlite3.Connection, name: str, view: ViewRow, version: str, vector: bytes) -> None:
+def write_vector(database: sqlite3.Connection, name: str, digest: str, version: str, vector: bytes) -> None:
     """The view is found by its content, since a row's id may have gone to someone else since it was read."""
     database.execute(
         """INSERT OR IGNORE INTO embeddings SELECT views.id, ?, ? FROM views JOIN people ON person = people.id
         WHERE name = ? AND digest = ?""",
-        (version, vector, name, view.digest),
+        (version, vector, name, digest),
     )
 
 

@@ -1,11 +1,12 @@
 """One enrolled view of a person: raw pixels, from which any method can make its embedding."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from recognition.face import Face
+from recognition.face import Face, Reconstruction
 from recognition.recognizer import Recognizer
 from sensors.frame import DepthFrame
 
@@ -35,3 +36,12 @@ class View:
         """The face as this recognizer sees it, if it can judge it."""
         usable = (face for face in recognizer.analyze(self.head) if face.problem is None)
         return next((face for face in usable if math.dist(face.nose_mm, self.nose_mm) < SAME_NOSE_MM), None)
+
+
+def fused(recognizer: Recognizer, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
+    """A person's 3D face and portrait, from their bare views if they have any."""
+    return recognizer.fuse([face for face in faces if face.cover is None] or faces)
+
+
+def is_classical(recognizer: Recognizer) -> bool:
+    return recognizer.version.startswith("hmm-")

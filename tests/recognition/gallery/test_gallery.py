@@ -81,11 +81,10 @@ def test_renaming_never_merges(gallery):
 
 
 def test_new_weights_embed_the_stored_pixels_once(gallery):
-    newer, portrait = ScriptedRecognizer(version=1), gallery.people()[0].normalized_mm
+    newer = ScriptedRecognizer(version=1)
     for _ in range(2):
         assert gallery.embeddings(newer)["Ann"].tolist() == [np.roll(ANN, 1).tolist()]
     assert len(newer.calls) == 2
-    assert np.array_equal(gallery.people()[0].normalized_mm, portrait)
     assert gallery.embeddings(ScriptedRecognizer())["Ann"].tolist() == [ANN.tolist()]
 
 

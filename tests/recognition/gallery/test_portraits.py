@@ -1,58 +1,44 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
-from recognition.gallery import rows
-from recognition.gallery.database import GalleryFile
-from recognition.gallery.gallery import Gallery
-from tests.scripted import CAT, ScriptedRecognizer, enroll
+from recognition.enrollment.views import enroll_from_frames
+from recognition.face import Cover
+from tests.scripted import ANN, CAT, ScriptedRecognizer, Seen, blend, enroll, frame_of
 
 
-@pytest.fixture
-def other_method():
-    recognizer = ScriptedRecognizer(version=3)
-    recognizer.version = "worse-0"
-    return recognizer
+def portrait(gallery):
+    return gallery.people()[0].normalized_mm
 
 
-def shown(gallery):
-    return [(one.name, one.views, one.enrolled_at, one.portrait) for one in gallery.people()]
+def portrait_of(recognizer, *looks):
+    faces = [recognizer.analyze(frame_of(Seen(look)))[0] for look in looks]
+    return pytest.approx(recognizer.fuse(faces)[1], abs=1 / 32)
 
 
-def read_as_version_0_1_did(gallery, recognizer):
-    with GalleryFile(gallery.path).writing() as database:
-        for person in rows.read_people(database):
-            (view,) = rows.read_views(database, person.name)
-            face = view.unpacked().measure(recognizer)
-            view = replace(view, vectors={recognizer.version: rows.pack_vector(face.embedding)})
-            rows.write_person(
-                database, replace(person, portrait=rows.pack_portrait(face.normalized_mm)), [view]
-            )
+def test_the_classical_method_leaves_a_portrait_alone(gallery):
+    classical, before = ScriptedRecognizer(version=3), portrait(gallery)
+    classical.version = "hmm-0"
+    assert list(gallery.embeddings(classical)) == ["Ann", "Bob"]
+    assert np.array_equal(portrait(gallery), before)
 
 
-def test_reading_with_any_method_changes_nothing_that_is_shown(gallery, other_method):
-    # Its portrait is now of the second view only, so making it again from both would show.
+def test_new_weights_make_the_portrait_again_from_the_bare_views(gallery):
     enroll(gallery, Ann=CAT)
-    before = shown(gallery)
-    for recognizer in (other_method, ScriptedRecognizer(), ScriptedRecognizer(version=1), other_method):
-        assert list(gallery.embeddings(recognizer)) == ["Ann", "Bob"]
-        assert shown(gallery) == before
+    masked = frame_of(Seen(blend(ANN, 0.9), cover=Cover.MASK))
+    enroll_from_frames(ScriptedRecognizer(), gallery, "Ann", [masked]).save(gallery)
+    newer, revision = ScriptedRecognizer(version=1), gallery.revision()
+    gallery.embeddings(newer)
+    assert portrait(gallery) == portrait_of(newer, ANN, CAT)
+    assert gallery.revision() == revision
 
 
-@pytest.mark.parametrize("moved", [False, True])
-def test_overwritten_portraits_come_back_once(gallery, other_method, tmp_path, moved):
-    before = shown(gallery)
-    read_as_version_0_1_did(gallery, other_method)
-    if moved:
-        gallery.export_to(tmp_path / "export")
-        gallery = Gallery(tmp_path / "export")
-    revision, recognizer = gallery.revision(), ScriptedRecognizer()
-    assert shown(gallery) != before
-    for _ in range(2):
-        gallery.embeddings(recognizer)
-        assert shown(gallery) == before
-    assert len(recognizer.calls) == 2
-    assert gallery.revision() != revision
-    assert np.argmax(gallery.embeddings(other_method)["Ann"]) == 3
-    assert len(other_method.calls) == 2
+def test_a_view_that_is_removed_while_it_is_measured_has_no_part_in_the_portrait(gallery):
+    enroll(gallery, Ann=CAT)
+
+    class Overtaken(ScriptedRecognizer):
+        def fuse(self, faces):
+            gallery.remove_view("Ann", gallery.views("Ann")[1], np.full((2, 2), 7))
+            return super().fuse(faces)
+
+    gallery.embeddings(Overtaken(version=1), ["Ann"])
+    assert portrait(gallery).tolist() == [[7, 7], [7, 7]]
