@@ -17,8 +17,6 @@ from typing import TypeVar
 
 from app.live.feed import Feed, Picture
 from app.live.guest_mode import GuestMode
-from app.live.heap import return_free_memory
-from app.live.torch_libraries import link_torch_libraries
 from app.recognizers import load_for_own_process
 from app.sources import DEMO, open_source
 from recognition.enrollment.guided import GuidedEnrollment
@@ -96,14 +94,9 @@ class Session:
         """The user's own, as opposed to the demo's."""
         return self.guest_mode.over(self._own_gallery)
 
-    def load(self, method: str) -> Future[None]:
-        """Once the future is done, other threads may import extensions."""
+    def load(self, method: str) -> None:
         self.method, self.feed.guide = method, None
-        # Ahead of any source: a thread that imported an extension meanwhile would wait with the GIL held.
-        linked = self._sources.submit(link_torch_libraries, method, self._device)
-        self._worker.submit(linked.result)
         self._worker.submit(self._load, method)
-        return linked
 
     def open(self, spec: str, options: SourceOptions | None = None) -> None:
         """Leave the present source, finishing its recording and dropping any guided enrollment."""
@@ -195,7 +188,6 @@ class Session:
             previous.driver.close()
             # Its callbacks point back at the feed, whose frames would wait for a garbage collection.
             previous.driver = None
-            return_free_memory()
         if feed is self.feed:
             feed.driver = Driver(lambda: _open(feed), lambda new: self._take(feed, new))
 

@@ -1,6 +1,5 @@
 """Builds the window, restores and saves its settings, and keeps its parts up to date."""
 
-from concurrent.futures import Future
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
@@ -73,18 +72,17 @@ class Controller:
         self._show_figures()
         self.window.show()
         QApplication.processEvents()
-        linked = self.session.load(self.session.method)
+        self.session.load(self.session.method)
         self._sources.open_first(source)
         # If the bundle is at fault, loading the method says so.
-        self._tasks.after(self._tasks.start(lambda: self._sculpt(linked)), self._use_bust, lambda _: None)
+        self._tasks.after(self._tasks.start(self._sculpt), self._use_bust, lambda _: None)
         for timer in self._timers:
             timer.start()
 
     def close_soon(self) -> None:
         QTimer.singleShot(0, self.window, self.window.close)
 
-    def _sculpt(self, linked: Future[None]) -> "Bust":
-        linked.result()
+    def _sculpt(self) -> "Bust":
         from recognition.morphable.head import load_head  # SciPy would delay the first paint
         from ui.rendering.bust import bust_of
 

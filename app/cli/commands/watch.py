@@ -36,13 +36,11 @@ def watch(spec: str, log: Path | None, **options: Any) -> None:
     with _asked_to_end() as stop:
         from app.cli.job import Job
         from app.cli.reports import event_record
-        from app.live.heap import share_one_heap
         from app.live.watching import events_of, live_news, stored_news
         from app.sources import is_live
         from recognition.tracking.identifier import Identifier
         from recognition.tracking.visit_log import VisitFile
 
-        share_one_heap()
         job, live = Job(**options), is_live(spec)
         if not live:
             job.open(spec).close()  # a wrong path is refused before the models load or a log is made
