@@ -15,7 +15,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import TypeVar
 
-from app.live.feed import Feed, Picture
+from app.live.feed import Feed
 from app.live.guest_mode import GuestMode
 from app.recognizers import load_for_own_process
 from app.sources import DEMO, open_source
@@ -34,9 +34,6 @@ from sensors.frame import DepthFrame
 from sensors.options import SourceOptions
 from sensors.recorder import RecordingStatus
 from sensors.source import DepthSource
-
-# When no result has come for this long, frames are shown without waiting for theirs.
-PATIENCE_S = 1.0
 
 Outcome = TypeVar("Outcome")
 
@@ -70,8 +67,7 @@ class Session:
         models: str | None = None,
     ) -> None:
         self._own_gallery, self.guest_mode = Gallery(gallery), GuestMode()
-        self._first_rotation_deg = self.rotation_deg = options.rotation_deg if options else None
-        """The clockwise turn that the user has fixed for the present source; None if the faces tell."""
+        self._first_rotation_deg = options.rotation_deg if options else None
         options = options and replace(options, rotation_deg=None)
         self.method, self.stranger_rate, self.options = method, stranger_rate, options
         self.log = VisitLog()
@@ -101,8 +97,8 @@ class Session:
     def open(self, spec: str, options: SourceOptions | None = None) -> None:
         """Leave the present source, finishing its recording and dropping any guided enrollment."""
         gallery = self._own_gallery if spec != DEMO or self._demo_shares_gallery else None
-        previous, self.feed = self.feed, Feed(spec, gallery, self.guest_mode, options or self.options)
-        self.rotation_deg = self._first_rotation_deg
+        previous = self.feed
+        self.feed = Feed(spec, gallery, self.guest_mode, options or self.options, self._first_rotation_deg)
         self._sources.submit(self._switch, previous, self.feed)
 
     def set_stranger_rate(self, stranger_rate: float) -> None:
@@ -120,7 +116,7 @@ class Session:
         self.look_again()
 
     def set_rotation(self, rotation_deg: int | None) -> None:
-        self.rotation_deg = rotation_deg
+        self.feed.rotation_deg = rotation_deg
         if identifier := self.feed.identifier:
             self._worker.submit(identifier.reset)
         # Even while playing, since this frame may be the last.
@@ -202,25 +198,15 @@ class Session:
             self.problem = explain(error)
         self._recognize(self.feed, self.feed.arrivals, time.monotonic())
 
-    def _mounted(self, frame: DepthFrame) -> DepthFrame:
-        return frame if self.rotation_deg is None else replace(frame, rotation_deg=self.rotation_deg)
-
     def _take(self, feed: Feed, frame: DepthFrame) -> None:
         """On the driver's thread."""
-        now_s, result = time.monotonic(), feed.result
         feed.newest, feed.arrivals = frame, feed.arrivals + 1
-        if result and feed.tags_fit(result, frame):
-            feed.picture = Picture(frame.turned(result.rotation_deg), result)
-        elif result is None or now_s - feed.answered_at_s > PATIENCE_S:
-            stated_deg = self._mounted(frame).rotation_deg
-            found_deg = result.rotation_deg if result else 0
-            feed.picture = Picture(frame.turned(found_deg if stated_deg is None else stated_deg), None)
         if recording := feed.recording:
             with suppress(OSError):
                 feed.recorded_bytes = recording.path.stat().st_size
         # The worker refuses a last frame that arrives while the session closes.
         with suppress(RuntimeError):
-            self._worker.submit(self._recognize, feed, feed.arrivals, now_s)
+            self._worker.submit(self._recognize, feed, feed.arrivals, time.monotonic())
         if feed.is_stored:
             feed.may_play.wait()
 
@@ -239,7 +225,7 @@ class Session:
                 identifier = self._prepare(feed, self.recognizer)
             if frame:
                 identifier.stranger_rate = self.stranger_rate
-                self._publish(feed, identifier.identify(self._mounted(frame)), arrived_at_s)
+                self._publish(feed, identifier.identify(feed.mounted(frame)), arrived_at_s)
                 if identifier.loading:
                     self.look_again()
             feed.problem = ""
@@ -266,7 +252,7 @@ class Session:
         return feed.identifier
 
     def _publish(self, feed: Feed, result: FrameResult, arrived_at_s: float) -> None:
-        assert feed.newest and feed.identifier
+        assert feed.identifier
         for seen in result.faces:
             if seen.candidates and seen.status in (Status.IDENTIFIED, Status.UNKNOWN):
                 feed.reach_mm = max(feed.reach_mm, seen.face.nose_mm[2])
@@ -277,8 +263,6 @@ class Session:
         if feed.is_stored and not result.repeated:
             feed.recent.append(result)
         self.log.add(result, feed.spec, feed.identifier)
-        feed.result, newest = result, feed.newest
-        shown = newest.turned(result.rotation_deg) if feed.tags_fit(result, newest) else result.frame
-        feed.picture = Picture(shown, result)
+        feed.result = result
         if driver := feed.driver:
             driver.meter_on(feed.identifier.nearest_box)

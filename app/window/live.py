@@ -52,10 +52,8 @@ class LiveDisplay:
             self._steadying, self._track = SteadyFace(), None
             window.scores.forget()
             self._redraw()
+        feed.update_picture()
         picture, shown = feed.picture, self._picture
-        if picture and picture.result and feed.status.state is SourceState.WAITING:
-            # Drop the names while the camera is stopped, since those people may have left.
-            picture = feed.picture = Picture(picture.frame, None)
         if picture is None or picture is shown:
             return
         if shown is None or picture.frame.timestamp_s != shown.frame.timestamp_s:

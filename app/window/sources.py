@@ -84,7 +84,7 @@ class SourceControl:
             self._drive(Driver.resume)
         if recording and recording.error and not self._recorder_busy:
             self._stop_recording()
-        window.bar.rotations[self._session.rotation_deg].setChecked(True)
+        window.bar.rotations[feed.rotation_deg].setChecked(True)
         if not self._recorder_busy:
             window.bar.show_recording(recording, feed.recorded_bytes)
         window.bar.record_button.setEnabled(feed.picture is not None)

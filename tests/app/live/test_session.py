@@ -63,6 +63,7 @@ def session(monkeypatch):
 
 
 def shown(session):
+    session.feed.update_picture()
     picture = session.feed.picture
     names = picture and picture.result and [seen.name for seen in picture.result.faces]
     return picture and (picture.frame.timestamp_s, names)
