@@ -112,6 +112,7 @@ class Controller:
 
     def _switch_theme(self) -> None:
         theme.apply(theme.LIGHT if theme.current() is theme.DARK else theme.DARK)
+        self._live.show_figures()
 
     def _switch_guest_mode(self, on: bool) -> None:
         question = "Leave guest mode? The guests and the log of visits are forgotten."

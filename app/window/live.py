@@ -72,7 +72,7 @@ class LiveDisplay:
         window, session, feed = self._window, self._session, self._session.feed
         if window.scores.isVisible():
             window.candidates.show_face(self.selected())
-            window.scores.update()
+            window.scores.redraw()
         if window.presenting:
             window.presentation.show_notes(self._notes())
         if time.monotonic() > self._face_drawn_at_s + 2 * _FACE_PERIOD_S:

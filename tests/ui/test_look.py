@@ -6,7 +6,7 @@ from importlib.metadata import version
 import pytest
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QApplication, QTextBrowser
+from PySide6.QtWidgets import QApplication, QGraphicsView, QTextBrowser
 
 from app.window.settings import load_settings
 from tests.scripted import ANN, Seen, enroll, frame_of
@@ -21,6 +21,7 @@ def test_the_layout_and_the_switches_are_remembered(launch):
     window = desk.window
     desk.sees("Unknown")
     desk.press("Ctrl+N")
+    desk.until(lambda: window.scores.findChild(QGraphicsView))
     assert pixels(window.tabs).mean() < 80 > pixels(window.scores).mean()
     for keys in ("Ctrl+T", "M", "N"):
         desk.press(keys)

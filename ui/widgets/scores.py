@@ -2,15 +2,26 @@
 
 import math
 from collections import deque
-from itertools import groupby, pairwise
+from functools import cached_property
+from typing import Any
 
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from recognition.tracking.identifier import FaceResult
 from ui import theme
-from ui.widgets.controls import CENTRE, LEFT, RIGHT, caption_font, draw_elided, round_pen, smooth_painter
+from ui.widgets.controls import (
+    CENTRE,
+    LEFT,
+    RIGHT,
+    caption_font,
+    column,
+    draw_elided,
+    round_pen,
+    smooth_painter,
+)
 
 HISTORY_S = 10
 
@@ -64,67 +75,50 @@ class CandidateBars(QWidget):
 
 
 class ScorePlot(QWidget):
-    """Painted here, since a plotting library would add 35 MB to the window."""
-
     def __init__(self) -> None:
         super().__init__()
-        self.setMinimumSize(200, 84)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.history: deque[tuple[float, float]] = deque()
         """Times and best scores, with NaN where the line breaks."""
-        self._track: int | None = None
-        self._threshold: float | None = None
-        self._top = 1.0
+        self._seen: FaceResult | None = None
 
     def add(self, time_s: float, seen: FaceResult | None) -> None:
         """Only frames that can be judged leave a mark, and a new face starts a new line."""
         history = self.history
-        if history and time_s < history[-1][0]:
-            history.clear()
-        while history and history[0][0] < time_s - HISTORY_S:
+        while history and not time_s - HISTORY_S <= history[0][0] <= history[-1][0] <= time_s:
             history.popleft()
-        if seen and seen.track != self._track:
-            self._track = seen.track
+        if seen and self._seen and seen.track != self._seen.track:
             history.append((time_s, math.nan))
+        self._seen = seen or self._seen
         judged = seen and seen.candidates and seen.face.problem is None
         history.append((time_s, seen.candidates[0].score if seen and judged else math.nan))
-        if seen:
-            self._threshold = seen.threshold
-        if seen and seen.threshold is not None:
-            top = max(self._top, _full_scale(seen.threshold), seen.candidates[0].score)
-            self._top = math.ceil(2 * top) / 2
 
     def forget(self) -> None:
         self.history.clear()
-        self._threshold, self._top = None, 1.0
-        self.update()
+        self._seen = None
 
-    def paintEvent(self, event: QPaintEvent) -> None:
-        colours, area = theme.current(), QRectF(self.rect()).adjusted(44, 10, -20, -26)
+    def redraw(self) -> None:
+        (plot, curve, line), colours = self._plot, theme.current()
+        times_s, scores = np.reshape(self.history, (-1, 2)).T
+        threshold = self._seen and self._seen.threshold
+        curve.setData(times_s - times_s[-1:], scores.clip(0), pen=colours.accent)
+        line.setVisible(threshold is not None)
+        line.setValue(threshold or 0)
+        line.setPen(colours.warning, style=Qt.PenStyle.DashLine)
+        plot.setYRange(0, math.ceil(np.nanmax([_full_scale(threshold or 0), *scores])), padding=0.1)
+        plot.setBackground(colours.card)
+        for side in ("left", "bottom"):
+            plot.getAxis(side).setPen(colours.border)
+            plot.getAxis(side).setTextPen(colours.muted)
 
-        def place(age_s: float, score: float) -> QPointF:
-            across, up = age_s / HISTORY_S * area.width(), max(score, 0) / self._top * area.height()
-            return area.bottomRight() - QPointF(across, up)
+    @cached_property
+    def _plot(self) -> tuple[Any, Any, Any]:
+        """With its curve and threshold. Made on first use, since pyqtgraph would delay the window's start."""
+        from pyqtgraph import PlotWidget
 
-        with smooth_painter(self) as painter:
-            self._paint_axes(painter, area)
-            if self._threshold is not None:
-                painter.setPen(QPen(QColor(colours.warning), 1, Qt.PenStyle.DashLine))
-                painter.drawLine(place(HISTORY_S, self._threshold), place(0, self._threshold))
-            # Qt strokes many short lines faster than one long one.
-            painter.setPen(round_pen(colours.accent, 2))
-            for broken, run in groupby(self.history, lambda mark: math.isnan(mark[1])):
-                points = [place(self.history[-1][0] - time_s, score) for time_s, score in run if not broken]
-                painter.drawLines([QLineF(*pair) for pair in pairwise(points)])
-
-    def _paint_axes(self, painter: QPainter, area: QRectF) -> None:
-        colours = theme.current()
-        painter.setPen(round_pen(colours.border, 1))
-        painter.drawPolyline([area.topLeft(), area.bottomLeft(), area.bottomRight()])
-        painter.setPen(QColor(colours.muted))
-        painter.setFont(caption_font(self))
-        for share in (0, 0.5, 1):
-            x, y = area.right() - share * area.width(), area.bottom() - share * area.height()
-            painter.drawText(QRectF(0, y - 10, area.left() - 6, 20), RIGHT, f"{share * self._top:g}")
-            age = f"-{share * HISTORY_S:g} s" if share else "now"
-            painter.drawText(QRectF(x - 30, area.bottom() + 6, 60, 18), CENTRE, age)
+        plot = PlotWidget(enableMenu=False)
+        plot.setEnabled(False)  # no mouse, buttons or focus
+        plot.setXRange(-HISTORY_S, 0, padding=0.08)
+        plot.getAxis("bottom").setTicks([[(-HISTORY_S, f"-{HISTORY_S} s"), (0, "now")]])
+        self.setLayout(column(plot))
+        return plot, plot.plot(connect="finite", antialias=True), plot.addLine(y=0)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QGraphicsView
 
 from app.window.settings import Settings, save_settings
 from recognition.face import Status
@@ -77,8 +78,13 @@ def test_strictness_moves_the_threshold_and_the_plot_follows_the_score(launch, g
     assert not window.scores.isVisible()
     desk.press("Ctrl+N")
     desk.reads(window.face.reason, "score of 0.83")
-    desk.until(lambda: sum(np.isfinite(score) for _, score in window.scores.history) > 3)
-    assert np.nanmedian([score for _, score in window.scores.history]) == pytest.approx(0.83, abs=0.01)
+
+    def plotted():
+        plot = window.scores.findChild(QGraphicsView)
+        return [score for line in (plot.listDataItems() if plot else ()) for score in line.yData]
+
+    desk.until(lambda: np.isfinite(plotted()).sum() > 3)
+    assert np.nanmedian(plotted()) == pytest.approx(0.83, abs=0.01)
     bars = pixels(window.candidates)
 
     desk.pick(window.bar.strictness, 0.001)
