@@ -10,8 +10,11 @@ from sensors.errors import DepthFaceError
 def pick_device(name: str = "auto") -> torch.device:
     """The named device; for `auto` CUDA if this torch can use it, else the CPU.
 
-    MPS must be named: it has no graphs to replay, and every stage would wait for it.
+    MPS must be named: it has no graphs to replay, and every stage would wait for it. So must a Ryzen's
+    integrated graphics, which ROCm lists although it has no kernels for most of them.
     """
+    if name == "auto" and is_integrated_radeon():
+        return torch.device("cpu")
     if name in ("auto", "cuda") and torch.cuda.is_available():
         if not (problem := missing_kernels()):
             return torch.device("cuda")
@@ -23,6 +26,24 @@ def pick_device(name: str = "auto") -> torch.device:
         return torch.device("cpu")
     raise DepthFaceError(
         f"torch has no {name} device here: choose the device cpu, or run depthface devices to see why"
+    )
+
+
+def is_integrated_radeon() -> bool:
+    return bool(
+        torch.version.hip and torch.cuda.is_available() and torch.cuda.get_device_properties().is_integrated
+    )
+
+
+def has_bfloat16(device: torch.device) -> bool:
+    """Whether it can train in bfloat16 natively. Emulating that is ten times slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    # oneDNN alone would accept any AVX-512, and the processor's flag alone ignores ONEDNN_MAX_CPU_ISA.
+    return (
+        device.type == "cpu"
+        and torch.cpu.get_capabilities().get("avx512_bf16", False)
+        and torch.ops.mkldnn._is_mkldnn_bf16_supported()
     )
 
 

@@ -5,7 +5,7 @@ import sys
 
 import torch
 
-from recognition.device import device_name, missing_kernels, pick_device
+from recognition.device import device_name, is_integrated_radeon, missing_kernels, pick_device
 
 _CUDA_WHEELS = "https://download.pytorch.org/whl/cu130"
 
@@ -16,7 +16,11 @@ def describe_compute() -> list[str]:
     lines = [f"{device.type}{name}, torch {torch.__version__}"]
     if torch.backends.mps.is_available():
         lines.append("Apple's GPU is passed over, as each step of a fit would wait for it; try --device mps")
-    if torch.cuda.is_available():
+    if is_integrated_radeon():
+        lines.append(
+            "The integrated graphics are passed over, as ROCm supports few of them; try --device cuda"
+        )
+    elif torch.cuda.is_available():
         lines += filter(None, [missing_kernels()])
     elif gpu := nvidia_gpu():
         if torch.version.cuda:

@@ -8,6 +8,8 @@ from pathlib import Path
 from recognition.deep.runtimes.runtime import Runtime
 from recognition.models.bundle import ModelBundle
 
+_ROCM_DEVICE = Path("/dev/kfd")
+
 
 def open_runtime(device: str, bundle: ModelBundle) -> Runtime:
     if needs_torch(device):
@@ -32,5 +34,11 @@ def has_gpu_driver() -> bool:
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
-        return Path("/dev/kfd").exists()
+        # Every Ryzen with graphics has that device, so it counts only if torch was built for ROCm.
+        return _ROCM_DEVICE.exists() and _torch_has_rocm()
     return True
+
+
+def _torch_has_rocm() -> bool:
+    torch = find_spec("torch")
+    return bool(torch and torch.origin and (Path(torch.origin).parent / "lib" / "libtorch_hip.so").exists())

@@ -18,6 +18,8 @@ EAGER_RUNS = 3
 """Before a stage is captured for some shapes. Stills of odd sizes never get that far, and libraries make
 their handles and tables on first use, which a capture would not allow."""
 _KEPT_GRAPHS = 64
+_ONE_AT_A_TIME = threading.Lock()
+"""For all runtimes: torch allows one capture at a time in a process, and replays share their buffers."""
 
 
 @dataclass
@@ -29,12 +31,12 @@ class _Use:
 class CudaGraphRuntime(TorchRuntime):
     def __init__(self, bundle: ModelBundle, device: torch.device) -> None:
         super().__init__(bundle, device)
-        self._lock, self._use = threading.Lock(), lru_cache(_KEPT_GRAPHS)(lambda stage, shapes: _Use())
+        self._use = lru_cache(_KEPT_GRAPHS)(lambda stage, shapes: _Use())
 
     def run(self, stage: Part, *arguments: Any) -> Sequence[np.ndarray]:
         # Tensors hash by identity, and so each resident one has graphs of its own.
         shapes = tuple(one.shape if isinstance(one, np.ndarray) else one for one in arguments)
-        with self._lock:
+        with _ONE_AT_A_TIME:
             if (use := self._use(stage, shapes)).graph:
                 return use.graph.replay(arguments)
             results, use.runs = super().run(stage, *arguments), use.runs + 1

@@ -9,6 +9,8 @@ from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from tqdm import tqdm
 
+from recognition.device import has_bfloat16
+from recognition.training.deep.muon import Muon
 from recognition.training.recipe import Recipe
 from sensors.private_file import private_file
 
@@ -31,16 +33,14 @@ class Schedule:
 class Optimizer:
     """Muon for the hidden layers, which needs far fewer samples than Adam, and AdamW for the rest."""
 
-    def __init__(self, network: nn.Module, schedule: Schedule) -> None:
+    def __init__(self, network: nn.Module, schedule: Schedule, precision: torch.dtype) -> None:
         self._parameters, self._schedule = list(network.parameters()), schedule
         # Muon takes matrices only, so it is given views that share each filter's memory.
         self._views = [_as_matrix(parameter.detach()) for parameter in self._parameters]
         hidden = [view for view in self._views if view.ndim == 2][:-1]
         rest = [view for view in self._views if all(view is not other for other in hidden)]
-        self._parts = {
-            "muon": torch.optim.Muon(
-                hidden, weight_decay=schedule.weight_decay, adjust_lr_fn="match_rms_adamw"
-            ),
+        self._parts: dict[str, torch.optim.Optimizer] = {
+            "muon": Muon(hidden, schedule.weight_decay, precision),
             "adam": torch.optim.AdamW(rest, betas=(0.9, 0.98), weight_decay=0),
         }
 
@@ -83,7 +83,8 @@ def train(
     """
     steps = recipe.scaled(schedule.steps)
     network.to(recipe.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimizer = Optimizer(network, schedule)
+    in_bfloat16 = has_bfloat16(recipe.device)
+    optimizer = Optimizer(network, schedule, torch.bfloat16 if in_bfloat16 else torch.float32)
     recipe.cache.mkdir(parents=True, exist_ok=True)
     checkpoint, done = recipe.cache / f"{recipe.seed}-{steps}-{file_name}", 0
     if checkpoint.exists():
@@ -95,17 +96,19 @@ def train(
     recent: list[dict[str, float]] = []
     for step in tqdm(range(done, steps), file_name, steps, initial=done, disable=None):
         torch.manual_seed(recipe.seed * 10_000_019 + step)
-        with torch.autocast(recipe.device.type, torch.bfloat16):
+        with torch.autocast(recipe.device.type, torch.bfloat16, enabled=in_bfloat16):
             terms = losses()
         torch.stack([*terms.values()]).sum().backward()
         warm_up = (step + 1) / (schedule.warm_up_share * steps)
         cool_down = (steps - step) / (schedule.cool_down_share * steps)
         optimizer.step(schedule.learning_rate * min(warm_up, 1, cool_down))
         recent.append({name: term.item() for name, term in terms.items()})
-        if (step + 1) % schedule.checkpoint_steps == 0 or step + 1 == steps:
+        at_checkpoint = (step + 1) % schedule.checkpoint_steps == 0 or step + 1 == steps
+        if at_checkpoint or step == done:  # the bar shows only in a terminal
             means = ", ".join(f"{name} {np.mean([r[name] for r in recent]):.4f}" for name in terms)
             tqdm.write(f"{file_name} step {step + 1}/{steps}: {means}")
             recent.clear()
+        if at_checkpoint:
             state = network.state_dict() | optimizer.state() | {"done": torch.tensor(step + 1)}
             with private_file(checkpoint) as draft:
                 draft.write_bytes(_serialized(state))

@@ -1,4 +1,5 @@
 import re
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -71,6 +72,22 @@ def test_card_without_kernels_is_passed_over_with_the_reason(monkeypatch, card, 
         assert advice in compute_report.describe_compute()[-1]
         with pytest.raises(DepthFaceError, match="no kernels for the GeForce"):
             pick_device("cuda")
+
+
+@pytest.mark.parametrize(
+    ("hip", "integrated", "chosen"), [("7.1", True, "cpu"), ("7.1", False, "cuda"), (None, True, "cuda")]
+)
+def test_integrated_radeon_is_used_only_when_named_unlike_a_jetson(monkeypatch, hip, integrated, chosen):
+    answers = {"is_available": True, "get_arch_list": [], "get_device_capability": (10, 3)}
+    answers |= {
+        "get_device_name": "Graphics",
+        "get_device_properties": SimpleNamespace(is_integrated=integrated),
+    }
+    for name, answer in answers.items():
+        monkeypatch.setattr(torch.cuda, name, lambda *device, answer=answer: answer)
+    monkeypatch.setattr(torch.version, "hip", hip)
+    assert (pick_device("auto").type, pick_device("cuda").type) == (chosen, "cuda")
+    assert ("--device cuda" in "".join(compute_report.describe_compute())) == (chosen == "cpu")
 
 
 def test_apples_gpu_is_used_only_when_named(monkeypatch):

@@ -3,7 +3,10 @@
 import os
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +14,7 @@ import torch
 
 from recognition import device
 from recognition.deep.pipeline import DeepRecognizer
-from recognition.deep.runtimes import choice
+from recognition.deep.runtimes import choice, cuda_graphs, torch_runtime
 from recognition.deep.runtimes.torch_runtime import TorchRuntime
 from sensors.errors import DepthFaceError
 from tests.recognition.deep.test_pipeline import shot
@@ -55,6 +58,38 @@ def test_a_missing_device_is_named(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(DepthFaceError, match="no cuda device"):
         DeepRecognizer("cuda")
+
+
+@pytest.mark.parametrize("torch_has_rocm", [False, True])
+def test_amds_device_node_counts_only_with_a_torch_for_rocm(tmp_path, monkeypatch, torch_has_rocm):
+    def no_nvidia(name):
+        raise OSError(name)
+
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib" / ("libtorch_hip.so" if torch_has_rocm else "libtorch_cuda.so")).touch()
+    monkeypatch.setattr(choice.ctypes, "CDLL", no_nvidia)
+    monkeypatch.setattr(choice, "_ROCM_DEVICE", tmp_path)
+    monkeypatch.setattr(choice, "find_spec", lambda name: SimpleNamespace(origin=tmp_path / "__init__.py"))
+    assert choice.needs_torch("auto") == torch_has_rocm
+
+
+def test_two_runtimes_never_capture_graphs_at_once(monkeypatch):
+    events = []
+
+    def capture(*arguments):
+        events.append("begin")
+        time.sleep(0.1)
+        events.append("end")
+
+    def warm_up(runtime):
+        for _ in range(cuda_graphs.EAGER_RUNS):
+            runtime.run("stage", np.zeros(1))
+
+    monkeypatch.setattr(cuda_graphs, "CudaGraph", capture)
+    monkeypatch.setattr(torch_runtime, "load_stage", lambda stage, bundle: torch.nn.Identity())
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(warm_up, [cuda_graphs.CudaGraphRuntime(None, torch.device("cpu")) for _ in range(2)]))
+    assert events == ["begin", "end"] * 2
 
 
 def python(code, **variables):
