@@ -9,7 +9,8 @@ from sensors.cameras.registry import FAMILIES
 from sensors.cameras.sdk_process.parent import SdkProcess
 from sensors.errors import SourceError
 
-_ANSWER_S = 10.0
+_ANSWER_S = 20.0
+"""The slowest sound answer is the search for RealSense cameras on Ethernet, which listens for 5 s."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ class CameraSearch:
 
     def _survey(self, family: Family) -> Survey:
         kind, version, cameras, problem = family.kind, "", [], ""
-        with SdkProcess(kind, REPLUG, ("registry", "survey", kind)) as process:
+        plugged = [FoundCamera(kind, camera.model, camera.link) for camera in usb.plugged_in(family.usb)]
+        with SdkProcess(kind, REPLUG if plugged else "try again", ("registry", "survey", kind)) as process:
             self._running.add(process)
             try:
                 while not self._interrupted and (message := process.receive(_ANSWER_S)):
@@ -72,7 +74,4 @@ class CameraSearch:
                 problem = str(error)
             finally:
                 self._running.remove(process)
-        cameras = cameras or [
-            FoundCamera(kind, camera.model, camera.link) for camera in usb.plugged_in(family.usb)
-        ]
-        return Survey(family, version, tuple(cameras), problem)
+        return Survey(family, version, tuple(cameras or plugged), problem)

@@ -65,6 +65,15 @@ def check_access(match: UsbMatch) -> None:
             raise camera.permission_error()
 
 
+def is_claimed(serial: str) -> bool:
+    """Whether a program holds this device through libusb. Only Linux tells."""
+    for file in SYSFS.glob("*/serial"):
+        with suppress(OSError):  # unplugged while we read
+            if file.read_text(errors="replace").strip() == serial:
+                return any(driver.resolve().name == "usbfs" for driver in file.parent.glob("*:*/driver"))
+    return False
+
+
 def parse_pnputil(listing: str, match: UsbMatch) -> Iterator[UsbCamera]:
     """Its labels are translated, so go by the values: an instance ID, then the description."""
     for vendor, product, name in re.findall(r"USB\\VID_(\w{4})&PID_(\w{4}).*\n[^:\n]*:(.*)", listing):

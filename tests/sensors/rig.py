@@ -64,6 +64,13 @@ class Rig:
             (self.folder / "nodes" / "002").mkdir(parents=True)
             (self.folder / "nodes" / "002" / "007").touch()
 
+    def claim_on_usb(self, serial):
+        """What the kernel shows of the device while another program has it through libusb."""
+        (self.folder / "sysfs/2-1/serial").write_text(f"{serial}\n")
+        (self.folder / "usbfs").mkdir()
+        (self.folder / "sysfs/2-1/2-1:1.0").mkdir()
+        (self.folder / "sysfs/2-1/2-1:1.0/driver").symlink_to(self.folder / "usbfs")
+
     def frames(self):
         return np.load(self.folder / "frames.npy")
 

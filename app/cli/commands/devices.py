@@ -42,7 +42,7 @@ def _describe(survey: "Survey") -> None:
         if survey.family.needs_usb3 and camera.link.startswith("USB 2"):
             say("    USB 2 is too slow for the best depth modes; use a USB 3 port and cable")
     if not survey.cameras:
-        say("  No camera found")
+        say("  No camera found" + ("" if survey.problem else f"; {survey.family.plugging}"))
     if survey.problem:
         say(f"  {survey.problem}")
 

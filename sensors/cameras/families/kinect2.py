@@ -3,19 +3,21 @@
 Both hand over a mirror image, in which a face is somebody else's.
 """
 
+import os
 import sys
 import time
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
+from urllib.parse import parse_qs, urlsplit
 
 import numpy as np
 
 from sensors.camera_limits import CameraLimits
 from sensors.cameras import usb
 from sensors.cameras.family import Family, FrameCounter, Patience, went_silent
-from sensors.cameras.sdk_process.wire import Message
-from sensors.cameras.sdks.openni2 import OpenNi, OpenNiError
+from sensors.cameras.sdk_process.wire import Message, if_it_crashes
+from sensors.cameras.sdks.openni2 import DEPTH_1_MM, OpenNi, VideoMode
 from sensors.errors import CameraError, CameraProblem, one_line
 from sensors.files.calibration import Calibration
 from sensors.lens import Intrinsics, fit_intrinsics, pixel_grid
@@ -24,6 +26,7 @@ WIDTH, HEIGHT, FPS = 512, 424, 30
 NOMINAL = Calibration(Intrinsics.centred(WIDTH, HEIGHT, 365.0), 1.0, "Kinect v2", CameraLimits(500.0))
 """The OpenNI2 driver hides the factory's lens, and reports the Kinect v1's: a focal length of 457."""
 _SIZE = f"{WIDTH}x{HEIGHT}"
+_PIPELINE_VARIABLE = "LIBFREENECT2_PIPELINE"
 
 
 def survey() -> Iterator[Message]:
@@ -48,27 +51,28 @@ def stream(which: str, mode_name: str) -> Iterator[Message]:
 
 
 def _uris(sdk: OpenNi) -> list[str]:
-    """The driver lists each camera three times. The other two give depth padded to 640x480."""
-    uris = [uri for uri in sdk.uris() if uri.startswith("freenect2://") and f"depth-size={_SIZE}" in uri]
+    """The driver lists each camera twice more, with a `depth-size` that it then ignores."""
+    uris = [uri for uri in sdk.uris() if uri.startswith("freenect2://") and "depth-size" not in uri]
     if not uris and usb.plugged_in(FAMILY.usb):
         usb.check_access(FAMILY.usb)
         raise CameraError(
             CameraProblem.NO_SDK,
             "A Kinect v2 is plugged in, but OpenNI2 does not list it; build libfreenect2 and run "
-            "`sudo make install-openni2` there (see docs/cameras.md), or close the program that has it",
+            "`sudo make install install-openni2 && sudo ldconfig` there (see docs/cameras.md)",
         )
     return uris
 
 
 def _stream_openni(index: int, about: dict[str, str]) -> Iterator[Message]:
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        # The default decodes depth with OpenGL, and ends the process if it gets no X window.
+        os.environ.setdefault(_PIPELINE_VARIABLE, "cpu")
     sdk = OpenNi()
     uris, plugged = _uris(sdk), len(usb.plugged_in(FAMILY.usb))
     FAMILY.check_present(index, len(uris))
-    try:
-        sdk.open(uris[index])
-    except OpenNiError as error:
-        raise FAMILY.not_opened(NOMINAL.camera) from error
+    yield from _open_unless_busy(sdk, uris[index])
     sdk.choose_depth()
+    sdk.set_mode(VideoMode(DEPTH_1_MM, WIDTH, HEIGHT, FPS))  # it starts at a padded 640x480
     sdk.start()
     patience = Patience()
     try:
@@ -83,6 +87,18 @@ def _stream_openni(index: int, about: dict[str, str]) -> Iterator[Message]:
         raise
     # The driver never updates its list, so only the system knows.
     raise went_silent(NOMINAL.camera, unplugged=len(usb.plugged_in(FAMILY.usb)) < plugged)
+
+
+def _open_unless_busy(sdk: OpenNi, uri: str) -> Iterator[Message]:
+    """The driver resets the camera, even under another program, and crashes if it then cannot have it."""
+    busy = FAMILY.not_opened(NOMINAL.camera)
+    if usb.is_claimed(parse_qs(urlsplit(uri).query).get("serial", [""])[0]):
+        raise busy
+    if os.environ.get(_PIPELINE_VARIABLE) != "cpu":
+        busy = CameraError(busy.problem, f"{busy}. If none has, OpenGL failed; set {_PIPELINE_VARIABLE}=cpu")
+    yield if_it_crashes(busy)
+    sdk.open(uri)
+    yield if_it_crashes(None)
 
 
 def _import_kinect_next() -> ModuleType:

@@ -14,12 +14,14 @@ from sensors.cameras import usb
 from sensors.cameras.family import FIRST_FRAME_MS, NEXT_FRAME_MS, REPLUG, Family, went_silent
 from sensors.cameras.sdk_process.wire import WISHES, Message
 from sensors.cameras.sdks.librealsense import (
+    ETHERNET_VARIABLE,
     ExposureMeter,
     ask_calibration,
     depth_profiles,
     depth_view,
     device_info,
     import_sdk,
+    open_context,
 )
 from sensors.errors import CameraError, CameraProblem, one_line
 
@@ -41,7 +43,7 @@ _PERMISSION_WORDS = ("permission denied", "access denied", "access is denied", "
 def survey() -> Iterator[Message]:
     rs = import_sdk()
     yield Message({"version": f"pyrealsense2 {getattr(rs, '__version__', '')}".strip()})
-    for device in _devices(rs.context()):
+    for device in _devices(open_context(live=True)):
         serial = device_info(device, "serial_number")
         yield Message(
             {"spec": f"realsense:{serial}", "model": device_info(device, "name"), "link": _link(device)}
@@ -49,8 +51,7 @@ def survey() -> Iterator[Message]:
 
 
 def stream(serial: str, size: str) -> Iterator[Message]:
-    rs = import_sdk()
-    context = rs.context()
+    context = open_context(live=True)
     device = _choose_device(context, serial)
     try:
         yield from _stream_device(context, device, size)
@@ -215,6 +216,8 @@ def _explain(error: RuntimeError) -> CameraError:
 
 
 def _link(device: Any) -> str:
+    if device_info(device, "connection_type") == "DDS":
+        return "Ethernet"
     return f"USB {version}" if (version := device_info(device, "usb_type_descriptor")) else ""
 
 
@@ -236,6 +239,6 @@ FAMILY = Family(
     stream=stream,
     near_limit="From its baseline and mode",
     selector="SERIAL",
-    plugging="plug one into a USB 3 port",
+    plugging=f"plug one into a USB 3 port, or for one on Ethernet set {ETHERNET_VARIABLE}=1",
     viewer="realsense-viewer",
 )

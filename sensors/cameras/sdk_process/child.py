@@ -15,7 +15,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from sensors.cameras.sdk_process.failure_log import describe
-from sensors.cameras.sdk_process.wire import WISHES, Message, send
+from sensors.cameras.sdk_process.wire import WISHES, Message, report, send
 from sensors.errors import CameraError, CameraProblem, SourceError, one_line
 
 _ORPHAN_GRACE_S = 2.0
@@ -34,6 +34,7 @@ def main(module: str, function: str, *arguments: str) -> None:
     last = Message({"end": True})
     try:
         job = getattr(importlib.import_module(f"sensors.cameras.{module}"), function)
+        send(to_parent, Message({"loaded": True}))
         with closing(job(*arguments)) as messages:
             for message in messages:
                 if stop.is_set():
@@ -52,7 +53,7 @@ def main(module: str, function: str, *arguments: str) -> None:
 
 def _failure(error: Exception) -> Message:
     if isinstance(error, CameraError):
-        return Message({"error": str(error), "problem": error.problem})
+        return report(error)
     if isinstance(error, SourceError):
         return Message({"error": str(error)})
     return Message({"fault": f"failed ({one_line(error)})"})

@@ -15,6 +15,8 @@ from sensors.errors import CameraError, CameraProblem, SourceError
 
 _BACKLOG_MESSAGES = 15
 """Half a second of frames: rides out a busy moment, and bounds how stale a slow reader's frames get."""
+_LOAD_S = 120.0
+"""For Python and our own modules, which on a busy computer take longer than any SDK is given to answer."""
 _STOP_GRACE_S = 0.4
 _PIPE_BYTES = 2**20
 """A whole frame in one read. In 64 kB pieces, each would wait its turn for the GIL."""
@@ -30,7 +32,7 @@ class SdkProcess:
         self._subject, self._remedy, self._live = subject, remedy, live
         self._backlog: deque[Message] = deque(maxlen=_BACKLOG_MESSAGES)
         self._changed = threading.Condition()
-        self._interrupted = False
+        self._interrupted = self._loaded = False
         # A file's path may name a person.
         self._job_name = " ".join(job[: 2 if job[1] == "play" else 3])
         # Unlike a pipe, a file needs no thread to drain it.
@@ -50,6 +52,14 @@ class SdkProcess:
     def receive(self, timeout_s: float) -> Message | None:
         """The next message, or None at the job's end or after `interrupt`. Raises the job's error."""
         with self._changed:
+            if not self._changed.wait_for(
+                lambda: self._loaded or self._backlog or self._interrupted, _LOAD_S
+            ):
+                raise CameraError(
+                    CameraProblem.STALLED,
+                    f"{self._subject}: the computer was too busy to start the SDK in {_LOAD_S:g} s; "
+                    "close other programs and try again",
+                )
             if not self._changed.wait_for(lambda: self._backlog or self._interrupted, timeout_s):
                 raise self._fault(CameraProblem.STALLED, f"gave no answer for {timeout_s:g} s")
             if self._interrupted:
@@ -116,10 +126,19 @@ class SdkProcess:
 
     def _read(self) -> None:
         assert self._process.stdout
+        cause_of_crash = None
         with self._process.stdout as pipe, suppress(ValueError):
             while True:
-                self._keep(receive(pipe))
-        self._keep(Message({"fault": "crashed"}))
+                match (message := receive(pipe)).fields:
+                    case {"loaded": _}:
+                        with self._changed:
+                            self._loaded = True
+                            self._changed.notify_all()
+                    case {"if_it_crashes": cause}:
+                        cause_of_crash = cause
+                    case _:
+                        self._keep(message)
+        self._keep(Message(cause_of_crash or {"fault": "crashed"}))
 
     def _keep(self, message: Message) -> None:
         with self._changed:

@@ -6,6 +6,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from sensors.errors import CameraError
 from sensors.files.calibration import Calibration
 from sensors.frame import DepthFrame
 
@@ -17,6 +18,15 @@ WISHES: dict[str, Any] = {}
 class Message:
     fields: dict[str, Any] = field(default_factory=dict)
     frame: DepthFrame | None = None
+
+
+def report(error: CameraError) -> Message:
+    return Message({"error": str(error), "problem": error.problem})
+
+
+def if_it_crashes(error: CameraError | None) -> Message:
+    """For a job to yield before a call that fails by ending the process, and with None after it."""
+    return Message({"if_it_crashes": error and report(error).fields})
 
 
 def send(pipe: IO[bytes], message: Message) -> None:

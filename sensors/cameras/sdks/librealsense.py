@@ -1,5 +1,7 @@
 """What live RealSense cameras and their recordings share: the SDK, and its frames as ours."""
 
+import json
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,12 +15,16 @@ from sensors.errors import CameraError, CameraProblem, one_line
 from sensors.files.calibration import Calibration
 from sensors.lens import Intrinsics, fit_distortion, pixel_grid
 
+ETHERNET_VARIABLE = "DEPTHFACE_ETHERNET"
+"""Set to 1, it lets the SDK use the network, which nothing else in the program does."""
 _NEAR_LIMITS_MM = {"SR300": 200.0, "L500": 250.0}
 """From the data sheets of the product lines that are not stereo."""
 _NO_WHEEL = "build librealsense with -DBUILD_PYTHON_BINDINGS=ON"
 
 
 def import_sdk() -> ModuleType:
+    # Forbids the upload of the SDK's usage report, whatever was agreed to in realsense-viewer.
+    os.environ["RS2_RUM_CLOUD_ENABLED"] = "0"
     try:
         import pyrealsense2
     except ImportError as error:
@@ -37,9 +43,23 @@ def import_sdk() -> ModuleType:
     return pyrealsense2
 
 
+def open_context(live: bool = False) -> Any:
+    """Cameras on Ethernet are found by DDS, which announces this computer to the local network.
+
+    On or off, it is stated here, since other programs switch it on in the SDK's own configuration file.
+    """
+    rs = import_sdk()
+    ethernet = live and os.environ.get(ETHERNET_VARIABLE) == "1"
+    try:
+        return rs.context(json.dumps({"dds": {"enabled": ethernet}}))
+    except TypeError:  # 2.54, which an SR300 or L515 needs, has neither settings nor DDS
+        return rs.context()
+
+
 def device_info(device: Any, key: str) -> str:
-    info = getattr(import_sdk().camera_info, key)
-    return device.get_info(info) if device.supports(info) else ""
+    """Empty if the device, or this version of the SDK, lacks it."""
+    info = getattr(import_sdk().camera_info, key, None)
+    return device.get_info(info) if info is not None and device.supports(info) else ""
 
 
 def depth_profiles(device: Any) -> tuple[Any, list[Any]]:
@@ -57,8 +77,13 @@ def depth_profiles(device: Any) -> tuple[Any, list[Any]]:
 
 
 def ask_calibration(device: Any, sensor: Any, profile: Any) -> Calibration:
+    # `get_depth_scale` remembers the unit from before a preset reset it, where the option asks the camera.
+    units = import_sdk().option.depth_units
+    unit_m = (
+        sensor.get_option(units) if sensor.supports(units) else sensor.as_depth_sensor().get_depth_scale()
+    )
     # The SDK's float32 would make a millimetre 1.0000000475.
-    unit_mm = float(f"{sensor.as_depth_sensor().get_depth_scale() * 1000:.6g}")
+    unit_mm = float(f"{unit_m * 1000:.6g}")
     intrinsics, baseline = to_intrinsics(profile.get_intrinsics()), import_sdk().option.stereo_baseline
     if sensor.supports(baseline) and (baseline_mm := abs(sensor.get_option(baseline))):
         limits = CameraLimits.stereo(intrinsics.fx, baseline_mm)

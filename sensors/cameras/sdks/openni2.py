@@ -14,7 +14,8 @@ import numpy as np
 from sensors.cameras.sdks.native import load_library
 from sensors.lens import Intrinsics
 
-UNITS_MM = {100: 1.0, 101: 0.1}
+DEPTH_1_MM = 100
+UNITS_MM = {DEPTH_1_MM: 1.0, 101: 0.1}
 """By pixel format. The others are raw disparities."""
 _API_VERSION, _DEPTH_SENSOR = 2002, 3
 
@@ -95,6 +96,10 @@ class OpenNi:
 
     def choose_depth(self) -> None:
         self._check(self._library.oniDeviceCreateStream(self._device, _DEPTH_SENSOR, byref(self._stream)))
+
+    def set_mode(self, mode: VideoMode) -> None:
+        key = StreamProperty.VIDEO_MODE
+        self._check(self._library.oniStreamSetProperty(self._stream, key, byref(mode), ctypes.sizeof(mode)))
 
     def play_on_demand(self) -> None:
         """A file then gives one frame for each `read`, where it would loop in real time."""

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
+from sensors.cameras import discovery
 from sensors.cameras.discovery import CameraSearch, FoundCamera
 from sensors.cameras.health import measure_health
 from sensors.cameras.registry import FAMILIES
+from sensors.cameras.sdk_process import parent
 from sensors.cameras.usb import parse_pnputil
 from sensors.frame import DepthFrame
 from tests.sensors.samples import LENS, noise_frames
@@ -30,6 +32,35 @@ def test_unusable_camera_is_still_found_unless_another_works(rig):
     assert CameraSearch().first_camera() == "kinect"
     rig.plug_in("realsense", noise_frames(1))
     assert CameraSearch().first_camera() == "realsense"
+
+
+@pytest.fixture
+def survey_kinects(rig, monkeypatch):
+    monkeypatch.setattr(discovery, "FAMILIES", {"kinect": FAMILIES["kinect"]})
+    monkeypatch.setattr(discovery, "_ANSWER_S", 2)
+    return lambda: CameraSearch().surveys()[0]
+
+
+def test_a_slow_start_of_python_is_not_blamed_on_the_camera(rig, survey_kinects, monkeypatch):
+    rig.plug_in("kinect", noise_frames(1))
+    monkeypatch.setenv("DEPTHFACE_TEST_START_S", "2")
+    survey = survey_kinects()
+    assert (survey.problem, len(survey.cameras)) == ("", 1)
+    monkeypatch.setattr(parent, "_LOAD_S", 0.1)
+    assert survey_kinects().problem.endswith("close other programs and try again")
+
+
+@pytest.mark.parametrize("plugged", [False, True])
+def test_replugging_is_advised_only_for_a_camera_that_is_plugged_in(
+    rig, survey_kinects, monkeypatch, plugged
+):
+    monkeypatch.setattr(discovery, "_ANSWER_S", 0.1)
+    rig.set(while_counting="hang")
+    if plugged:
+        rig.show_on_usb("045e:097c", "Azure Kinect Depth Camera")
+    problem = survey_kinects().problem
+    assert "no answer" in problem
+    assert ("unplug" in problem) == plugged
 
 
 def test_windows_listing_in_another_language():

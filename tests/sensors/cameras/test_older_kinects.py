@@ -4,11 +4,13 @@ import ctypes
 import ctypes.util
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from sensors.cameras.discovery import CameraSearch
+from sensors.cameras.sdks import native
 from sensors.cameras.sdks.libfreenect import MILLIMETRE_MODE, FrameMode
 from sensors.errors import CameraError, CameraProblem, SourceError
 from sensors.lens import Intrinsics
@@ -84,6 +86,50 @@ def test_the_openni_drivers_field_of_view_is_not_believed(rig):
     assert first_frames("kinect2")[0][0].intrinsics == Intrinsics.centred(512, 424, 365)
 
 
+@pytest.mark.parametrize(
+    ("display", "chosen", "used"), [("", None, "cpu"), ("", "cl", "cl"), (":0", None, "gl")]
+)
+def test_libfreenect2_gets_a_pipeline_that_can_run(rig, monkeypatch, display, chosen, used):
+    plug_in(rig, "openni2")
+    monkeypatch.setenv("DISPLAY", display)
+    monkeypatch.delenv("LIBFREENECT2_PIPELINE", raising=False)
+    if chosen:
+        monkeypatch.setenv("LIBFREENECT2_PIPELINE", chosen)
+    assert first_frames("kinect2")[0][0].depth.shape == (424, 512)
+    assert rig.notes("pipeline") == [used]
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"), [({"opengl": False}, "PIPELINE=cpu"), ({"while_starting": "crash"}, "SDK crashed")]
+)
+def test_other_ends_of_libfreenect2_have_their_own_words(rig, monkeypatch, settings, words):
+    plug_in(rig, "openni2")
+    monkeypatch.setenv("DISPLAY", ":0")
+    rig.set(**settings)
+    with pytest.raises(CameraError, match=words):
+        first_frames("kinect2")
+
+
+def test_a_kinect_v2_is_not_reset_under_the_program_that_has_it(rig):
+    plug_in(rig, "openni2")
+    rig.claim_on_usb("0123")
+    with pytest.raises(CameraError, match="in use") as caught:
+        first_frames("kinect2")
+    assert (caught.value.problem, rig.notes("reset")) == (CameraProblem.BUSY, [])
+
+
+@pytest.mark.parametrize(("name", "folder"), [("freenect", "lib"), ("OpenNI2", "lib/ni2")])
+def test_homebrews_libraries_are_found_on_a_mac(tmp_path, monkeypatch, name, folder):
+    file = tmp_path / folder / f"lib{name}.dylib"
+    file.parent.mkdir(parents=True)
+    file.touch()
+    monkeypatch.setenv("HOMEBREW_PREFIX", str(tmp_path))
+    monkeypatch.setattr(native, "sys", SimpleNamespace(platform="darwin"))
+    monkeypatch.setattr(ctypes.util, "find_library", lambda name: None)
+    monkeypatch.setattr(ctypes, "CDLL", Path)
+    assert native.load_library(name, name, "")[0] == file
+
+
 def test_microsofts_sdk_gives_the_factory_lens(rig):
     plug_in(rig, "kinect-next")
     pixels = np.random.default_rng(0).uniform(0, (511, 423), (50, 2))
@@ -106,7 +152,7 @@ def test_each_camera_is_listed_once(rig, back_end, link):
         ("libfreenect", {"busy": True}, {"accessible": False}, CameraProblem.NO_PERMISSION, "udev"),
         ("libfreenect", {"refuse_start": True}, {}, CameraProblem.MODE_REFUSED, "USB controller"),
         ("openni2", {"missing_sdk": "kinect2"}, {}, CameraProblem.NO_SDK, "install libopenni2-0"),
-        ("openni2", {"plugged": None}, {}, CameraProblem.NO_SDK, "make install-openni2"),
+        ("openni2", {"plugged": None}, {}, CameraProblem.NO_SDK, "install-openni2 && sudo ldconfig"),
         ("openni2", {"plugged": None}, {"accessible": False}, CameraProblem.NO_PERMISSION, "udev"),
         ("openni2", {"busy": True}, {}, CameraProblem.BUSY, "close Protonect"),
         ("openni2", {}, {"speed_mbit": 480}, CameraProblem.MODE_REFUSED, "USB 3"),

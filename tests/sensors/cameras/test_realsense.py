@@ -1,5 +1,6 @@
 """The live back end, through the real SDK and its software device."""
 
+import json
 import subprocess
 import sys
 from itertools import islice
@@ -8,8 +9,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from sensors.cameras.discovery import CameraSearch, FoundCamera
 from sensors.cameras.families.realsense import rank_modes
-from sensors.cameras.sdks.librealsense import to_intrinsics
+from sensors.cameras.sdks.librealsense import import_sdk, to_intrinsics
 from sensors.errors import CameraError, CameraProblem, SourceError
 from sensors.lens import Intrinsics
 from sensors.opening import open_source
@@ -41,6 +43,7 @@ def test_frames_come_as_sent_with_the_cameras_own_calibration(rig, unit_mm):
     assert (np.diff([frame.timestamp_s for frame in frames]) > 0.033).all()
     assert (camera.mode, camera.link) == ("64x48 at 30 fps", "USB 3.2")
     assert rig.notes("option") == [["visual_preset", 1], ["visual_preset", 5], ["emitter_enabled", 1]]
+    assert (rig.notes("upload_variable"), rig.notes("dds")) == (["0"], [False])
     wait_until(lambda: not rig.children_alive())
 
 
@@ -69,6 +72,38 @@ def test_exposure_is_metered_on_the_face_and_then_on_the_scene_again(rig, refuse
                 lambda b=box, r=region: next(frames) and (camera.meter_on(b) or rig.notes("region")[-1] == r)
             )
     assert rig.notes("region")[:2] == [scene, face]
+
+
+def test_the_unit_is_the_one_that_the_preset_has_set(rig):
+    rig.plug_in("realsense", noise_frames(1), left_unit_mm=0.1)
+    assert first_frames("realsense")[0][0].unit_mm == 1.0
+
+
+def test_the_network_is_left_alone_even_if_the_sdks_own_file_enables_it(rig):
+    rig.plug_in("realsense", noise_frames(1), model="D555", on_ethernet=True, dds_in_file=True)
+    problem, message = problem_of()
+    assert (problem, rig.notes("dds")) == (CameraProblem.NO_CAMERA, [False])
+    assert "DEPTHFACE_ETHERNET=1" in message
+
+
+def test_a_camera_on_ethernet_is_listed_and_streams_once_that_is_allowed(rig):
+    rig.plug_in("realsense", noise_frames(1), model="D555", on_ethernet=True, ethernet_variable="1")
+    assert CameraSearch().cameras() == [FoundCamera("realsense:1234", "D555", "Ethernet")]
+    assert first_frames("realsense:1234")[1].link == "Ethernet"
+
+
+def test_the_sdk_of_the_retired_models_needs_no_settings(rig):
+    rig.plug_in("realsense", noise_frames(1), takes_no_settings=True)
+    assert first_frames("realsense")[0]
+
+
+@pytest.mark.skipif(sys.platform != "linux" or not hasattr(rs, "rum"), reason="needs a report in HOME")
+def test_the_usage_report_may_not_be_uploaded_even_after_consent(tmp_path, monkeypatch):
+    (tmp_path / ".realsense-config.json").write_text(json.dumps({"rum_cloud_enabled": "1"}))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("RS2_RUM_CLOUD_ENABLED", "1")
+    assert rs.rum.is_cloud_enabled()
+    assert not import_sdk().rum.is_cloud_enabled()
 
 
 def test_retired_model_is_told_which_sdk_and_python_it_needs(rig):

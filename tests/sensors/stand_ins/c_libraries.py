@@ -4,13 +4,14 @@ import ctypes
 import ctypes.util
 import importlib
 import os
+import signal
 import sys
 import time
 
 import numpy as np
 
 from sensors.cameras.sdks.libfreenect import Registration
-from sensors.cameras.sdks.openni2 import DeviceInfo
+from sensors.cameras.sdks.openni2 import DeviceInfo, StreamProperty, VideoMode
 from tests.sensors.kinect_files import fakenect_library, write_fakenect, write_kinect2_oni
 from tests.sensors.rig import Rig
 
@@ -62,7 +63,13 @@ class Fakenect(Library):
 
 
 class Freenect2Driver(Library):
-    """libfreenect2's driver, after its DeviceDriver.cpp and DepthStream.cpp. A file gives frames."""
+    """libfreenect2's driver, after its DeviceDriver.cpp, VideoStream.cpp and DepthStream.cpp.
+
+    A file gives the frames. It is opened only as the stream starts, when the video mode has set their size.
+    """
+
+    modes = (bytes(VideoMode(100, 640, 480, 30)), bytes(VideoMode(100, 512, 424, 30)))
+    mode = modes[0]
 
     def oniGetDeviceList(self, devices, count):
         sizes = ("", "&depth-size=640x480", "&depth-size=512x424") if rig.get("plugged") == "kinect2" else ()
@@ -72,15 +79,37 @@ class Freenect2Driver(Library):
         return 0
 
     def oniDeviceOpen(self, uri, device):
+        """It makes its streams before it reads the URI's options, which therefore do nothing."""
+        pipeline = os.environ.get("LIBFREENECT2_PIPELINE", "gl")
+        rig.note("pipeline", pipeline)
+        if pipeline == "gl" and not (os.environ.get("DISPLAY") and rig.get("opengl", True)):
+            os._exit(255)
+        rig.note("reset")
         if rig.get("busy"):
-            return 1
-        depths = np.concatenate([rig.frames()] * 3)
-        path = write_kinect2_oni(rig.folder / "driver.oni", depths, padded=b"512x424" not in uri)
-        return self.real.oniDeviceOpen(bytes(path), device)
+            os.kill(os.getpid(), signal.SIGKILL)  # for its null dereference, without the core dump
+        self.device = device._obj
+        return 0
 
     def oniDeviceCreateStream(self, device, sensor, stream):
         rig.note("sensor", sensor)
-        return self.real.oniDeviceCreateStream(device, sensor, stream)
+        self.sensor = sensor
+        return 0
+
+    def oniStreamSetProperty(self, stream, key, value, size):
+        if key != StreamProperty.VIDEO_MODE or bytes(value._obj)[:size] not in self.modes:
+            return 3
+        self.mode = bytes(value._obj)
+        return 0
+
+    def oniStreamStart(self, stream):
+        rig.misbehave("while_starting")
+        depths = np.concatenate([rig.frames()] * 3)
+        path = write_kinect2_oni(rig.folder / "driver.oni", depths, padded=self.mode == self.modes[0])
+        return (
+            self.real.oniDeviceOpen(bytes(path), ctypes.byref(self.device))
+            or self.real.oniDeviceCreateStream(self.device, self.sensor, ctypes.byref(stream))
+            or self.real.oniStreamStart(stream)
+        )
 
     def oniWaitForAnyStream(self, streams, count, index, timeout_ms):
         if rig.get("stalled") or not rig.get("plugged"):

@@ -1,6 +1,11 @@
-"""The real RealSense SDK, with a software device in every context. It goes first on the child's path."""
+"""The real RealSense SDK, with a software device in every context. It goes first on the child's path.
+
+The real context never gets DDS, whatever the product asks for: a test must not speak to the network.
+"""
 
 import importlib
+import json
+import os
 import sys
 import threading
 import time
@@ -13,11 +18,15 @@ rig = Rig.in_child()
 if rig.get("missing_sdk") == "realsense":
     raise ImportError("libusb-1.0.so.0: cannot open shared object file: No such file or directory")
 
+# Set here and not by the test, so that it cannot reach an SDK without this stand-in.
+os.environ["DEPTHFACE_ETHERNET"] = rig.get("ethernet_variable", "")
+rig.note("upload_variable", os.environ.get("RS2_RUM_CLOUD_ENABLED"))
+
 sys.path.remove(str(STAND_INS))
 del sys.modules["pyrealsense2"]
 rs = importlib.import_module("pyrealsense2")
 real_context, real_open, real_stop = rs.context, rs.sensor.open, rs.sensor.stop
-real_set_option = rs.sensor.set_option
+real_set_option, real_get_option = rs.sensor.set_option, rs.sensor.get_option
 
 
 def add_mode(sensor, lens, uid, width, height, fps):
@@ -44,9 +53,13 @@ def make_device(serial):
     device.register_info(rs.camera_info.name, rig.get("model", "Intel RealSense D435"))
     device.register_info(rs.camera_info.serial_number, serial)
     device.register_info(rs.camera_info.product_line, "D400")
-    device.register_info(rs.camera_info.usb_type_descriptor, rig.get("usb", "3.2"))
+    if rig.get("on_ethernet"):
+        device.register_info(rs.camera_info.connection_type, "DDS")
+    else:
+        device.register_info(rs.camera_info.usb_type_descriptor, rig.get("usb", "3.2"))
     sensor = device.add_sensor("Stereo Module")
-    sensor.add_read_only_option(rs.option.depth_units, calibration.unit_mm / 1000)
+    # `get_depth_scale` goes on giving this, as a D400's gives what it cached on opening (d400-device.cpp).
+    sensor.add_read_only_option(rs.option.depth_units, rig.get("left_unit_mm", calibration.unit_mm) / 1000)
     sensor.add_read_only_option(rs.option.stereo_baseline, rig.get("baseline_mm", 50))
     add_option(sensor, rs.option.emitter_enabled, 2)
     add_option(sensor, rs.option.visual_preset, 5)
@@ -73,12 +86,18 @@ def feed(sensor, profile):
 
 
 class Context:
-    def __init__(self):
-        self.context = real_context()
+    def __init__(self, settings=None):
+        if settings and rig.get("takes_no_settings"):
+            raise TypeError("__init__(): incompatible constructor arguments")
+        # As in context.cpp, the settings override the SDK's configuration file.
+        dds = json.loads(settings or "{}").get("dds", {}).get("enabled", rig.get("dds_in_file", False))
+        rig.note("dds", dds)
+        self.context = real_context(json.dumps({"dds": {"enabled": False}}))
         self.load_device = self.context.load_device
         self.announced = []
         self.context.set_devices_changed_callback(lambda news: self.announced.append(news.get_new_devices()))
-        serials = rig.get("serials", ["1234"]) if rig.get("plugged") == "realsense" else []
+        found = rig.get("plugged") == "realsense" and (dds or not rig.get("on_ethernet"))
+        serials = rig.get("serials", ["1234"]) if found else []
         self.devices = [make_device(serial) for serial in serials]
         for device, sensor, profiles in self.devices:
             device.add_to(self.context)
@@ -114,6 +133,13 @@ def set_option(sensor, option, value):
     rig.note("option", [option.name, sensor.get_option(option)])
 
 
+def get_option(sensor, option):
+    """A preset rewrites the unit that another program left in the camera (advanced_mode.cpp)."""
+    if option == rs.option.depth_units and real_get_option(sensor, rs.option.visual_preset):
+        return Calibration.from_json(rig.get("calibration")).unit_mm / 1000
+    return real_get_option(sensor, option)
+
+
 def hardware_reset(device):
     rig.note("reset")
     rig.set(stalled=False)
@@ -142,6 +168,7 @@ def record_db3(path):
 
 rs.context, rs.record_db3 = Context, record_db3
 rs.sensor.stop, rs.sensor.set_option, rs.device.hardware_reset = stop, set_option, hardware_reset
+rs.sensor.get_option = get_option
 rs.sensor.is_roi_sensor = lambda sensor: True
 rs.sensor.as_roi_sensor = lambda sensor: SimpleNamespace(set_region_of_interest=set_region)
 sys.platform = rig.get("platform", sys.platform)
