@@ -6,17 +6,16 @@ from pathlib import Path
 from sensors.cameras.registry import FAMILIES
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "cameras.md"
-_HEAD = "| Family | SOURCE | SDK | USB IDs | Modes, the default first | Near limit |"
+_HEAD = "| Family | SOURCE | SDK | Modes, the default first | Near limit |"
 
 
 def table() -> str:
-    lines = [_HEAD, "|---" * 6 + "|"]
+    lines = [_HEAD, "|---" * 5 + "|"]
     for family in FAMILIES.values():
-        usb_ids = ", ".join(family.usb.models) or f"Any named {family.usb.brand}"
         modes = "; ".join(
             text if name in text else f"`{name}`, {text}" for name, text in family.modes.items()
         )
-        cells = family.title, f"`{family.syntax}`", family.sdk, usb_ids, modes or "Those that it lists"
+        cells = family.title, f"`{family.syntax}`", family.sdk, modes or "Those that it lists"
         lines.append(f"| {' | '.join(cells)} | {family.near_limit} |")
     return "\n".join(lines) + "\n"
 

@@ -9,6 +9,7 @@ from safetensors.torch import load_file
 from scipy.spatial.transform import Rotation
 from torch import Tensor
 from torch.nn import functional
+from tqdm import tqdm
 
 from recognition.deep.crop import CROP, crop_faces
 from recognition.deep.networks.net_f import NetF
@@ -63,7 +64,9 @@ def tune_net_n(
         shape = pooled(faces, [face.reconstruction.shape for face in faces])
         labelled += [(view, face, shape) for view, face in person.usable]
     rows = np.resize(rng.permutation(len(labelled)), max(len(labelled), len(rendered["relief"])))
-    own = [_sample(*labelled[row], teacher, rng) for row in rows]
+    own = [
+        _sample(*labelled[row], teacher, rng) for row in tqdm(rows, "Labelling", disable=None, leave=False)
+    ]
     data = {
         key: torch.cat([rendered[key], torch.stack([sample[key] for sample in own]).to(rendered[key].dtype)])
         for key in SCENE_KEYS
