@@ -63,10 +63,16 @@ def find_faces(name: str, surface: Surface, units_mm: Sequence[float]) -> list[V
     with one_thread():
         points_mm = cache(lambda unit_mm: _thinned_mm(surface, unit_mm))
         for rotations in (_AXES, _OBLIQUE):
+            doubtful: list[_Sighting] = []
             for unit_mm in units_mm:
-                if sightings := _confirmed(surface, _candidates(points_mm(unit_mm), unit_mm, rotations)):
-                    sightings.sort(key=lambda sighting: float(np.linalg.norm(sighting.nose_mm)))
-                    return [_portrait(sighting) for sighting in sightings]
+                usable, others = _confirmed(surface, _candidates(points_mm(unit_mm), unit_mm, rotations))
+                if usable:
+                    usable.sort(key=lambda sighting: float(np.linalg.norm(sighting.nose_mm)))
+                    return [_portrait(sighting) for sighting in usable]
+                # In the wrong unit a head can pass for a face that cannot be judged, so the others are tried.
+                doubtful += others
+            if doubtful:
+                return [_portrait(doubtful[0])]
     _log.warning(
         "%s shows no face from any side, in units of %s mm; if it has another, give that as the depth unit.",
         name,
@@ -135,8 +141,8 @@ def _parallel_view(points_mm: np.ndarray) -> np.ndarray:
     return np.where(z_mm > closed_mm + _SEE_THROUGH_MM, closed_mm, z_mm)
 
 
-def _confirmed(surface: Surface, candidates: list[Viewpoint]) -> list[_Sighting]:
-    """One sighting of each head. A face that can be judged goes before one that cannot."""
+def _confirmed(surface: Surface, candidates: list[Viewpoint]) -> tuple[list[_Sighting], list[_Sighting]]:
+    """One sighting of each face that can be judged, and the sightings of those that cannot."""
     usable: list[_Sighting] = []
     others: list[_Sighting] = []
     looks = 0
@@ -153,7 +159,7 @@ def _confirmed(surface: Surface, candidates: list[Viewpoint]) -> list[_Sighting]
             sighting = _Sighting(viewpoint, face)
             if math.dist(sighting.nose_mm, viewpoint.target_mm) < DETECTION.same_face_mm:
                 (others if face.problem else usable).append(sighting)
-    return usable or others[:1]
+    return usable, others
 
 
 def _portrait(sighting: _Sighting) -> Viewpoint:

@@ -11,6 +11,7 @@ from sensors.cameras.recordings.sdk_recording import READERS, SdkRecording
 from sensors.errors import SourceError
 from sensors.files.images.pixels import IMAGE_SUFFIXES
 from sensors.files.images.sequence import ImageSequence
+from sensors.files.scans.reading import read_surface
 from sensors.files.scans.suffixes import SCAN_SUFFIXES, suffix_of
 from sensors.options import SourceOptions
 from sensors.source import DepthSource, FixedRotation
@@ -79,7 +80,8 @@ def _open(
     if suffix in READERS:
         return SdkRecording(path)
     if suffix in SCAN_SUFFIXES:
+        surface = read_surface(path)
         from sensors.files.scans.scan import Scan
 
-        return Scan(path, options.depth_unit_mm, search)
+        return Scan(path, surface, options.depth_unit_mm, search)
     raise SourceError(f"{path}: not a kind of file that holds depth; use {', '.join(FILE_SUFFIXES)}")

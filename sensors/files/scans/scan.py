@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from sensors.errors import SourceError
-from sensors.files.scans.reading import read_surface
 from sensors.files.scans.surface import Surface
 from sensors.files.scans.viewpoint import Viewpoint
 from sensors.frame import DepthFrame
@@ -16,7 +15,6 @@ from sensors.source import DepthSource
 FaceSearch = Callable[[str, Surface, Sequence[float]], list[Viewpoint]]
 """From a scan's name, its surface and the units that it may have, to a view of each face."""
 
-_USUAL_UNITS_MM = (1.0, 10.0, 1000.0)
 _PLAUSIBLE_SIZE_MM = (100.0, 50_000.0)
 """From a mask of the face to all that a depth camera sees of a hall."""
 _STRAYS = 0.001
@@ -28,9 +26,10 @@ _SECONDS_APART = 10.0
 class Scan(DepthSource):
     """Without a `search`, or if it finds nothing, the one frame shows the scan from +z with y up."""
 
-    def __init__(self, path: Path, unit_mm: float | None, search: FaceSearch | None = None) -> None:
+    def __init__(
+        self, path: Path, surface: Surface, unit_mm: float | None, search: FaceSearch | None
+    ) -> None:
         self.name = str(path)
-        surface = read_surface(path)
         units_mm = _plausible_units_mm(path, surface, unit_mm)
         found = search(self.name, surface, units_mm) if search else []
         self._frames = [
@@ -44,10 +43,12 @@ class Scan(DepthSource):
 
 
 def _plausible_units_mm(path: Path, surface: Surface, stated_mm: float | None) -> list[float]:
-    """The smallest first, since most scans are of a head."""
+    """Millimetres first, since most scans are of a head."""
     sample = surface.vertices[:: len(surface.vertices) // 100_000 + 1]
     size = float(np.ptp(np.quantile(sample, [_STRAYS, 1 - _STRAYS], axis=0), axis=0).max())
-    tried_mm = (stated_mm,) if stated_mm else _USUAL_UNITS_MM
+    # Minolta's software, which wrote GavabDB, draws its millimetres at half their size.
+    undrawn_mm = float(f"{1 / surface.drawn_scale:.4g}")
+    tried_mm = [stated_mm] if stated_mm else list(dict.fromkeys([1.0, undrawn_mm, 10.0, 1000.0]))
     if units_mm := [
         unit for unit in tried_mm if _PLAUSIBLE_SIZE_MM[0] <= size * unit <= _PLAUSIBLE_SIZE_MM[1]
     ]:

@@ -53,15 +53,16 @@ class Viewpoint:
 
     def frame(self, surface: Surface, finest_mm: float = FINEST_PIXEL_MM) -> DepthFrame:
         points_mm = (surface.vertices * self.unit_mm - self.target_mm) @ self.rotation.T + (0, 0, DISTANCE_MM)
-        if len(surface.triangles):
-            near = _in_view(points_mm, margin=1.2)
+        near = _in_view(points_mm, margin=1.2)
+        # A file may hold both a mesh and a cloud, of which one is a marker or a backdrop.
+        if np.count_nonzero(near & ~surface.loose) > np.count_nonzero(near & surface.loose):
             mesh = Mesh(points_mm, surface.triangles[near[surface.triangles].any(axis=1)])
             spacing_mm = _mesh_spacing_mm(mesh, finest_mm)
         else:
             try:
                 mesh, spacing_mm = visible_surface(points_mm[_in_view(points_mm)], DISTANCE_MM, finest_mm)
             except (ValueError, QhullError):
-                mesh, spacing_mm = Mesh(points_mm[:0], surface.triangles), _COARSEST_PIXEL_MM
+                mesh, spacing_mm = Mesh(points_mm[:0], surface.triangles[:0]), _COARSEST_PIXEL_MM
         intrinsics = _camera(max(spacing_mm, finest_mm))
         depth, step_mm = to_steps(render([mesh], intrinsics).depth_mm, 1.0)
         return DepthFrame(depth, intrinsics, step_mm, camera="3D scan")

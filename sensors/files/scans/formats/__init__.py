@@ -1,1 +1,1 @@
-"""One reader for each family of formats. Each returns a Surface, and raises ValueError on damage."""
+"""One reader for each format. It returns a Surface, and raises ValueError on damage, or UnreadableError."""

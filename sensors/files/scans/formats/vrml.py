@@ -3,13 +3,12 @@
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
-from trimesh.transformations import translation_matrix
 
-from sensors.files.limits import check_point_count, read_unpacked
+from sensors.files.limits import UnreadableError, check_point_count, read_unpacked
 from sensors.files.scans.formats.vrml_syntax import MAX_DEPTH, MAX_NODES, Node, parse
-from sensors.files.scans.surface import Surface
+from sensors.files.scans.surface import Surface, fans
 
 _TRANSFORMS = {"Transform", "Translation", "Rotation", "Scale"}
 _SEPARATORS = {"Separator", "TransformSeparator", "WWWAnchor", "Shape", "Anchor", "Billboard", "Collision"}
@@ -44,7 +43,9 @@ class _Scene:
         self._visits += 1
         self._characters += sum(map(len, node.fields.values()))
         if self._visits > MAX_NODES or depth > MAX_DEPTH:
-            raise ValueError(f"it has more than the limit of {MAX_NODES:,} nodes, or {MAX_DEPTH} levels")
+            raise UnreadableError(
+                f"has more than the limit of {MAX_NODES:,} nodes or {MAX_DEPTH} levels; export it as one mesh"
+            )
         check_point_count(self._characters // 30)
         if node.kind in _SEPARATORS or (node.kind == "Transform" and not self._first_version):
             state = replace(state)
@@ -59,7 +60,9 @@ class _Scene:
         if node.kind in _SHAPES:
             self._characters += 6 * len(state.points)
             vertices = state.points @ state.matrix[:3, :3].T + state.matrix[:3, 3]
-            self.parts.append(Surface(vertices, _fans(node.numbers("coordIndex").astype(np.int64))))
+            part = Surface.of_mesh(vertices, _triangles(node.numbers("coordIndex")))
+            scale = float(np.cbrt(abs(np.linalg.det(state.matrix))))
+            self.parts.append(replace(part, drawn_scale=scale or 1.0))
 
 
 def _shown(node: Node) -> list[Node]:
@@ -74,8 +77,9 @@ def _shown(node: Node) -> list[Node]:
 
 def _transform(node: Node) -> np.ndarray:
     scale = np.diag([*node.numbers("scale", node.numbers("scaleFactor", (1, 1, 1))).reshape(3), 1])
-    shift, centre = (
-        translation_matrix(node.numbers(name, (0, 0, 0)).reshape(3)) for name in ("translation", "center")
+    shift, centre = np.eye(4), np.eye(4)
+    shift[:3, 3], centre[:3, 3] = (
+        node.numbers(name, (0, 0, 0)).reshape(3) for name in ("translation", "center")
     )
     rotation, axes = (
         _rotation(node.numbers(name, (0, 0, 1, 0))) for name in ("rotation", "scaleOrientation")
@@ -86,13 +90,11 @@ def _transform(node: Node) -> np.ndarray:
 def _rotation(axis_and_angle: np.ndarray) -> np.ndarray:
     axis, angle = np.split(axis_and_angle.reshape(4), [3])
     matrix = np.eye(4)
-    matrix[:3, :3] = Rotation.from_rotvec(axis * angle / (np.linalg.norm(axis) or 1)).as_matrix()
+    matrix[:3, :3] = cv2.Rodrigues(axis * angle / (np.linalg.norm(axis) or 1))[0]
     return matrix
 
 
-def _fans(indices: np.ndarray) -> np.ndarray:
-    """Triangles (T, 3) of polygons that each end with -1."""
-    places = np.arange(len(indices))
-    starts = np.maximum.accumulate(np.where(indices < 0, places + 1, 0))
-    third = places[places >= starts + 2]
-    return np.column_stack([indices[starts[third]], indices[third - 1], indices[third]])
+def _triangles(indices: np.ndarray) -> np.ndarray:
+    """Of polygons that each end with -1, which the last may leave out."""
+    ends = np.flatnonzero(np.append(indices, -1) < 0)
+    return fans(indices[~(indices < 0)], np.diff(ends, prepend=-1) - 1)

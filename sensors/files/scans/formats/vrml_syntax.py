@@ -12,6 +12,8 @@ MAX_NODES = 20_000
 MAX_DEPTH = 100
 _MAX_TOKENS = 25 * MAX_NODES
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\n\r]*', re.DOTALL)
+_NOT_FINITE = re.compile(r"\b(?:nan(?:\(\w*\))?|inf|1\.#(?:QNAN|IND|INF)\d*)(?![^\s,\]])", re.IGNORECASE)
+"""As C libraries print an unmeasured point. It becomes a number too large for a float, and so is dropped."""
 # A whole run of numbers is one token, since a scan has millions of them.
 _TOKEN = re.compile(r"[-+.\d][-+.\deE\s]*(?![^\s{}\[\]])|[{}\[\]]|[^\s{}\[\]]+")
 
@@ -30,7 +32,7 @@ class Node:
 
 def parse(text: str) -> Node:
     """A group of the file's outermost nodes."""
-    text = _STRING_OR_COMMENT.sub(" ", text).replace(",", " ")
+    text = _STRING_OR_COMMENT.sub(" ", _NOT_FINITE.sub("1e999", text)).replace(",", " ")
     return _Parser(text).body(Node("Group"), 0)
 
 
@@ -43,7 +45,7 @@ class _Parser:
         """Fills the node from the tokens up to its closing brace."""
         if depth > MAX_DEPTH:
             raise ValueError(f"its nodes nest more than {MAX_DEPTH} deep")
-        word, name = "", None
+        word, name, previous = "", None, ""
         for token in self._tokens:
             if token == "}":
                 if depth == 0:
@@ -63,9 +65,12 @@ class _Parser:
                 node.children.append(self._named[used])
             elif token[0] in "+-.0123456789":
                 node.fields[word] = node.fields.get(word, "") + " " + token
+                if previous == "[" and (token := next(self._tokens, "]")) != "]":
+                    raise ValueError(f"its {word} has '{token[:40]}' among the numbers")
             elif token != "[":
                 # The body of a PROTO follows a bracket, and so becomes a node of no known kind.
                 word = token
+            previous = token
         if depth:
             raise ValueError("it ends within a node")
         return node
