@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from recognition.enrollment.consistency import listed, mismatches, other_person
 from recognition.errors import EnrollmentError, MixedPeopleError
 from recognition.face import STATUS_TEXT, Face, Reconstruction, Status
+from recognition.gallery.consistency import misfits
 from recognition.gallery.gallery import Gallery
-from recognition.gallery.names import clean_name
+from recognition.gallery.names import clean_name, listed
 from recognition.gallery.view import View
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer, checked_frame, checked_stranger_rate
 from recognition.scoring.gallery_index import GalleryIndex
@@ -46,6 +46,8 @@ class Enrollment:
     """A sentence that says which frames show two different people, if they do."""
     skipped: Counter[str] = field(default_factory=Counter)
     """How many frames were unusable, by reason."""
+    recognizer: Recognizer | None = field(default=None, repr=False)
+    """For `save` to check again, since someone else may have been given the name meanwhile."""
 
     def save(self, gallery: Gallery, force: bool = False) -> int:
         """Returns how many of the views were new. A `conflict` is refused, unless forced."""
@@ -53,7 +55,7 @@ class Enrollment:
             raise MixedPeopleError(
                 f"{self.conflict} Nothing was stored; mend that, or force it.", option="force"
             )
-        return gallery.add(self.name, self.views, self.normalized_mm)
+        return gallery.add(self.name, self.views, self.normalized_mm, force, self.recognizer)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,35 +86,28 @@ def enrollment_of(
     """Fuse the kept views and compare them with each other and with everyone who is enrolled."""
     faces = [shot.face for shot in kept]
     others = gallery.embeddings(recognizer) if enrolled is None else dict(enrolled)
-    earlier = None
-    if stored := gallery.stored_name(name):
-        # Read anew, since these decide whether the views are stored at all.
-        earlier = gallery.embeddings(recognizer, [stored]).get(stored)
-        others.pop(stored, None)
+    stored = gallery.stored_name(name)
+    earlier = others.pop(stored, None) if stored else None
     duplicate = GalleryIndex(recognizer, others).match(faces, stranger_rate)
-    conflict = _conflict(recognizer, name, kept, earlier)
+    conflict = _conflict(recognizer, name, kept, gallery.views(stored) if stored else ())
     warnings = []
     if duplicate:
         warnings.append(f"This face resembles '{duplicate.name}', who is already enrolled.")
     if not conflict:
         warnings += _doubts(recognizer, name, faces, earlier, stranger_rate)
     views, resembles = tuple(shot.view for shot in kept), duplicate.name if duplicate else None
-    return Enrollment(name, views, *recognizer.fuse(faces), resembles, tuple(warnings), conflict)
+    return Enrollment(
+        name, views, *recognizer.fuse(faces), resembles, tuple(warnings), conflict, recognizer=recognizer
+    )
 
 
-def _conflict(
-    recognizer: Recognizer, name: str, kept: Sequence[Shot], earlier: np.ndarray | None
-) -> str | None:
-    faces, origins = [shot.face for shot in kept], [shot.origin for shot in kept]
-    if odd := other_person(recognizer, faces):
-        few, rest = (
-            listed([origin for i, origin in enumerate(origins) if (i in odd) == side])
-            for side in (True, False)
-        )
+def _conflict(recognizer: Recognizer, name: str, kept: Sequence[Shot], earlier: Sequence[View]) -> str | None:
+    odd = misfits(recognizer, [shot.view for shot in kept], earlier, [shot.face for shot in kept])
+    few = listed(kept[index].origin for index in odd)
+    rest = listed(shot.origin for index, shot in enumerate(kept) if index not in odd)
+    if odd and rest:
         return f"The frames for '{name}' show two different people: one in {rest}, and another in {few}."
-    if earlier is not None and mismatches(recognizer, faces, earlier):
-        return f"The person in {listed(origins)} is not the one who is enrolled as '{name}'."
-    return None
+    return f"The person in {few} is not the one who is enrolled as '{name}'." if odd else None
 
 
 def _doubts(

@@ -13,20 +13,21 @@ import numpy as np
 from natsort import natsorted, ns
 from platformdirs import user_data_path
 
-from recognition.errors import GalleryError, NameConflictError, NotEnrolledError
+from recognition.errors import GalleryError, MixedPeopleError, NameConflictError, NotEnrolledError
 from recognition.gallery import rows
+from recognition.gallery.consistency import misfits
 from recognition.gallery.database import GalleryFile, committed_by_this_thread, is_gallery_file
 from recognition.gallery.embeddings import EmbeddingLoader
-from recognition.gallery.names import StoredNames, check_text, clean_name, spelled_out
+from recognition.gallery.memory import MEMORY, MemoryFile
+from recognition.gallery.names import StoredNames, check_text, clean_name, listed, spelled_out
 from recognition.gallery.rows import Person, ViewRow
 from recognition.gallery.view import View
+from recognition.methods import load_recognizer
 from recognition.parallel import in_order
 from recognition.recognizer import Recognizer
 from sensors.files.provenance import check_replaceable
 from sensors.private_file import private_file
 
-# An error lists no more names than this.
-MAX_LISTED_NAMES = 10
 # Opening the file costs as much as copying a view, but a long read would hold a writer up.
 PEOPLE_PER_COPY = 8
 
@@ -55,11 +56,14 @@ def by_name(people: Iterable[Person]) -> list[Person]:
 
 
 class Gallery:
-    """One SQLite file, made on the first write. It holds nothing open and may be shared between threads."""
+    """One SQLite file, made on the first write. It holds nothing open and may be shared between threads.
+
+    As in SQLite, the path ":memory:" gives a gallery that is never written to disk.
+    """
 
     def __init__(self, path: str | Path | None = None) -> None:
         self.path = default_gallery_path() if path is None else Path(path)
-        self._file = GalleryFile(self.path)
+        self._file = MemoryFile() if self.path == MEMORY else GalleryFile(_checked_path(self.path))
 
     def revision(self) -> str:
         """Differs after every change, whichever process made it. Cheap enough to ask for each frame."""
@@ -95,12 +99,24 @@ class Gallery:
         with self._file.reading() as database:
             return rows.read_digests(database)
 
-    def add(self, name: str, views: Sequence[View], normalized_mm: np.ndarray) -> int:
-        """Enroll a person, or add to one who is known. Returns how many of the views were new."""
+    def add(
+        self,
+        name: str,
+        views: Sequence[View],
+        normalized_mm: np.ndarray,
+        force: bool = False,
+        recognizer: Recognizer | None = None,
+    ) -> int:
+        """Enroll a person, or add to one who is known. Returns how many of the views were new.
+
+        Someone else's views are refused, unless forced. Without a `recognizer`, one is loaded to tell.
+        """
         now, portrait = datetime.now(UTC).replace(microsecond=0), rows.pack_portrait(normalized_mm)
         cleaned, packed = clean_name(name), [*map(ViewRow.of, views)]
         with self._file.writing() as database:
             person = Person(_lookup(database, name) or cleaned, len(views), now, portrait)
+            if not force and _joins_two_people(database, person.name, packed, recognizer):
+                raise _mixed_people([person.name])
             return rows.write_person(database, person, packed)
 
     def rename(self, old: str, new: str) -> None:
@@ -148,7 +164,7 @@ class Gallery:
 
     def export_to(self, path: str | Path, names: Sequence[str] = (), overwrite: bool = False) -> list[str]:
         """Write these people, or everyone, to a gallery file of their own. Returns their names."""
-        path = Path(path)
+        path = _checked_path(Path(path))
         if self._is_at(path):
             raise GalleryError(f"{path} is the gallery itself; export to another file.")
         check_replaceable([path], overwrite, is_gallery_file, GalleryError)
@@ -160,8 +176,14 @@ class Gallery:
                 rows.write_person(database, person, views)
         return chosen
 
-    def import_from(self, path: str | Path, on_conflict: OnConflict = OnConflict.FAIL) -> ImportReport:
-        """Take in everyone from an export or another gallery, all at once or not at all."""
+    def import_from(
+        self,
+        path: str | Path,
+        on_conflict: OnConflict = OnConflict.FAIL,
+        force: bool = False,
+        recognizer: Recognizer | None = None,
+    ) -> ImportReport:
+        """Take in everyone from an export or another gallery, or nobody. A merge is checked as in `add`."""
         other = Gallery(path)
         if not os.path.isfile(path):  # noqa: PTH113 - unlike Path, it never raises
             raise GalleryError(f"{path} is not a file that can be read; give an export or another gallery.")
@@ -175,16 +197,22 @@ class Gallery:
             targets = _import_targets(arrivals, present)
             shared = tuple(filter(set(present).__contains__, targets.values()))
             if shared and on_conflict == OnConflict.FAIL:
-                more = f" and {len(shared) - MAX_LISTED_NAMES} more" if len(shared) > MAX_LISTED_NAMES else ""
                 raise NameConflictError(
-                    f"Already enrolled: {', '.join(shared[:MAX_LISTED_NAMES])}{more}. Nothing was imported; "
+                    f"Already enrolled: {listed(shared)}. Nothing was imported; "
                     "rename them, or choose to skip or merge them.",
                     option="on_conflict",
                 )
             merging, known = on_conflict == OnConflict.MERGE, set(shared)
             taken = [name for name, target in targets.items() if merging or target not in known]
+            if checking := merging and shared and not force:
+                recognizer = recognizer or load_recognizer(device="cpu")
+            mixed = []
             for name, (person, views) in zip(taken, other._verified(taken), strict=True):
+                if checking and _joins_two_people(database, targets[name], views, recognizer):
+                    mixed.append(targets[name])
                 rows.write_person(database, replace(person, name=targets[name]), views)
+            if mixed:
+                raise _mixed_people(mixed)
         added = tuple(name for name in targets.values() if name not in known)
         return ImportReport(added, merged=shared if merging else (), skipped=() if merging else shared)
 
@@ -223,6 +251,33 @@ class Gallery:
         if (found := _lookup(database, name)) is None:
             raise NotEnrolledError(f"'{spelled_out(name)}' is not in {self.path}; check its spelling.")
         return found
+
+
+def _checked_path(path: Path) -> Path:
+    """What SQLite would not take for a file's name must not become one."""
+    if path == MEMORY or str(path).startswith("file:"):
+        raise GalleryError(f"{path} is SQLite's notation, not the name of a file; give a plain path.")
+    return path
+
+
+def _joins_two_people(
+    database: sqlite3.Connection, name: str, views: Sequence[ViewRow], recognizer: Recognizer | None
+) -> bool:
+    """Asked within the transaction that stores the views, so that the person cannot change meanwhile."""
+    present = rows.read_view_ids(database, name)
+    if not present or not (new := [row.unpacked() for row in views if row.digest not in present]):
+        return False
+    earlier = [row.unpacked() for row in rows.read_views(database, name)]
+    return bool(misfits(recognizer or load_recognizer(device="cpu"), new, earlier))
+
+
+def _mixed_people(names: Sequence[str]) -> MixedPeopleError:
+    quoted = listed(f"'{name}'" for name in names)
+    return MixedPeopleError(
+        f"The new views of {quoted} show another person than the enrolled ones. Nothing was stored; "
+        "rename one of the two people, or force it.",
+        option="force",
+    )
 
 
 def _lookup(database: sqlite3.Connection, name: str) -> str | None:

@@ -1,16 +1,14 @@
 """Guest mode: a gallery whose new people live in memory only."""
 
-import sqlite3
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from recognition.errors import GalleryError, NameConflictError
-from recognition.gallery.database import GalleryFile, create_schema, new_revision
-from recognition.gallery.gallery import Gallery, ImportReport, OnConflict, by_name
+from recognition.gallery.gallery import Gallery, ImportReport, by_name
+from recognition.gallery.memory import MEMORY
 from recognition.gallery.names import clean_name
 from recognition.gallery.rows import Person
 from recognition.gallery.view import View
@@ -22,8 +20,7 @@ class GuestGallery(Gallery):
 
     def __init__(self, hosts: Gallery) -> None:
         super().__init__(hosts.path)
-        self.hosts, self.guests = hosts, Gallery(hosts.path)
-        self.guests._file = _MemoryFile(hosts.path)
+        self.hosts, self.guests = hosts, Gallery(MEMORY)
 
     def is_guest(self, name: str) -> bool:
         return self.guests.stored_name(name) is not None
@@ -46,9 +43,9 @@ class GuestGallery(Gallery):
     def view_digests(self) -> dict[str, str]:
         return self.hosts.view_digests() | self.guests.view_digests()
 
-    def add(self, name: str, views: Sequence[View], normalized_mm: np.ndarray) -> int:
+    def add(self, name: str, *arguments: Any, **options: Any) -> int:
         self.check_free(name)
-        return self.guests.add(name, views, normalized_mm)
+        return self.guests.add(name, *arguments, **options)
 
     def check_free(self, name: str) -> None:
         """A guest cannot take the name of someone who is stored, nor add to them."""
@@ -85,8 +82,8 @@ class GuestGallery(Gallery):
             self.check_storable(name)
         return self.hosts.export_to(path, names, overwrite)
 
-    def import_from(self, path: str | Path, on_conflict: OnConflict = OnConflict.FAIL) -> ImportReport:
-        return self.hosts.import_from(path, on_conflict)
+    def import_from(self, *arguments: Any, **options: Any) -> ImportReport:
+        return self.hosts.import_from(*arguments, **options)
 
     def check_storable(self, name: str) -> None:
         if self.is_guest(name):
@@ -97,46 +94,3 @@ class GuestGallery(Gallery):
 
     def _home_of(self, name: str) -> Gallery:
         return self.guests if self.is_guest(name) else self.hosts
-
-
-class _MemoryFile(GalleryFile):
-    """One connection that threads take in turn. `path` only words the errors."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._database, self._lock = _empty_database(), threading.RLock()
-
-    def revision(self) -> str:
-        with self.reading() as database:
-            return database.execute("SELECT token FROM revision").fetchone()[0]
-
-    @contextmanager
-    def reading(self) -> Iterator[sqlite3.Connection]:
-        with self._lock:
-            yield self._database
-
-    @contextmanager
-    def writing(self, size_bytes: int | None = 0) -> Iterator[sqlite3.Connection]:
-        with self.caching() as database:
-            yield database
-            new_revision(database)
-
-    @contextmanager
-    def caching(self) -> Iterator[sqlite3.Connection]:
-        with self._lock, self._database:
-            yield self._database
-
-    @contextmanager
-    def rebuilding(self) -> Iterator[tuple[sqlite3.Connection, sqlite3.Connection]]:
-        with self._lock, _empty_database() as new:
-            yield self._database, new
-            new_revision(new)
-            self._database.close()
-            self._database = new
-
-
-def _empty_database() -> sqlite3.Connection:
-    with sqlite3.connect(":memory:", check_same_thread=False) as database:
-        database.execute("PRAGMA temp_store = MEMORY")
-        create_schema(database)
-    return database

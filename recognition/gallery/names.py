@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from recognition.errors import GalleryError
 
 MAX_NAME_LENGTH = 100
+# A message lists no more names than this.
+MAX_LISTED = 5
 UNKNOWN_LABEL = "Unknown"
 # Controls, lone surrogates, line breaks and direction overrides would let a name rewrite the text around it.
 _REFUSED_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
@@ -37,6 +39,12 @@ def is_plain(character: str) -> bool:
 def spelled_out(text: str) -> str:
     """With every character that is not plain written as its escape."""
     return "".join(character if is_plain(character) else ascii(character)[1:-1] for character in text)
+
+
+def listed(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    rest = len(distinct) - MAX_LISTED
+    return ", ".join(distinct[:MAX_LISTED]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def clean_name(text: str) -> str:

@@ -37,6 +37,12 @@ class View:
         usable = (face for face in recognizer.analyze(self.head) if face.problem is None)
         return next((face for face in usable if math.dist(face.nose_mm, self.nose_mm) < SAME_NOSE_MM), None)
 
+    def embedding(self, recognizer: Recognizer) -> np.ndarray:
+        """The stored one, or else a fresh one. Empty if this recognizer cannot use the view."""
+        if recognizer.version in self.embeddings:
+            return self.embeddings[recognizer.version]
+        return face.embedding if (face := self.measure(recognizer)) else np.empty(0)
+
 
 def fused(recognizer: Recognizer, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
     """A person's 3D face and portrait, from their bare views if they have any."""

@@ -1,6 +1,7 @@
 """depthface people"""
 
 import json
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -78,7 +79,12 @@ def remove(name: str, gallery_path: Path | None) -> None:
 @gallery_option
 def export(file: Path, names: tuple[str, ...], force: bool, gallery_path: Path | None) -> None:
     """Write these people, or everyone, to FILE."""
-    exported = _gallery(gallery_path).export_to(file, names, overwrite=force)
+    # As on Ctrl+C, the unfinished file is then removed.
+    earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        exported = _gallery(gallery_path).export_to(file, names, overwrite=force)
+    finally:
+        signal.signal(signal.SIGTERM, earlier_handler)
     say(f"Exported {count(len(exported), 'person', 'people')} to {file}")
 
 
@@ -91,12 +97,13 @@ def export(file: Path, names: tuple[str, ...], force: bool, gallery_path: Path |
     show_default=True,
     help="What to do with a name that is already enrolled.",
 )
+@click.option("--force", is_flag=True, help="Merge even views that show two different people.")
 @gallery_option
-def import_people(file: Path, on_conflict: str, gallery_path: Path | None) -> None:
+def import_people(file: Path, on_conflict: str, force: bool, gallery_path: Path | None) -> None:
     """Take in everyone from an exported FILE."""
     from recognition.gallery.gallery import OnConflict
 
-    report = _gallery(gallery_path).import_from(file, OnConflict(on_conflict))
+    report = _gallery(gallery_path).import_from(file, OnConflict(on_conflict), force)
     for verb, names in (("Imported", report.added), ("Merged", report.merged), ("Skipped", report.skipped)):
         if names:
             say(f"{verb} {count(len(names), 'person', 'people')}: {', '.join(names)}")

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog
 
 from app.live.session import Session
 from app.window.tasks import Tasks
-from recognition.errors import NameConflictError
+from recognition.errors import MixedPeopleError, NameConflictError
 from recognition.gallery.gallery import Gallery, ImportReport, OnConflict
 from recognition.gallery.guests import GuestGallery
 from recognition.gallery.rows import Person
@@ -101,19 +101,22 @@ class PeopleEditing:
         if gallery and path:
             self._import_from(gallery, path, OnConflict.FAIL)
 
-    def _import_from(self, gallery: Gallery, path: str, on_conflict: OnConflict) -> None:
+    def _import_from(self, gallery: Gallery, path: str, on_conflict: OnConflict, force: bool = False) -> None:
         def report(done: ImportReport) -> None:
             self._window.notice.tell(
                 f"Imported: {len(done.added)} added, {len(done.merged)} merged, {len(done.skipped)} skipped."
             )
 
         def fail(message: str) -> None:
-            if not isinstance(attempt.exception(), NameConflictError):
+            if isinstance(attempt.exception(), NameConflictError):
+                question = "Some of these names are enrolled. Skip those people, or merge their views?"
+                if answer := dialogs.choose(self._window, question, "Skip", "Merge"):
+                    self._import_from(gallery, path, OnConflict(answer.lower()))
+            elif not isinstance(attempt.exception(), MixedPeopleError):
                 self._window.notice.warn(message)
-                return
-            question = "Some of these names are enrolled already. Skip those people, or merge their views?"
-            if answer := dialogs.choose(self._window, question, "Skip", "Merge"):
-                self._import_from(gallery, path, OnConflict(answer.lower()))
+            elif dialogs.choose(self._window, message, "Merge anyway"):
+                self._import_from(gallery, path, on_conflict, force=True)
 
-        attempt = self._tasks.start(lambda: gallery.import_from(path, on_conflict))
+        recognizer = self._session.recognizer
+        attempt = self._tasks.start(lambda: gallery.import_from(path, on_conflict, force, recognizer))
         self._tasks.after(attempt, report, fail)

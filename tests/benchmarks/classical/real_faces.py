@@ -14,8 +14,8 @@ import numpy as np
 from recognition.classical.detection.nose_search import nose_candidates_mm
 from recognition.classical.geometry.range_image import RangeImage, despeckled_mm
 from recognition.classical.pipeline import ClassicalRecognizer
-from recognition.enrollment.consistency import other_person
 from recognition.enrollment.views import enroll_from_frames
+from recognition.gallery.consistency import other_person
 from recognition.gallery.gallery import Gallery
 from recognition.models.bundle import SHIPPED
 from recognition.recognizer import DEFAULT_STRANGER_RATE

@@ -5,7 +5,7 @@ import pytest
 
 from recognition.classical.features.compensation import Variation
 from recognition.classical.pipeline import ClassicalRecognizer
-from recognition.enrollment.consistency import other_person
+from recognition.gallery.consistency import other_person
 from recognition.training.classical.compensation import CompensationTraining, fit_compensation
 from recognition.training.data.sittings import miscalibrated
 from sensors.opening import open_source

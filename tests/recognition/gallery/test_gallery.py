@@ -17,6 +17,7 @@ from recognition.gallery import rows as gallery_rows
 from recognition.gallery.gallery import Gallery, ImportReport, OnConflict
 from recognition.gallery.names import clean_name
 from sensors.errors import DepthFaceError
+from sensors.private_file import private_file
 from tests.recognition.gallery.contents import add_random, contents, described, run_sql
 from tests.scripted import ANN, CAT, ScriptedRecognizer, enroll
 
@@ -150,6 +151,39 @@ def test_import_merges_only_when_told(gallery, tmp_path, either_way):
     assert contents(gallery)["Bob"] == before["Bob"]
     assert gallery.import_from(other.path, OnConflict.MERGE) == ImportReport((), ("Abe", "Bob"), ())
     assert [person.views for person in gallery.people()] == [1, 1, 2]
+
+
+def test_a_gallery_in_memory_writes_nothing_and_is_its_own(gallery, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    memory = Gallery(":memory:")
+    memory.import_from(gallery.path)
+    enroll(memory, Cat=CAT)
+    memory.remove("Ann")
+    assert list(memory.embeddings(ScriptedRecognizer(version=1))) == ["Bob", "Cat"]
+    assert Gallery(":memory:").is_empty()
+    for refused in (lambda: Gallery("file::memory:?cache=shared"), lambda: gallery.export_to(":memory:")):
+        with pytest.raises(GalleryError, match="SQLite's notation"):
+            refused()
+    assert list(tmp_path.iterdir()) == [gallery.path.parent]
+    memory.export_to("export")
+    assert contents(Gallery("export")) == contents(memory)
+
+
+@posix_only
+@pytest.mark.parametrize("stop", ["SIGTERM", "SIGKILL"])
+def test_a_stopped_export_leaves_no_draft_beyond_the_next_export(gallery, tmp_path, stop):
+    code = f"""import signal, app.cli, recognition.gallery.rows as rows
+write = rows.write_person
+rows.write_person = lambda *arguments: (write(*arguments), signal.raise_signal(signal.{stop}))
+app.cli.main()"""
+    (folder := tmp_path / "exports").mkdir()
+    command = [sys.executable, "-c", code, "people", "export", folder / "first", "--gallery", gallery.path]
+    assert subprocess.run(command, check=False, capture_output=True, cwd=Path(__file__).parents[3]).returncode
+    assert any(folder.iterdir()) == (stop == "SIGKILL")
+    with private_file(folder / "meanwhile") as draft:
+        gallery.export_to(folder / "second")
+        draft.write_text("a draft in use stays")
+    assert sorted(path.name for path in folder.iterdir()) == ["meanwhile", "second"]
 
 
 @pytest.mark.parametrize(

@@ -31,7 +31,7 @@ def refused_if(condition):
 def apply(change, gallery, people, other_gallery, others):
     match change:
         case "add", name, indices:
-            added = gallery.add(name, [VIEWS[index] for index in indices], np.zeros((2, 2)))
+            added = gallery.add(name, [VIEWS[index] for index in indices], np.zeros((2, 2)), force=True)
             assert added == len(indices - people.get(name, set()))
             people[name] = people.get(name, set()) | indices
         case "rename", old, new:
@@ -45,7 +45,7 @@ def apply(change, gallery, people, other_gallery, others):
                 assert name.encode() not in gallery.path.read_bytes()
         case "import", rule:
             with refused_if(not others or (rule is OnConflict.FAIL and people.keys() & others.keys())):
-                gallery.import_from(other_gallery.path, rule)
+                gallery.import_from(other_gallery.path, rule, force=True)
                 for name, indices in others.items():
                     if name not in people or rule is OnConflict.MERGE:
                         people[name] = people.get(name, set()) | indices

@@ -97,6 +97,18 @@ def test_import_asks_about_shared_names_and_refuses_other_files(launch, gallery,
         assert view_counts(gallery) == counts
 
 
+def test_import_asks_again_before_it_merges_two_people(launch, gallery, tmp_path):
+    other = Gallery(tmp_path / "other.sqlite")
+    enroll(gallery, Ann=ANN)
+    enroll(other, Ann=-ANN)
+    desk = launch(frame_of())
+    desk.press("Ctrl+3")
+    for reply, views in (("Cancel", 1), ("Merge anyway", 2)):
+        assert view_counts(gallery) == {"Ann": 1}
+        desk.answer(lambda: desk.click(desk.window.people.import_button), other.path, "Merge", reply)
+        desk.until(lambda views=views: view_counts(gallery) == {"Ann": views})
+
+
 def test_the_window_and_the_command_line_write_at_once(launch, gallery, tmp_path):
     theirs, ours = [f"cli {index}" for index in range(30)], []
     for name in theirs:
