@@ -1,6 +1,5 @@
-"""Runs a protocol: enrolls everyone in a gallery of its own, and then tries every probe."""
+"""Runs a protocol: enrolls everyone in a gallery in memory, and then tries every probe."""
 
-import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -18,11 +17,15 @@ from recognition.evaluation.metrics import Metrics, metrics_of
 from recognition.evaluation.protocol import PersonFiles
 from recognition.evaluation.trials import NO_FACE, Trial, TrialRunner
 from recognition.gallery.gallery import Gallery
+from recognition.gallery.memory import MEMORY
 from recognition.recognizer import Recognizer
 from sensors.frame import DepthFrame
 
 # With more groups than this, the file names merely differ and do not name conditions.
 MAX_CONDITIONS = 30
+
+Read = Callable[[Iterable[str]], Iterable[DepthFrame]]
+"""Gives the frames of files, and skips those that it reports as bad."""
 
 
 @dataclass(frozen=True)
@@ -57,49 +60,50 @@ class Evaluation:
         return matrix
 
 
-def evaluate(
+def enroll_everyone(
     recognizer: Recognizer,
     people: Sequence[PersonFiles],
-    read: Callable[[Iterable[str]], Iterable[DepthFrame]],
+    read: Read,
     stranger_rate: float,
     progress: Callable[..., Iterable[Any]],
+) -> tuple[Gallery, dict[str, str]]:
+    """The gallery, and the reason for each person who is not in it."""
+    gallery, not_enrolled = Gallery(MEMORY), {}
+    for person in progress(people, desc="Enrolling", unit="person"):
+        try:
+            if not person.enroll:
+                raise EnrollmentError(f"No file of '{person.name}' is one to enroll from.")
+            frames = read(map(str, person.enroll))
+            # Looking for look-alikes among those enrolled so far would take quadratic time, for a warning.
+            enroll_from_frames(recognizer, gallery, person.name, frames, stranger_rate, {}).save(gallery)
+        except EnrollmentError as error:
+            not_enrolled[person.name] = str(error)
+    if not any(person.probes for person in people if person.name not in not_enrolled):
+        nobody = "Nobody" if gallery.is_empty() else "Nobody who has probes"
+        raise EnrollmentError(f"{nobody} could be enrolled. {next(iter(not_enrolled.values()))}")
+    return gallery, not_enrolled
+
+
+def try_probes(
+    runner: TrialRunner,
+    people: Sequence[PersonFiles],
+    read: Read,
+    progress: Callable[..., Iterable[Any]],
     journal: Journal,
-) -> Evaluation:
-    """`read` gives the frames of files, and skips those that it reports as bad."""
-    with tempfile.TemporaryDirectory(prefix="depthface-") as folder:
-        gallery, not_enrolled = Gallery(Path(folder) / "people.sqlite"), {}
-        # Looking for look-alikes among those enrolled so far would take quadratic time, for a warning.
-        nobody = Gallery(Path(folder) / "nobody.sqlite")
-        for person in progress(people, desc="Enrolling", unit="person"):
-            try:
-                if not person.enroll:
-                    raise EnrollmentError(f"No file of '{person.name}' is one to enroll from.")
-                frames = read(map(str, person.enroll))
-                enroll_from_frames(recognizer, nobody, person.name, frames, stranger_rate).save(gallery)
-            except EnrollmentError as error:
-                not_enrolled[person.name] = str(error)
-        if len(not_enrolled) == len(people):
-            raise EnrollmentError(f"Nobody could be enrolled. {next(iter(not_enrolled.values()))}")
+) -> list[Trial]:
+    def run(name: str, path: Path, condition: str) -> list[Trial]:
+        return [runner.trial(name, condition, frame) for frame in read([str(path)])]
 
-        runner = TrialRunner(recognizer, gallery, stranger_rate)
-        if not any(person.probes for person in people if person.name not in not_enrolled):
-            raise EnrollmentError(
-                f"Nobody who has probes could be enrolled. {next(iter(not_enrolled.values()))}"
-            )
-
-        def run(name: str, path: Path, condition: str) -> list[Trial]:
-            return [runner.trial(name, condition, frame) for frame in read([str(path)])]
-
-        probes = [(person.name, *probe) for person in people for probe in person.probes.items()]
-        trials = [
-            trial
-            for name, path, condition in progress(probes, desc="Probing", unit="file")
-            for trial in journal.trials(path, partial(run, name, path, condition))
-        ]
+    probes = [(person.name, *probe) for person in people for probe in person.probes.items()]
+    trials = [
+        trial
+        for name, path, condition in progress(probes, desc="Probing", unit="file")
+        for trial in journal.trials(path, partial(run, name, path, condition))
+    ]
     if not trials:
         raise EnrollmentError("No probe could be read; mend the files named above.")
     if all(trial.status == NO_FACE for trial in trials):
         raise EnrollmentError(
             "No probe shows a face; check which files are probes, their intrinsics and unit."
         )
-    return Evaluation(runner.names, not_enrolled, runner.left_out_together, trials)
+    return trials

@@ -4,14 +4,18 @@ import base64
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable, Sequence, Sized
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from recognition.enrollment.person_folders import is_shown
+from recognition.evaluation.protocol import PersonFiles
 from recognition.evaluation.trials import Trial
+from recognition.gallery.gallery import Gallery
 from sensors.errors import DepthFaceError
 from sensors.files.provenance import check_replaceable, marked_json
 from sensors.private_file import private_file
@@ -20,39 +24,57 @@ JOURNAL_NAME = "progress.jsonl"
 
 
 class Journal:
-    def __init__(
-        self, folder: Path, settings: Any, enrolling: Iterable[Path], errors: Sized, force: bool
-    ) -> None:
-        """An earlier run counts if it had the same settings and enrolled the same files.
+    """An outcome is noted under a stamp of all that it depends on, so a stale one is never found again."""
 
-        A file during which `errors` grew is not noted, so that it is tried, and reported, again.
-        """
+    def __init__(self, folder: Path, settings: Any, errors: Sized, force: bool) -> None:
+        """A file during which `errors` grew is not noted, so that it is tried, and reported, again."""
         self._path, self._errors = folder / JOURNAL_NAME, errors
-        run = json.dumps([settings, [_stamp(path) for path in enrolling]], sort_keys=True, default=str)
-        self._header = marked_json({"run": hashlib.sha256(run.encode()).hexdigest()}) + b"\n"
-        self.done: dict[str, list[Trial]] = {}
+        self._header = marked_json({"run": _digest(settings)}) + b"\n"
+        self._done: dict[str, list[Trial]] = {}
+        self._stamps: dict[Path, str] = {}
         self._begun = False
         check_replaceable([self._path], overwrite=True)
         with suppress(FileNotFoundError), self._path.open("rb") as file:
             self._begun = file.readline() == self._header
             if not (self._begun or force):
                 raise DepthFaceError(
-                    f"{folder} holds a stopped run with other settings or files; repeat it, or start anew",
+                    f"{folder} holds a stopped run with other settings; repeat it, or start anew",
                     option="overwrite",
                 )
             for line in file if self._begun else ():
                 # A run that is killed may leave half a line.
                 with suppress(ValueError, TypeError, KeyError):
                     stamp, records = json.loads(line)
-                    self.done[stamp] = [_trial(record) for record in records]
+                    self._done[stamp] = [_trial(record) for record in records]
 
-    def has(self, source: Path) -> bool:
-        return bool(self.done) and _stamp(source) in self.done
+    def resume(self, people: Sequence[PersonFiles], gallery: Gallery, intrinsics: str | None) -> list[Path]:
+        """The probe files that are still to be tried against this gallery. `intrinsics` may name a file."""
+        enrolling = [path for person in people for path in person.enroll]
+        probes = [path for person in people for path in person.probes]
+        sources = {*enrolling, *probes}
+
+        @cache
+        def side_files(folder: Path) -> str:
+            """Any other file there may say how a source is read, as `intrinsic.json` does."""
+            files = []
+            with suppress(OSError):
+                files = [file for file in folder.iterdir() if is_shown(file) and file.is_file()]
+            others = (file for file in files if file not in sources and file.name != JOURNAL_NAME)
+            return _digest(sorted(map(_state, others)))
+
+        def stamp(source: Path) -> str:
+            return _state(source) + side_files(source if os.path.isdir(source) else source.parent)  # noqa: PTH112
+
+        enrolled = _digest(
+            [gallery.view_digests(), *map(stamp, enrolling), intrinsics and _state(intrinsics)]
+        )
+        self._stamps = {source: _digest([enrolled, stamp(source)]) for source in probes}
+        return [source for source in probes if self._stamps[source] not in self._done]
 
     def trials(self, source: Path, run: Callable[[], list[Trial]]) -> list[Trial]:
-        """Those noted for this source as it is now, or else those that `run` gives."""
-        if (stamp := _stamp(source)) in self.done:
-            return self.done[stamp]
+        """Those noted for one of the probe files that `resume` was given, or else those that `run` gives."""
+        if (stamp := self._stamps[source]) in self._done:
+            return self._done[stamp]
         errors = len(self._errors)
         trials = run()
         if len(self._errors) == errors:
@@ -76,14 +98,16 @@ class Journal:
             ) from error
 
 
-def _stamp(source: Path) -> str:
-    """Changes with a file, or with any file in a folder."""
-    try:
-        files = sorted(source.iterdir()) if source.is_dir() else [source]
-        states = [(os.path.abspath(file), (s := file.stat()).st_size, s.st_mtime_ns) for file in files]  # noqa: PTH100
-    except OSError:
-        states = []
-    return hashlib.sha256(json.dumps([str(source), states]).encode()).hexdigest()
+def _state(path: Path | str) -> str:
+    """With the time of the last change of any kind, since a copy may keep the time of modification."""
+    with suppress(OSError):
+        status = Path(path).stat()
+        return f"{os.path.realpath(path)} {path} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return str(path)
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
 
 
 def _record(trial: Trial) -> dict[str, Any]:

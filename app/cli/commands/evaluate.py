@@ -69,13 +69,16 @@ def evaluate(
     if not (enroll or dataset_name) or (dataset_name and (enroll or probe or person)):
         raise click.UsageError("Give either --dataset alone, or --enroll with any --probe and --person.")
 
+    from importlib.metadata import version
+
     from app.cli.job import Job
     from app.cli.output_folder import check_free, make_folder
-    from recognition.evaluation import evaluation
     from recognition.evaluation.datasets import DATASETS, check_layout, read_dataset
+    from recognition.evaluation.evaluation import Evaluation, enroll_everyone, try_probes
     from recognition.evaluation.journal import Journal
     from recognition.evaluation.protocol import check_meaningful, read_protocol
     from recognition.evaluation.report import OUTPUT_NAMES, write_report
+    from recognition.evaluation.trials import TrialRunner
     from recognition.methods import open_bundle
     from sensors.files.calibration import SIDECAR_NAME
 
@@ -106,12 +109,17 @@ def evaluate(
         "version": job.recognizer.version,
     }
     make_folder(output)
-    journal = Journal(output, (settings, open_bundle(job.models).manifest()), enrolling, job.errors, force)
-    if journal.done:
-        say(f"Resuming after {count(len(journal.done), 'probe file')}.", err=True)
-    probing = (path for person in people for path in person.probes if not journal.has(path))
-    with job.reading_ahead(map(str, [*enrolling, *probing])):
-        outcome = evaluation.evaluate(job.recognizer, people, job.frames_of, job.rate, progress, journal)
+    run = settings, open_bundle(job.models).manifest(), version("depthface")
+    journal = Journal(output, run, job.errors, force)
+    with job.reading_ahead(map(str, enrolling)):
+        gallery, not_enrolled = enroll_everyone(job.recognizer, people, job.frames_of, job.rate, progress)
+    pending = journal.resume(people, gallery, job.intrinsics)
+    if done := sum(len(person.probes) for person in people) - len(pending):
+        say(f"Resuming after {count(done, 'probe file')}.", err=True)
+    runner = TrialRunner(job.recognizer, gallery, job.rate)
+    with job.reading_ahead(map(str, pending)):
+        trials = try_probes(runner, people, job.frames_of, progress, journal)
+    outcome = Evaluation(runner.names, not_enrolled, runner.left_out_together, trials)
     check_free(output, OUTPUT_NAMES, force)
     write_report(output, outcome, settings, job.errors, dataset)
     journal.remove()

@@ -1,7 +1,9 @@
 import base64
 import json
+import os
 import re
 import shutil
+import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,8 +13,11 @@ import pytest
 import trimesh
 
 from recognition import methods
+from recognition.enrollment.views import Enrollment
+from recognition.errors import EnrollmentError
 from recognition.evaluation import trials
 from recognition.face import Status
+from recognition.gallery.database import is_gallery_file
 from recognition.gallery.gallery import default_gallery_path
 from sensors.files.calibration import Calibration
 from tests.command_line import depthface, identified
@@ -200,8 +205,9 @@ def test_the_score_matrix_is_saved(people):
                 assert row[names.index(probe["person"])] == pytest.approx(probe["score"], abs=1e-4)
 
 
-def test_a_stopped_run_resumes_unless_its_settings_differ(people, monkeypatch):
-    whole, _ = evaluated(people, "--enroll", "first.png")
+@pytest.fixture
+def tried(monkeypatch):
+    """Every probe that is tried. The sixth stops the run."""
     tried, trial = [], trials.TrialRunner.trial
 
     def stopping(runner, *arguments):
@@ -211,16 +217,68 @@ def test_a_stopped_run_resumes_unless_its_settings_differ(people, monkeypatch):
         return trial(runner, *arguments)
 
     monkeypatch.setattr(trials.TrialRunner, "trial", stopping)
+    return tried
+
+
+def assert_as_a_whole_run(folder, *arguments):
+    assert json.loads(Path(folder, "results.json").read_bytes()) == evaluated(*arguments)[0]
+    assert not Path(folder, "progress.jsonl").exists()
+
+
+def test_a_stopped_run_resumes_unless_its_settings_differ(people, tried):
     command = ("evaluate", people, "--enroll", "first.png", "-o", "again")
     depthface(*command, status=1)
     with Path("again/progress.jsonl").open("a") as journal:
         journal.write('\n["half a li')
     assert "stopped run with other" in depthface(*command, "--stranger-rate", 0.1, status=1).stderr
-    save(people / "ann" / "day 2" / "01.png", Seen(blend(ANN, 0.5)))
-    depthface(*command)
+    (people / "ann" / "day 2" / "01.png").touch()
+    assert "Resuming after 4 probe files" in depthface(*command).stderr
     assert len(tried) == 6 + 3 + 1
-    assert json.loads(Path("again/results.json").read_bytes()) == whole
-    assert not Path("again/progress.jsonl").exists()
+    assert_as_a_whole_run("again", people, "--enroll", "first.png")
+
+
+@pytest.mark.parametrize(
+    ("lens", "again"),
+    [("people/ann/day 2/intrinsic.json", 5), ("people/bob/intrinsic.json", 8), ("lens.json", 8)],
+)
+def test_a_corrected_calibration_leaves_no_stale_score(people, tried, lens, again):
+    shutil.copy(people / "ann" / "intrinsic.json", "lens.json")
+    arguments = (people, "--enroll", "first.png", "--intrinsics", "lens.json")
+    depthface("evaluate", *arguments, "-o", "again", status=1)
+    before = Path(lens).stat()
+    Path(lens).write_text(Path(lens).read_text().replace("100.0", "110.0"))
+    os.utime(lens, ns=(before.st_atime_ns, before.st_mtime_ns + (os.name == "nt") * 10**9))
+    depthface("evaluate", *arguments, "-o", "again")
+    assert len(tried) == 6 + again
+    assert_as_a_whole_run("again", *arguments)
+
+
+def test_a_run_starts_afresh_if_other_people_are_enrolled_from_the_same_files(people, tried, monkeypatch):
+    arguments, save_enrollment = (people, "--enroll", "first.png"), Enrollment.save
+
+    def failing(enrollment, gallery):
+        if enrollment.name == "cat":
+            raise EnrollmentError("The disk was away for a moment.")
+        return save_enrollment(enrollment, gallery)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Enrollment, "save", failing)
+        depthface("evaluate", *arguments, "-o", "again", status=1)
+    depthface("evaluate", *arguments, "-o", "again")
+    assert_as_a_whole_run("again", *arguments)
+
+
+def test_no_gallery_is_on_disk_for_a_kill_to_leave(people, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    galleries, trial = [], trials.TrialRunner.trial
+
+    def looking(runner, *arguments):
+        galleries.append([path for path in tmp_path.rglob("*") if path.is_file() and is_gallery_file(path)])
+        return trial(runner, *arguments)
+
+    monkeypatch.setattr(trials.TrialRunner, "trial", looking)
+    evaluated(people, "--enroll", "first.png")
+    assert galleries == [[]] * 8
 
 
 @pytest.fixture
