@@ -7,7 +7,7 @@ import torch
 
 from recognition.device import device_name, is_integrated_radeon, missing_kernels, pick_device
 
-_CUDA_WHEELS = "https://download.pytorch.org/whl/cu130"
+_WHEELS = "https://download.pytorch.org/whl"
 
 
 def describe_compute() -> list[str]:
@@ -29,10 +29,14 @@ def describe_compute() -> list[str]:
             )
         else:
             # PyPI's torch includes CUDA on Linux only.
-            index = "" if sys.platform == "linux" else f" --index-url {_CUDA_WHEELS}"
+            index = "" if sys.platform == "linux" else f" --index-url {_WHEELS}/cu130"
             pip = f'"{sys.executable}" -m pip'
             lines.append(f"This torch is built for the CPU only, so the {gpu} is idle. To use it, run:")
             lines += [f"  {pip} uninstall -y torch", f"  {pip} install torch{index}"]
+            lines.append(
+                "For a card older than the GTX 16 series, or a driver older than 580, "
+                f"install it with --index-url {_WHEELS}/cu126"
+            )
     return lines
 
 

@@ -58,7 +58,8 @@ def _uris(sdk: OpenNi) -> list[str]:
         raise CameraError(
             CameraProblem.NO_SDK,
             "A Kinect v2 is plugged in, but OpenNI2 does not list it; build libfreenect2 and run "
-            "`sudo make install install-openni2 && sudo ldconfig` there (see docs/cameras.md)",
+            "`sudo make install install-openni2 && sudo ldconfig` there (see docs/cameras.md), "
+            "or close the program that has it",
         )
     return uris
 

@@ -51,6 +51,7 @@ def test_idle_nvidia_gpu_is_pointed_out(monkeypatch, cuda, advice):
     report = "\n".join(compute_report.describe_compute())
     assert "RTX 4060" in report
     assert advice in report
+    assert ("cu126" in report) == (cuda is None)
 
 
 @pytest.mark.parametrize(
