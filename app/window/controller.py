@@ -39,7 +39,8 @@ class Controller:
         self, session: Session, opengl: bool, stranger_rate: float | None = None, guests: bool = False
     ) -> None:
         """A `stranger_rate` that is given holds for this run only, and so does `guests`."""
-        self.session, self._settings = session, load_settings()
+        troubles: list[str] = []
+        self.session, self._settings = session, load_settings(troubles.append)
         session.stranger_rate = stranger_rate or self._settings.stranger_rate
         session.set_guest_mode(guests or self._settings.guests)
         theme.apply(theme.DARK if self._settings.dark else theme.LIGHT)
@@ -51,6 +52,8 @@ class Controller:
         self._enrolling = Enrolling(window, session, self._tasks, self._live.selected)
         self._person = PersonEditing(window, session, self._tasks, self._enrolling.add_look)
         self._warnings = Warnings(window, session)
+        for trouble in troubles:
+            self._warnings.show(trouble)
         self._restore()
         self._timers = [
             QTimer(window, interval=interval_ms, timerType=Qt.TimerType.PreciseTimer)
@@ -125,14 +128,14 @@ class Controller:
             return
         self._enrolling.cancel()
         self.session.set_guest_mode(on)
-        # At once, since a crash must not end guest mode.
-        self._settings = replace(self._settings, guests=on)
-        save_settings(self._settings)
         self.window.notice.tell(
             "Guest mode: new people are kept in memory only."
             if on
             else "New people are stored for good again."
         )
+        # At once, since a crash must not end guest mode.
+        self._settings = replace(self._settings, guests=on)
+        save_settings(self._settings, self.window.notice.warn)
 
     def _save_snapshot(self) -> None:
         """Of the moment when it was asked for, not of when the dialog closes."""

@@ -17,9 +17,11 @@ class Warnings:
 
     def show_new(self) -> None:
         while not self._session.warnings.empty():
-            message = self._session.warnings.get().getMessage()
-            if (told := (self._session.method, message)) not in self._told:
-                self._told.add(told)
-                self._lines = [*(self._lines if self._notice.isVisible() else ()), message]
-                more = [f"… and {len(self._lines) - MAX_LINES} more."] * (len(self._lines) > MAX_LINES)
-                self._notice.warn("\n".join(self._lines[:MAX_LINES] + more))
+            self.show(self._session.warnings.get().getMessage())
+
+    def show(self, message: str) -> None:
+        if (told := (self._session.method, message)) not in self._told:
+            self._told.add(told)
+            self._lines = [*(() if self._notice.isHidden() else self._lines), message]
+            more = [f"… and {len(self._lines) - MAX_LINES} more."] * (len(self._lines) > MAX_LINES)
+            self._notice.warn("\n".join(self._lines[:MAX_LINES] + more))

@@ -5,6 +5,7 @@ import trimesh
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
+from app.window.settings import Settings, save_settings, settings_path
 from recognition.enrollment.views import enroll_from_frames
 from recognition.face import Cover
 from tests.scripted import ANN, BOB, CAT, ScriptedRecognizer, Seen, enroll, frame_of, video
@@ -103,3 +104,20 @@ def test_leaving_guest_mode_asks_before_it_forgets(launch):
     desk.sees("Unknown")
     desk.until(lambda: desk.listed() == [])
     assert "Visitor" not in [entry.name for entry in desk.session.log.entries]
+
+
+def test_damaged_settings_keep_visitors_off_the_disk_and_say_so(launch, gallery):
+    save_settings(Settings(guests=True))
+    settings_path().write_bytes(settings_path().read_bytes()[:40])
+    desk = launch(*looking_about(CAT))
+    desk.is_told("cannot be read, so guest mode is on")
+    desk.enroll("Visitor")
+    desk.sees("Visitor")
+    assert (desk.window.guests.isChecked(), gallery.path.exists()) == (True, False)
+
+
+def test_guest_mode_that_cannot_be_remembered_says_so(launch):
+    desk = launch(frame_of())
+    settings_path().mkdir(parents=True)
+    desk.click(desk.window.guests)
+    desk.is_told("The settings were not saved")
