@@ -16,8 +16,14 @@ The camera measures how far away everything is. Near is bright and far is dark. 
 1. **Measured depth**: a face is found in these distances.
 2. **HHA**: the face's distance, height and slope become three colours, which a neural network reads.
 3. **3D reconstruction**: a model head is shaped until its face fits. The rest of the head is a guess.
-4. **Normalized depth**: the face is turned to the front and its expression removed. That is compared with
-   everyone who is enrolled.
+4. **Normalized depth**: the fitted face from the front, without expression. It is shown beside its match for
+   you to compare, and changes no score.
+
+## What gives the name
+
+The fitted 3D shape does, together with what the camera measured beyond the fit. It is compared with everyone
+who is enrolled, and the score is a likelihood ratio: how much likelier this face is if it is that person than
+if it is someone else. The classical method scores the measured surface with hidden Markov models instead.
 
 ## How sure a name is
 

@@ -70,7 +70,10 @@ def test_help_explains_the_words_and_lists_the_keys_and_about_gives_the_version(
     desk.press("F1")
     desk.until(QApplication.activeModalWidget)
     text = QApplication.activeModalWidget().findChild(QTextBrowser).toPlainText()
-    assert all(words in text for words in ("Very sure", "Guest mode", "Save a snapshot", "Ctrl+S"))
+    assert all(
+        words in text
+        for words in ("likelihood ratio", "Very sure", "Guest mode", "Save a snapshot", "Ctrl+S")
+    )
     QApplication.activeModalWidget().reject()
     said = []
     QTimer.singleShot(

@@ -35,7 +35,7 @@ class FacePanel(QStackedWidget):
             "Neutral", "Show the face from the front and, if the method can, without expression (N)"
         )
         self.hha = Tile("HHA", "What the network sees: disparity, height and surface angle")
-        self.normalized = Tile("Normalized", "The face rendered frontal and neutral, as it is compared")
+        self.normalized = Tile("Normalized", "The fitted face, frontal and neutral; it changes no score")
         self.curvature = Tile("Curvature", "Mean curvature: red where the surface bulges, blue in hollows")
         self.landmarks = Tile("Landmarks", "Peaks and pits, and those taken for nose tip and eye corners")
         self.patch = Tile("Aligned patch", "The face after trimmed ICP, which the HMMs recognize")
