@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from recognition.gallery.names import spelled_out
@@ -46,4 +47,6 @@ def progress(items: Iterable[Item], **style: Any) -> Iterable[Item]:
 
 class WarningHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        say(f"Warning: {record.getMessage()}", err=True)
+        """A warning that finds no room, as on a full disk, must not end what it is about."""
+        with suppress(BrokenPipeError, DepthFaceError):
+            say(f"Warning: {record.getMessage()}", err=True)

@@ -231,6 +231,7 @@ class Session:
             feed.problem = ""
         except Exception as error:
             feed.problem, feed.result = feed.problem or explain(error), None
+        self.log.follow_galleries()
         if frame:
             feed.may_play.set()
 

@@ -85,7 +85,7 @@ def live_news(opened: Callable[[], DepthSource], identifier: Identifier) -> Gene
 def events_of(news: Iterable[News], identifier: Identifier, stop: Callable[[], bool]) -> Iterator[Event]:
     """Every visit gets its LEFT, before an error too."""
     identifier.reset()
-    visits, lost = VisitTracker(identifier.recognizer), False
+    visits, lost = VisitTracker(identifier.recognizer, identifier.gallery), False
     last_frame: tuple[float, float] | None = None
     """When it came, by our clock and by the visits'."""
     try:

@@ -1,7 +1,9 @@
 """A gallery index that follows changes to the gallery without holding up a running identification."""
 
+import logging
 import math
 from collections.abc import Iterator
+from pathlib import Path
 from time import monotonic
 
 import numpy as np
@@ -17,6 +19,7 @@ IDLE_S = 2.0
 # New people are shown to the recognizer in groups of this size, so that a method that trains and caches a
 # model for each does so within the budget.
 WARM_UP_PEOPLE = 16
+_log = logging.getLogger(__name__)
 
 
 class LiveIndex:
@@ -31,7 +34,7 @@ class LiveIndex:
         """Each person's view digests and embeddings, as they were read."""
         self._arrivals: Iterator[tuple[str, np.ndarray]] | None = None
         self._index = GalleryIndex(recognizer, {})
-        self._used_at_s = -math.inf
+        self._used_at_s, self._is_stored = -math.inf, False
         self.current()
 
     @property
@@ -70,6 +73,10 @@ class LiveIndex:
         enrolled = self._gallery.view_digests()
         if enrolled == self._enrolled:
             return False
+        path, was_stored = self._gallery.path, self._is_stored
+        self._is_stored = _has_content(path)
+        if was_stored and not self._is_stored:
+            _log.warning("%s was deleted or emptied, so its people are Unknown until it is back.", path)
         self._enrolled, was_loading = enrolled, self.loading
         left = [
             name for name, (digests, _) in self._loaded.items() if not _keeps(enrolled.get(name, ""), digests)
@@ -96,6 +103,13 @@ class LiveIndex:
             if monotonic() > deadline_s:
                 return False
         return True
+
+
+def _has_content(path: Path) -> bool:
+    try:
+        return path.stat().st_size > 0
+    except OSError:
+        return False
 
 
 def _keeps(digests: str, earlier: str) -> bool:

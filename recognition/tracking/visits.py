@@ -2,13 +2,15 @@
 
 import itertools
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 
 import numpy as np
 
 from recognition.face import Face, Status
+from recognition.gallery.gallery import Gallery
+from recognition.gallery.roster import Roster
 from recognition.recognizer import Recognizer
 from recognition.scoring.gallery_index import GalleryIndex
 from recognition.tracking.identifier import FaceResult, FrameResult
@@ -29,7 +31,7 @@ RETURN_RATE = 0.1
 class EventKind(StrEnum):
     ARRIVED = "arrived"
     IDENTIFIED = "identified"
-    """A visit that arrived without a name has gained one."""
+    """A visit that arrived without a name has gained one, or its person was renamed."""
     LEFT = "left"
     CAMERA = "camera"
 
@@ -77,8 +79,8 @@ class _Presence:
 class VisitTracker:
     """Follows one source. Its clock is the frames', so a recording gives the same visits at any speed."""
 
-    def __init__(self, recognizer: Recognizer) -> None:
-        self.recognizer = recognizer
+    def __init__(self, recognizer: Recognizer, gallery: Gallery) -> None:
+        self.recognizer, self._roster = recognizer, Roster(gallery)
         self.open: list[Visit] = []
         self.time_s = 0.0
         self._numbers = itertools.count(1)
@@ -97,8 +99,10 @@ class VisitTracker:
             presence = self._presences.setdefault(seen.track, _Presence(self.time_s, self.time_s))
             presence.seen_s = self.time_s
         self._in_view = [self._presences[seen.track] for seen in result.faces]
+        # The gallery may have changed since the frame was judged.
+        faces = [seen if seen.name in self._roster else replace(seen, name=None) for seen in result.faces]
         # Names first, so that no stranger is taken for someone who stands beside them.
-        for seen in sorted(result.faces, key=lambda seen: seen.name is None):
+        for seen in sorted(faces, key=lambda seen: seen.name is None):
             presence = self._presences[seen.track]
             if seen.name:
                 events += self._named(presence, seen)
@@ -116,12 +120,25 @@ class VisitTracker:
             for track, presence in self._presences.items()
             if self.time_s - presence.seen_s <= FAIR_CHANCE_S
         }
-        return [self._leave(visit) for visit in list(self.open) if self._is_over(visit)]
+        events = self._follow_gallery()
+        return events + [self._leave(visit) for visit in list(self.open) if self._is_over(visit)]
 
     def finish(self) -> list[Event]:
         """The source has ended."""
         self._presences = {}
-        return [self._leave(visit) for visit in list(self.open)]
+        return self._follow_gallery() + [self._leave(visit) for visit in list(self.open)]
+
+    def _follow_gallery(self) -> list[Event]:
+        """A visit goes on under its person's new name, or as a stranger's if they were removed."""
+        changes, events = self._roster.changes(), []
+        for visit in self.open:
+            if visit.name in changes:
+                visit.name = changes[visit.name]
+                if visit.name:
+                    events.append(self._event(EventKind.IDENTIFIED, visit))
+                else:
+                    visit.score = None
+        return events
 
     def _is_over(self, visit: Visit) -> bool:
         doubt = any(one.visit is None and one.since_s > visit.seen_s for one in self._presences.values())

@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from recognition.gallery.names import UNKNOWN_LABEL
-from recognition.tracking.visit_log import Entry
+from recognition.tracking.visit_rows import Entry
 from sensors.plural import count
 from ui import wording
 from ui.widgets.controls import ElidedLabel, EmptyState, button, column, row

@@ -3,9 +3,10 @@
 import json
 import math
 import signal
+import sys
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,10 +15,12 @@ import click
 
 from app.cli.options import gallery_option, job_options, stranger_rate_option
 from app.cli.terminal import say
+from sensors.errors import DepthFaceError
 
 if TYPE_CHECKING:
     from app.cli.job import Job
     from app.live.watching import News
+    from recognition.tracking.visits import Event
 
 
 @click.command()
@@ -33,13 +36,12 @@ if TYPE_CHECKING:
 @job_options
 def watch(spec: str, log: Path | None, **options: Any) -> None:
     """Run unattended, and print a line of JSON whenever someone arrives or leaves."""
-    with _asked_to_end() as stop:
+    with _asked_to_end() as stop, ExitStack() as stack:
         from app.cli.job import Job
-        from app.cli.reports import event_record
         from app.live.watching import events_of, live_news, stored_news
         from app.sources import is_live
         from recognition.tracking.identifier import Identifier
-        from recognition.tracking.visit_log import VisitFile
+        from recognition.tracking.visit_file import VisitFile
 
         job, live = Job(**options), is_live(spec)
         if not live:
@@ -48,18 +50,34 @@ def watch(spec: str, log: Path | None, **options: Any) -> None:
         job.warn_if_empty(gallery)
         identifier = Identifier(job.recognizer, gallery, job.rate, top=1)
         opened = partial(job.open, spec)
-        with closing(live_news(opened, identifier) if live else stored_news(opened)) as news:
-            events = events_of(_limited(news, job), identifier, stop.is_set)
-            events = file.recording(events) if file else events
-            try:
-                for event in events:
-                    say(json.dumps(event_record(event)))
-            except BrokenPipeError:
-                # systemd stops the reader along with us, and the log still wants the visits' ends.
-                stop.set()
-                list(events)
-                raise
+        news = stack.enter_context(closing(live_news(opened, identifier) if live else stored_news(opened)))
+
+        def between_frames() -> bool:
+            if file:
+                file.retry()
+            return stop.is_set()
+
+        events = events_of(_limited(news, job), identifier, between_frames)
+        _print(stack.enter_context(closing(file)).recording(events) if file else events, stop)
     job.finish()
+
+
+def _print(events: Iterator["Event"], stop: threading.Event) -> None:
+    """If the reader goes away, the events still run to their end, which the log wants."""
+    from app.cli.reports import event_record
+
+    for event in events:
+        try:
+            say(json.dumps(event_record(event)))
+        except (BrokenPipeError, DepthFaceError):
+            was_asked = stop.is_set()
+            stop.set()
+            list(events)
+            if not was_asked:
+                raise
+            # The signal was for the whole pipe. Python would try the unsent line again as it exits.
+            with suppress(OSError):
+                sys.stdout.close()
 
 
 @contextmanager

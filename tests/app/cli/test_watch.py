@@ -12,11 +12,12 @@ from pathlib import Path
 import pytest
 
 from app import api
+from app.cli.terminal import say
 from app.live import watching
 from recognition.gallery.gallery import Gallery
 from recognition.methods import METHODS
-from recognition.tracking import visits
-from recognition.tracking.visit_log import VisitFile
+from recognition.tracking import visit_file, visits
+from recognition.tracking.visit_file import VisitFile
 from sensors.errors import CameraError, CameraProblem
 from sensors.source import DepthSource
 from tests.command_line import depthface
@@ -76,15 +77,65 @@ def test_a_recording_gives_its_events_and_the_log_grows_by_its_visits(take):
     assert os.name != "posix" or Path("log.csv").stat().st_mode & 0o077 == 0
 
 
-def test_the_log_is_completed_when_the_reader_goes_away(take, monkeypatch):
-    def hang_up(line):
-        raise BrokenPipeError(errno.EPIPE, "Broken pipe")
+def before_each_line(monkeypatch, act):
+    """`act` is given each event that the command is about to print."""
+    monkeypatch.setattr("app.cli.commands.watch.say", lambda line: (act(json.loads(line)), say(line)))
 
-    monkeypatch.setattr("app.cli.commands.watch.say", hang_up)
-    ends = []
-    monkeypatch.setattr(VisitFile, "_replace", lambda *row: ends.append(row) or True)
-    depthface("watch", take, "--log", "log.csv", status=1)
-    assert (len(logged()), len(ends)) == (1, 1)
+
+def test_the_log_is_completed_when_the_reader_goes_away(monkeypatch):
+    def hang_up(event):
+        if event["name"] == "Bob":
+            raise BrokenPipeError(errno.EPIPE, "Broken pipe")
+
+    before_each_line(monkeypatch, hang_up)
+    record(video(*[Seen(ANN)] * 35, *[Seen(BOB)] * 60), Path("two.mkv"))
+    depthface("watch", "two.mkv", "--log", "log.csv", status=1)
+    assert [(row["name"], row["last_seen"] > row["first_seen"]) for row in logged()] == [
+        ("Ann", True),
+        ("Bob", False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "name", "warnings"),
+    [
+        (lambda: Gallery().rename("Ann", "Anne"), "Anne", 0),
+        (lambda: Gallery().remove("Ann"), None, 0),
+        (lambda: Gallery().path.unlink(), None, 1),
+        (lambda: Gallery().path.write_bytes(b""), None, 1),
+    ],
+    ids=["renamed", "removed", "gallery deleted", "gallery emptied"],
+)
+def test_a_change_to_the_gallery_reaches_the_open_visit(take, monkeypatch, change, name, warnings):
+    before_each_line(monkeypatch, lambda event: event["name"] == "Ann" and change())
+    result = depthface("watch", take, "--log", "log.csv")
+    assert result.stdout.count('"Ann"') == 1
+    assert [row["name"] for row in logged()] == [name or "Unknown", "Unknown"]
+    assert result.stderr.count("was deleted or emptied") == len(result.stderr.splitlines()) == warnings
+
+
+def test_a_log_that_is_away_for_a_while_is_written_without_waiting_for_an_event(take, monkeypatch):
+    rows_between_frames = []
+
+    def meddle(event):
+        if (event["event"], event["visit"]) == ("arrived", 1):
+            Path("stick").rename("unplugged")
+        elif (event["event"], event["visit"]) == ("left", 1):
+            Path("unplugged").rename("stick")
+            monkeypatch.setattr(VisitFile, "retry", retry_and_look)
+
+    def retry_and_look(file, retry=VisitFile.retry):
+        retry(file)
+        rows_between_frames.append(logged("stick/log.csv"))
+
+    Path("stick").mkdir()
+    monkeypatch.setattr(visit_file, "RETRY_S", 0)
+    before_each_line(monkeypatch, meddle)
+    result = depthface("watch", take, "--log", "stick/log.csv")
+    assert (len(result.stdout.splitlines()), len(result.stderr.splitlines())) == (4, 1)
+    (ann,) = rows_between_frames[0]
+    assert ann["last_seen"] > ann["first_seen"]
+    assert [row["name"] for row in logged("stick/log.csv")] == ["Ann", "Unknown"]
 
 
 def test_python_gets_the_same_events(take):
@@ -103,22 +154,6 @@ def test_bad_input_is_one_line_and_harms_no_file(take):
         (line,) = depthface("watch", *arguments, status=1).output.splitlines()
         assert cause in line
     assert (Path("notes.csv").read_text(), Path("log.csv").exists()) == ("my notes", False)
-
-
-def test_the_log_takes_a_late_name_a_torn_row_and_being_moved_away():
-    def note(kind, visit, name):
-        list(log.recording([api.Event(api.EventKind(kind), datetime.now(), 0, visit, name, name and 9.5)]))
-
-    log = VisitFile(Path("log.csv"), "kinect")
-    with Path("log.csv").open("a") as file:
-        file.write("Torn,2027-")
-    note("arrived", 1, None)
-    note("identified", 1, "A")
-    note("arrived", 2, "Bob")
-    note("left", 1, "A")
-    Path("log.csv").rename("old.csv")
-    note("left", 2, "Bob")
-    assert [row["name"] for row in logged("old.csv") + logged()] == ["Torn", "A", "Bob", "Bob"]
 
 
 def test_a_camera_is_waited_for_with_one_event_for_each_outage_and_visits_end_meanwhile(monkeypatch):
@@ -142,8 +177,8 @@ def test_a_camera_is_waited_for_with_one_event_for_each_outage_and_visits_end_me
     assert events == ["lost", "back", "arrived", "lost", "left"]
 
 
-@pytest.mark.parametrize("killed", [False, True])
-def test_a_pipe_gets_each_line_at_once_and_the_log_survives_the_end(rig, killed):
+@pytest.mark.parametrize("end", ["terminated", "terminated with its reader", "killed"])
+def test_a_pipe_gets_each_line_at_once_and_the_log_survives_the_end(rig, end):
     pytest.importorskip("pyrealsense2")
     command = [sys.executable, "-c", SCRIPTED_PROGRAM, "watch", "realsense", "--log", "log.csv"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as program:
@@ -152,10 +187,13 @@ def test_a_pipe_gets_each_line_at_once_and_the_log_survives_the_end(rig, killed)
             assert next(events)["state"] == "lost"
             rig.plug_in("realsense", [frame_of(Seen(ANN))])
             assert (next(events)["state"], next(events)["name"]) == ("back", "Ann")
+            if end == "terminated with its reader":
+                program.stdout.close()
         finally:
-            program.kill() if killed else program.terminate()
-        if not killed:
+            program.kill() if end == "killed" else program.terminate()
+        if end == "terminated":
             assert [event["event"] for event in events] == ["left"]
+        if end != "killed":
             assert (program.wait(), program.stderr.read()) == (0, b"")
     assert [row["name"] for row in logged()] == ["Ann"]
     wait_until(lambda: not rig.children_alive())

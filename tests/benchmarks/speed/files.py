@@ -13,7 +13,9 @@ from recognition.gallery.gallery import Gallery
 from recognition.gallery.guests import GuestGallery
 from recognition.methods import load_recognizer
 from recognition.tracking.identifier import Identifier
-from recognition.tracking.visit_log import MAX_ENTRIES, Entry, VisitFile, VisitLog
+from recognition.tracking.visit_file import VisitFile
+from recognition.tracking.visit_log import MAX_ENTRIES, VisitLog
+from recognition.tracking.visit_rows import Entry
 from recognition.tracking.visits import Event, EventKind
 from sensors.opening import open_source
 from sensors.recorder import Recorder

@@ -22,7 +22,7 @@ def identifier():
 
 def events_of(identifier, *parts, at_frame=lambda index: None):
     """Each part is shots and the seconds for which they last."""
-    visits, events = VisitTracker(identifier.recognizer), []
+    visits, events = VisitTracker(identifier.recognizer, identifier.gallery), []
     for index, frame in enumerate(
         video(*(s for shots, seconds in parts for s in shots * int(FPS * seconds)))
     ):
@@ -70,6 +70,65 @@ def test_a_stranger_who_is_enrolled_meanwhile_is_identified(identifier, gap_s):
     events = events_of(identifier, (cat, 2), (nobody, gap_s), (cat, 1), at_frame=enroll_them)
     assert story(events) == ["arrived 1 None", "identified 1 Cat", "left 1 Cat"]
     assert [event.score for event in events] == [None, pytest.approx(1), pytest.approx(1)]
+
+
+@pytest.mark.parametrize("gap_s", [0, 2])
+def test_a_renamed_person_keeps_their_visit(identifier, gap_s):
+    def rename(index):
+        if index == 2 * FPS:
+            Gallery().rename("Ann", "Anne")
+
+    events = events_of(identifier, (ann, 2), (nobody, gap_s), (ann, 7), at_frame=rename)
+    assert story(events) == ["arrived 1 Ann", "identified 1 Anne", "left 1 Anne"]
+
+
+@pytest.mark.parametrize("afterwards", [ann, turned, nobody])
+def test_a_removed_person_goes_on_as_a_stranger(identifier, afterwards):
+    def remove(index):
+        if index == FPS:
+            Gallery().remove("Ann")
+
+    events = events_of(identifier, (ann, 1), (afterwards, 7), at_frame=remove)
+    assert story(events) == ["arrived 1 Ann", "left 1 None"]
+    assert events[1].score is None
+
+
+def test_a_name_that_was_removed_while_its_frame_was_judged_starts_no_visit(identifier):
+    visits, result = VisitTracker(identifier.recognizer, Gallery()), identifier.identify(video(*ann)[0])
+    Gallery().remove("Ann")
+    assert (result.faces[0].name, visits.update(result)) == ("Ann", [])
+
+
+def test_a_visit_loses_a_name_that_passes_to_someone_else(identifier):
+    def hand_over(index):
+        if index == FPS:
+            Gallery().remove("Ann")
+            Gallery().rename("Bob", "Ann")
+
+    events = events_of(identifier, (ann, 1), (bob, 1), at_frame=hand_over)
+    assert story(events) == ["arrived 1 Ann", "arrived 2 Ann", "left 1 None", "left 2 Ann"]
+
+
+def test_the_windows_log_follows_each_gallery_that_it_has_names_from(identifier, tmp_path):
+    other = Gallery(tmp_path / "other.sqlite")
+    enroll(other, Ann=CAT)
+    log = VisitLog()
+    for source, shots in (
+        (Identifier(identifier.recognizer, other), cat),
+        (identifier, ann + bob + nobody * 6 * FPS + ann),
+    ):
+        for frame in video(*shots):
+            log.add(source.identify(frame), "kinect", source)
+    assert [entry.name for entry in log.entries] == ["Ann", "Ann", "Bob", "Ann"]
+
+    Gallery().remove("Ann")
+    Gallery().rename("Bob", "Rob")
+    log.follow_galleries()
+    assert [entry.name for entry in log.entries] == ["Ann", "Rob", None]
+    assert log.entries[-1].best_score is None
+    other.remove("Ann")
+    log.follow_galleries()
+    assert [entry.name for entry in log.entries] == ["Rob", None]
 
 
 def test_the_windows_log_has_the_same_visits_and_exports_names_as_text(identifier, tmp_path):

@@ -158,3 +158,32 @@ def test_the_log_lists_visits_exports_them_and_clears(launch, gallery, tmp_path)
     desk.sees()
     desk.answer(lambda: desk.click(log.clear_button), "Clear")
     desk.reads(log.empty.title, "Nobody seen yet")
+
+
+def test_the_log_follows_the_gallery_with_or_without_a_picture(launch, gallery):
+    enroll(gallery, Ann=ANN, Bob=BOB)
+    desk = launch(frame_of(Seen(ANN, x=30), Seen(BOB, x=110)))
+    table = desk.window.log.table
+
+    def rows():
+        return sorted(table.topLevelItem(row).text(0) for row in range(table.topLevelItemCount()))
+
+    desk.press("Ctrl+4")
+    desk.until(lambda: rows() == ["Ann", "Bob"])
+    gallery.rename("Ann", "Anne")
+    desk.until(lambda: rows() == ["Anne", "Bob"])
+    gallery.remove("Bob")
+    desk.until(lambda: rows() == ["Anne", "Unknown"])
+    desk.window.file_dropped.emit("absent.mkv")
+    desk.reads(desk.window.source_card.title, "no picture")
+    gallery.remove("Anne")
+    desk.until(lambda: "Anne" not in rows())
+
+
+def test_a_deleted_gallery_is_reported(launch, gallery):
+    enroll(gallery, Ann=ANN)
+    desk = launch(frame_of(Seen(ANN)))
+    desk.sees("Ann")
+    gallery.path.unlink()
+    desk.sees("Unknown")
+    desk.is_told("was deleted or emptied")
