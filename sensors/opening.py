@@ -3,6 +3,8 @@
 import math
 import os
 from collections.abc import Callable
+from contextlib import ExitStack
+from importlib.util import find_spec
 from numbers import Real
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,7 +23,8 @@ if TYPE_CHECKING:
 
 __all__ = ["SourceOptions", "open_source"]
 
-RECORDING_SUFFIXES = (".mkv", *READERS)
+RECORDING_SUFFIXES = (".mkv", ".mcap", *READERS)
+ROS_SUFFIXES = (".bag", ".db3", ".mcap")
 FILE_SUFFIXES = (*RECORDING_SUFFIXES, *IMAGE_SUFFIXES, *SCAN_SUFFIXES)
 
 
@@ -53,6 +56,12 @@ def is_camera(spec: str | Path) -> bool:
     return CAMERA_SPEC.fullmatch(spec) is not None
 
 
+def is_ros_folder(path: Path) -> bool:
+    """ROS 2 records into a folder of one or more files, which its metadata lists."""
+    parts = (file for suffix in ("db3", "mcap", "zstd") for file in path.glob(f"*.{suffix}"))
+    return os.path.isfile(path / "metadata.yaml") and any(parts)  # noqa: PTH113 - it does not raise
+
+
 def _open(
     spec: str | Path,
     options: SourceOptions,
@@ -71,6 +80,8 @@ def _open(
         raise SourceError(
             f"{spec}: no such file or folder; check the path, or use one of {', '.join(FAMILIES)}"
         )
+    if is_ros_folder(path) or (suffix in ROS_SUFFIXES and not path.is_dir()):
+        return _open_bag(path, options)
     if path.is_dir() or suffix in IMAGE_SUFFIXES:
         return ImageSequence(path, options, on_bad_file)
     if suffix == ".mkv":
@@ -85,3 +96,24 @@ def _open(
 
         return Scan(path, surface, options.depth_unit_mm, search)
     raise SourceError(f"{path}: not a kind of file that holds depth; use {', '.join(FILE_SUFFIXES)}")
+
+
+def _open_bag(path: Path, options: SourceOptions) -> DepthSource:
+    """RealSense's own recordings are bags too, of which only its SDK knows the depth unit and the lens."""
+    from sensors.files.ros.bag import Bag
+    from sensors.files.ros.recording import RosRecording
+
+    may_be_realsense = path.suffix.lower() in READERS and path.is_file()
+    try:
+        bag = Bag(path)
+    except SourceError:
+        if may_be_realsense and find_spec("pyrealsense2"):
+            return SdkRecording(path)
+        raise
+    with ExitStack() as unless_read:
+        unless_read.callback(bag.close)
+        if may_be_realsense and any(topic.startswith("/device_0/sensor_") for topic in bag.types):
+            return SdkRecording(path)
+        recording = RosRecording(bag, options)
+        unless_read.pop_all()
+        return recording

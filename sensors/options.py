@@ -6,7 +6,7 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class SourceOptions:
-    """The first two apply to depth images, and the unit to scans. Cameras and recordings know their own."""
+    """The first two apply to files that do not state them: depth images, scans and some ROS recordings."""
 
     intrinsics: str | float | Path | None = None
     """`FX`, `FX,FY,CX,CY` in pixels, or the path of an `intrinsic.json`."""

@@ -11,7 +11,7 @@ from recognition.gallery.names import clean_name
 from sensors.errors import DepthFaceError, reading
 from sensors.files.images.sequence import list_images
 from sensors.files.scans.suffixes import SCAN_SUFFIXES, suffix_of
-from sensors.opening import RECORDING_SUFFIXES
+from sensors.opening import RECORDING_SUFFIXES, is_ros_folder
 
 
 def person_folders(root: Path, on_error: Callable[[DepthFaceError], None]) -> dict[str, Path]:
@@ -37,12 +37,15 @@ def person_folders(root: Path, on_error: Callable[[DepthFaceError], None]) -> di
 
 def sources_in(spec: str) -> list[str]:
     """A file itself, or a folder's images as one sequence, its recordings and its scans."""
-    if not os.path.isdir(spec):  # noqa: PTH112 - unlike Path, it neither raises nor takes "" for "."
+    # Unlike Path, os.path neither raises nor takes "" for ".".
+    if not os.path.isdir(spec) or is_ros_folder(Path(spec)):  # noqa: PTH112
         return [spec]
     folder, suffixes = Path(spec), (*RECORDING_SUFFIXES, *SCAN_SUFFIXES)
     with reading(folder, "a folder"):
         files = sorted(
-            str(path) for path in folder.iterdir() if suffix_of(path) in suffixes and is_shown(path)
+            str(path)
+            for path in folder.iterdir()
+            if (suffix_of(path) in suffixes or is_ros_folder(path)) and is_shown(path)
         )
     return [spec, *files] if list_images(folder) or not files else files
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from sensors.camera_limits import CameraLimits
 from sensors.errors import SourceError, one_line, reading
+from sensors.files.calibration_keys import stated_distortion, stated_unit_mm
 from sensors.files.limits import MAX_JSON_MB, check_file_size
 from sensors.frame import ROTATIONS_DEG, DepthFrame
 from sensors.lens import Intrinsics
@@ -70,12 +71,11 @@ class Calibration:
         fx, fy, cx, cy = (matrix[i] for i in (0, 4, 6, 7))
         check_focal_lengths(fx, fy)
         width, height = int(_number(fields, "width")), int(_number(fields, "height"))
-        unit_mm = None if fields.get("depth_unit_mm") is None else _number(fields, "depth_unit_mm")
-        intrinsics = Intrinsics(width, height, fx, fy, cx, cy, _numbers(fields, "distortion"))
+        intrinsics = Intrinsics(width, height, fx, fy, cx, cy, stated_distortion(fields))
         limits = CameraLimits(*(_number(fields, key) if fields.get(key) else 0.0 for key in _LIMIT_KEYS))
         if (rotation_deg := fields.get("rotate")) not in (None, *ROTATIONS_DEG):
             raise ValueError('"rotate" must be 0, 90, 180 or 270')
-        return cls(intrinsics, unit_mm, str(fields.get("camera") or ""), limits, rotation_deg)
+        return cls(intrinsics, stated_unit_mm(fields), str(fields.get("camera") or ""), limits, rotation_deg)
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,9 @@ class Sidecar:
     timestamps_s: tuple[float, ...] = ()
     exceptions: Mapping[str, Calibration] = field(default_factory=dict)
     """By file name, the images that differ from the rest."""
+
+    def of(self, image: Path) -> Calibration:
+        return self.exceptions.get(image.name, self.calibration)
 
 
 def read_sidecar(path: Path) -> Sidecar:
@@ -116,6 +119,14 @@ def read_sidecar(path: Path) -> Sidecar:
 def check_focal_lengths(fx: float, fy: float) -> None:
     if min(fx, fy) < _MIN_FOCAL_PX:
         raise ValueError(f"focal lengths are in pixels and at least {_MIN_FOCAL_PX}, not {min(fx, fy):g}")
+
+
+def check_centre(lens: Intrinsics) -> None:
+    """For the lens of a whole sensor. That of a crop may have its centre anywhere."""
+    if not (0 < lens.cx < lens.width and 0 < lens.cy < lens.height):
+        raise ValueError(
+            f"its centre ({lens.cx:g}, {lens.cy:g}) lies outside its {lens.width}x{lens.height} pixels"
+        )
 
 
 def _numbers(fields: dict[str, Any], key: str) -> tuple[float, ...]:

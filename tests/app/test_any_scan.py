@@ -47,6 +47,14 @@ def test_everyone_in_a_closed_room_is_named(tmp_path):
     assert names(tmp_path / "room.ply") == ["p1", "p0"]
 
 
+def test_a_scale_in_vrml_counts_unless_only_the_bare_coordinates_show_a_face(tmp_path):
+    """The first is as GavabDB's files are: millimetres under a scale of a half."""
+    for name, unit_mm in (("gavab.wrl", 1), ("true.wrl", 0.5)):
+        text = saved(scanned(1, wall=False).placed(np.eye(3), unit_mm), tmp_path, "one.wrl").read_text()
+        (tmp_path / name).write_text(text.replace("{", "{ Transform { scaleFactor 0.5 0.5 0.5 }", 1))
+    assert names(tmp_path / "gavab.wrl", tmp_path / "true.wrl") == ["p1", "p1"]
+
+
 def test_an_unknown_unit_is_named_as_the_cause_and_can_be_given(tmp_path):
     path = saved(scanned(0, wall=False).placed(np.eye(3), 25.4), tmp_path, "a.xyz")
     shown = depthface("identify", path)

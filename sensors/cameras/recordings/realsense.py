@@ -21,7 +21,8 @@ def play(path: str, name: str, position_s: str) -> Iterator[Message]:
         device = context.load_device(path)
     except RuntimeError as error:
         raise SourceError(
-            f"{name}: damaged, cut short or not a RealSense recording ({one_line(error)}); {_REMEDY}"
+            f"{name}: damaged, cut short or not a RealSense recording or ROS bag "
+            f"({one_line(error)}); {_REMEDY}"
         ) from error
     sensor, profiles = depth_profiles(device)
     if not profiles:

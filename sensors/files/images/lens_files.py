@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from sensors.errors import SourceError, one_line, reading
-from sensors.files.calibration import check_focal_lengths
+from sensors.errors import FrameError, SourceError, one_line, reading
+from sensors.files.calibration import Calibration, Sidecar, check_centre
+from sensors.files.calibration_keys import by_plain_key, numbers_at, stated_distortion, stated_unit_mm
+from sensors.files.camera_info import published_lenses, sensor_lens
 from sensors.files.kinect_calibration import KINECT_MODES, kinect_intrinsics
 from sensors.files.limits import MAX_LENS_FILE_MB, check_file_size
 from sensors.lens import Intrinsics
@@ -19,14 +20,11 @@ Lenses = Callable[[int, int], list[Intrinsics]]
 
 _YAML_SUFFIXES = (".yaml", ".yml")
 _KINECT_KEY = b'"CalibrationInformation"'
-# In lower case and without underscores. Of a Kinect v2's two cameras, the infrared one measures depth.
 _MATRIX_KEYS = ("cameramatrix", "k", "intrinsicmatrix", "intrinsics", "mtx")
-_DISTORTION_KEYS = ("distortioncoefficients", "distcoeffs", "distcoeff", "distortion", "dist", "d")
-_RADIAL_MODELS = ("", "plumb_bob", "rational_polynomial")
 
 
-def read_lens_file(path: Path) -> Lenses | None:
-    """None for a file that is none of these, and so should be an `intrinsic.json`."""
+def read_lens_file(path: Path) -> tuple[Lenses, Sidecar | None] | None:
+    """With a sidecar if it states the unit. None for any other file, which should be an `intrinsic.json`."""
     is_yaml = path.suffix.lower() in _YAML_SUFFIXES
     with reading(path, "a calibration file", RecursionError):
         with path.open("rb") as file:
@@ -36,31 +34,42 @@ def read_lens_file(path: Path) -> Lenses | None:
         text = path.read_text("utf-8-sig", "replace")
         try:
             if is_yaml:
-                return _yaml_lenses(path, text)
+                return _read_yaml(path, text)
             modes = [kinect_intrinsics(text.encode(), mode) for mode in KINECT_MODES.values()]
         except (ValueError, OverflowError) as error:
             raise SourceError(f"{path}: {one_line(error)}; correct the file") from error
-        return lambda *_: modes
+        return lambda *_: modes, None
 
 
-def _yaml_lenses(path: Path, text: str) -> Lenses:
+def _read_yaml(path: Path, text: str) -> tuple[Lenses, Sidecar | None]:
     document = _first_document(path, text)
     if not isinstance(document, dict):
         raise ValueError("it holds no keys")
-    fields = {str(key).lower().replace("_", ""): value for key, value in document.items()}
-    matrix = _numbers(fields, _MATRIX_KEYS)
-    if len(matrix) != 9 or any(matrix[i] for i in (3, 6, 7)) or matrix[8] != 1:
-        raise ValueError("it needs a camera_matrix or K, by rows: [fx, 0, cx, 0, fy, cy, 0, 0, 1]")
-    fx, fy, cx, cy = (matrix[i] for i in (0, 4, 2, 5))
-    check_focal_lengths(fx, fy)
-    distortion, model = _numbers(fields, _DISTORTION_KEYS), fields.get("distortionmodel", "")
-    if any(distortion) and (model not in _RADIAL_MODELS or fields.get("fisheyemodel", "0") != "0"):
-        raise ValueError(f"only the lens models {' and '.join(_RADIAL_MODELS[1:])} are supported")
-    size = _numbers(fields, ("imagewidth", "width")) + _numbers(fields, ("imageheight", "height"))
-    width, height = size if len(size) == 2 else (0, 0)
-    # OpenCV pads its 8 coefficients with zeros for the terms that were not calibrated.
-    lens = Intrinsics(width, height, fx, fy, cx, cy, tuple(np.trim_zeros(distortion, "b")))
-    return lambda width, height: [lens if lens.width else replace(lens, width=width, height=height)]
+    fields = by_plain_key(document)
+    size = numbers_at(fields, "imagewidth", "width") + numbers_at(fields, "imageheight", "height")
+    model = "fisheye" if fields.get("fisheyemodel", "0") != "0" else fields.get("distortionmodel", "")
+    width, height = map(int, size) if len(size) == 2 else (0, 0)
+    sensor = sensor_lens(width, height, numbers_at(fields, *_MATRIX_KEYS), stated_distortion(fields), model)
+    unit_mm = stated_unit_mm(fields)
+    sidecar = Sidecar(path, Calibration(sensor, unit_mm)) if unit_mm else None
+    if not (width and height):
+        return partial(_fitted, path, sensor), sidecar
+    check_centre(sensor)
+    roi = by_plain_key(fields["roi"]) if isinstance(fields.get("roi"), dict) else {}
+    region = [int(sum(numbers_at(roi, key))) for key in ("xoffset", "yoffset", "width", "height")]
+    binning = [int(sum(numbers_at(fields, key))) for key in ("binningx", "binningy")]
+    lenses = published_lenses(sensor, region, binning)
+    return lambda *_: lenses, sidecar
+
+
+def _fitted(path: Path, lens: Intrinsics, width: int, height: int) -> list[Intrinsics]:
+    """A calibration that states no size shows it by its centre, which is near the image's middle."""
+    if not (width / 3 < lens.cx < 2 * width / 3 and height / 3 < lens.cy < 2 * height / 3):
+        raise FrameError(
+            f"the centre ({lens.cx:g}, {lens.cy:g}) in {path} is not near the middle of {width}x{height} "
+            "pixels, so it describes images of another size; give this image's own intrinsics"
+        )
+    return [replace(lens, width=width, height=height)]
 
 
 def _first_document(path: Path, text: str) -> Any:
@@ -69,16 +78,3 @@ def _first_document(path: Path, text: str) -> Any:
     # OpenCV's first line is no valid directive. The base loader passes over its tags, and builds only text.
     with reading(path, "a calibration file", yaml.YAMLError):
         return next(yaml.load_all(re.sub(r"^%YAML.*", "", text, flags=re.MULTILINE), yaml.BaseLoader), None)
-
-
-def _numbers(fields: dict[str, Any], keys: tuple[str, ...]) -> list[Any]:
-    """Under the first of these keys: a number, a list, a list of rows, or a matrix with its `data`."""
-    key = next((key for key in keys if key in fields), "")
-    value = fields.get(key, [])
-    value = value.get("data", []) if isinstance(value, dict) else value
-    rows = value[:16] if isinstance(value, list) else [value]
-    cells = [cell for row in rows for cell in (row[:16] if isinstance(row, list) else [row])]
-    try:
-        return [float(cell) for cell in cells]
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"its {key} must hold numbers") from error

@@ -4,6 +4,7 @@ import re
 import warnings
 from pathlib import Path
 from tokenize import TokenError
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image
@@ -16,7 +17,7 @@ from sensors.frame import MAX_UNIT_MM, MIN_UNIT_MM
 IMAGE_SUFFIXES = (".png", ".tif", ".tiff", ".pgm", ".npy", RAW_SUFFIX)
 _DEPTH_MODES = ("I;16", "I;16L", "I;16B", "I", "F")
 _LARGEST_STEP_COUNT = np.iinfo(np.uint16).max
-_PGM_HEADER = re.compile(rb"P([25])" + 3 * rb"(?:\s|#[^\n\r]*+)++(\d{1,9})" + rb"\s")
+_PGM_HEADER = re.compile(rb"P([25])" + 3 * rb"(?:\s|#[^\n\r]*+)++(\d{1,9})" + rb"(?:\r\n|\s)")
 _FINE_UNIT_MM = 0.1
 """Below any depth camera's noise, and 16 bits of it still reach 6.5 m."""
 
@@ -24,7 +25,7 @@ _FINE_UNIT_MM = 0.1
 def read_depth_values(path: Path) -> np.ndarray:
     """The (height, width) values as stored, integers or floats."""
     readers = {".npy": _read_array, ".pgm": _read_pgm, RAW_SUFFIX: read_snapshot_values}
-    return readers.get(path.suffix.lower(), _read_picture)(path)
+    return readers.get(path.suffix.lower(), read_picture)(path)
 
 
 def measured(values: np.ndarray) -> np.ndarray:
@@ -47,10 +48,11 @@ def to_steps(values: np.ndarray, unit_mm: float) -> tuple[np.ndarray, float]:
     return np.rint(z_mm / step_mm).astype(np.uint16), step_mm
 
 
-def _read_picture(path: Path) -> np.ndarray:
+def read_picture(path: Path, content: BinaryIO | None = None) -> np.ndarray:
+    """A PNG or TIFF: the file itself, or some `content` of it."""
     with reading(path, "a PNG or TIFF image", SyntaxError), warnings.catch_warnings(action="ignore"):
         try:
-            image = Image.open(path, formats=("PNG", "TIFF"))
+            image = Image.open(content or path, formats=("PNG", "TIFF"))
         except Image.DecompressionBombError as error:
             raise SourceError(
                 f"{path}: far too many pixels for a depth frame; crop it to the head"
@@ -80,11 +82,27 @@ def _read_pgm(path: Path) -> np.ndarray:
         check_frame_size(path, width, height)
         if maximum < 256:
             raise _not_measurements(path)
-        body = content[header.end() :]
-        values = np.fromstring(body, np.int64, sep=" ") if kind == 2 else np.frombuffer(body, ">u2")
+        body, size = content[header.end() :], 2 * width * height
+        if kind == 2:
+            values = np.fromstring(re.sub(rb"#.*", b"", body), np.int64, sep=" ")
+        else:
+            # Some programs end the pixels with a new line.
+            values = np.frombuffer(body[:size] if body[size:] in (b"\n", b"\r\n") else body, ">u2")
         if len(values) != width * height:
             raise ValueError(f"its header promises {width * height} pixels, and it has {len(values)}")
-        return values.reshape(height, width)
+        values = values.reshape(height, width)
+        return values.byteswap() if kind == 5 and _is_little_endian(values) else values
+
+
+def _is_little_endian(values: np.ndarray) -> bool:
+    """Against the standard, as libfreenect and many scripts write it. Read wrongly, a surface is noise."""
+
+    def roughness(image: np.ndarray) -> float:
+        pairs = measured(image[:, 1:]) & measured(image[:, :-1])
+        return float(np.log1p(np.abs(np.diff(image.astype(np.float32))[pairs])).sum())
+
+    # With no lower bytes at all, the values would only shrink, and look smoother for that.
+    return bool((values % 256).any()) and roughness(values.byteswap()) < roughness(values)
 
 
 def _read_array(path: Path) -> np.ndarray:

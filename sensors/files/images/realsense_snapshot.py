@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from sensors.errors import SourceError, reading
-from sensors.files.calibration import check_focal_lengths
+from sensors.files.calibration import check_centre, check_focal_lengths
 from sensors.files.limits import MAX_LENS_FILE_MB, check_file_size, check_frame_size
 from sensors.lens import Intrinsics
 
@@ -58,11 +58,13 @@ def read_snapshot_intrinsics(path: Path) -> Intrinsics:
         width, height = int(rows["resolution x"]), int(rows["resolution y"])
         fx, fy, cx, cy = (float(rows[key].replace(",", ".")) for key in keys[3:])
         check_frame_size(path, width, height)
+    try:
         check_focal_lengths(fx, fy)
-        try:
-            return Intrinsics(width, height, fx, fy, cx, cy)
-        except SourceError as error:
-            raise SourceError(f"{metadata}: {error}") from error
+        # A spreadsheet that expects decimal commas makes 331387878 of 331.387878.
+        check_centre(lens := Intrinsics(width, height, fx, fy, cx, cy))
+    except ValueError as error:
+        raise SourceError(f"{metadata}: {error}; use the file as the viewer saved it") from error
+    return lens
 
 
 def _metadata_path(path: Path) -> Path:

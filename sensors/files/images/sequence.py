@@ -6,24 +6,22 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 from natsort import natsorted, ns
 
-from sensors.errors import FrameError, SourceError, reading
-from sensors.files.calibration import SIDECAR_NAME, Calibration, Sidecar, check_focal_lengths, read_sidecar
-from sensors.files.images.lens_files import read_lens_file
+from sensors.errors import SourceError, reading
+from sensors.files.calibration import Calibration
+from sensors.files.images.finding_lens import OtherSizeError, find_calibration
 from sensors.files.images.pixels import IMAGE_SUFFIXES, measured, read_depth_values, to_steps
-from sensors.files.images.realsense_snapshot import RAW_SUFFIX, read_snapshot_intrinsics, without_clutter
+from sensors.files.images.realsense_snapshot import without_clutter
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.options import SourceOptions
 from sensors.source import DEFAULT_FRAME_PERIOD_S, DepthSource
 
-_SIDECAR_SPELLINGS = (SIDECAR_NAME, "intrinsic.JSON", "Intrinsic.json", "INTRINSIC.JSON")
-"""Windows takes them all for one name, so each of them arrives from there."""
 _FACE_RANGE_MM = (150, 3000)
 """A little more than any camera can see a face over."""
 _CAMERA_RANGE_MM = (30, 30_000)
@@ -32,14 +30,6 @@ _LEAST_SHARE = 0.001
 """Of the measured pixels. Fewer are strays: the smallest face that can be found covers more."""
 _SAMPLED_IMAGES = 16
 """Options are checked on this many, so that a large folder opens quickly."""
-
-
-_LensOf = Callable[[Path, int, int], Intrinsics]
-"""From an image's path, width and height."""
-
-
-class _OtherSizeError(SourceError):
-    """A calibration file describes no image of this size."""
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -73,7 +63,7 @@ class ImageSequence(DepthSource):
             # Read first, so that a file without depth is reported as such, not as lacking intrinsics.
             self._values(path)
         intrinsics_option = None if options.intrinsics is None else str(options.intrinsics)
-        self._lens_of, self._sidecar = _find_calibration(self._paths[0], intrinsics_option)
+        self._lens_of, self._sidecar = find_calibration(self._paths[0], intrinsics_option)
         self._timestamps_s = self._find_timestamps()
         stated = self._sidecar and self._sidecar.calibration.unit_mm and not self._unit_mm
         self._unit_file = self._sidecar.path if self._sidecar and stated else None
@@ -115,20 +105,17 @@ class ImageSequence(DepthSource):
     def _read(self, index: int) -> DepthFrame:
         path = self._paths[index]
         values = self._values(path)
-        stated = _entry(self._sidecar, path) if self._sidecar else None
+        stated = self._sidecar.of(path) if self._sidecar else None
         depth, unit_mm = to_steps(values, self._unit_of(path))
         intrinsics = self._intrinsics(path, values)
         calibration = replace(stated or Calibration(intrinsics), intrinsics=intrinsics, unit_mm=unit_mm)
         return calibration.frame(depth, self._timestamps_s[index], str(path))
 
     def _unit_of(self, path: Path) -> float:
-        return self._unit_mm or (self._sidecar and _entry(self._sidecar, path).unit_mm) or 1.0
+        return self._unit_mm or (self._sidecar and self._sidecar.of(path).unit_mm) or 1.0
 
     def _intrinsics(self, path: Path, values: np.ndarray) -> Intrinsics:
-        try:
-            return self._lens_of(path, values.shape[1], values.shape[0])
-        except FrameError as error:
-            raise SourceError(f"{path}: {error}", option="intrinsics") from error
+        return self._lens_of(path, values.shape[1], values.shape[0])
 
     def _find_timestamps(self) -> list[float]:
         """Images beyond the stated times, which a killed recorder leaves, follow at the default rate."""
@@ -150,7 +137,7 @@ class ImageSequence(DepthSource):
             except SourceError:
                 continue
             # A lens that no image could have is refused now. One of another size fails that image alone.
-            with suppress(_OtherSizeError):
+            with suppress(OtherSizeError):
                 self._intrinsics(path, values)
             # From the stored values, since a frame has lost those that are absurdly near or far.
             with np.errstate(over="ignore"):
@@ -174,83 +161,3 @@ class ImageSequence(DepthSource):
 
 def _in_range(z_mm: np.ndarray, range_mm: tuple[float, float]) -> bool:
     return bool(z_mm.size and np.mean((z_mm >= range_mm[0]) & (z_mm <= range_mm[1])) >= _LEAST_SHARE)
-
-
-def _entry(sidecar: Sidecar, image: Path) -> Calibration:
-    return sidecar.exceptions.get(image.name, sidecar.calibration)
-
-
-def _find_calibration(image: Path, option: str | None) -> tuple[_LensOf, Sidecar | None]:
-    """The source of the intrinsics, and the file that gives unit, camera and times."""
-    spellings = [image.with_name(name) for name in _SIDECAR_SPELLINGS]
-    beside = next(filter(Path.is_file, spellings), None)
-    lens_of: _LensOf | None = None
-    if option and os.path.isfile(option):  # noqa: PTH113
-        lens_of, named = _read_calibration(Path(option))
-        if named and (named.calibration.unit_mm or not beside):
-            return lens_of, named
-    elif option:
-        lens_of = partial(_pinhole, _parse_pinhole(option))
-    if beside:
-        lens_beside, sidecar = _read_calibration(beside)
-        return lens_of or lens_beside, sidecar
-    if lens_of is None and image.suffix.lower() != RAW_SUFFIX:
-        raise _no_intrinsics(image)
-    return lens_of or _own_lens, None
-
-
-def _read_calibration(file: Path) -> tuple[_LensOf, Sidecar | None]:
-    if lenses := read_lens_file(file):
-        return lambda image, *size: _of_size(lenses(*size), file, image, size), None
-    sidecar = read_sidecar(file)
-    return lambda image, *size: _of_size([_entry(sidecar, image).intrinsics], file, image, size), sidecar
-
-
-def _of_size(lenses: list[Intrinsics], file: Path, image: Path, size: tuple[int, ...]) -> Intrinsics:
-    by_size: dict[tuple[int, ...], Intrinsics] = {(lens.width, lens.height): lens for lens in lenses}
-    if size not in by_size:
-        described = ", ".join(f"{width}x{height}" for width, height in by_size)
-        raise _OtherSizeError(
-            f"{image}: {size[0]}x{size[1]} pixels, but {file} describes {described}; "
-            "give this image's own intrinsics",
-            option="intrinsics",
-        )
-    return by_size[size]
-
-
-def _own_lens(image: Path, *size: int) -> Intrinsics:
-    if image.suffix.lower() != RAW_SUFFIX:
-        raise _no_intrinsics(image)
-    return read_snapshot_intrinsics(image)
-
-
-def _no_intrinsics(image: Path) -> SourceError:
-    return SourceError(
-        f"{image}: the camera's intrinsics are unknown; put an {SIDECAR_NAME} beside it, "
-        "or give them as FX[,FY,CX,CY] or as a calibration file",
-        option="intrinsics",
-    )
-
-
-def _pinhole(numbers: tuple[float, ...], image: Path, width: int, height: int) -> Intrinsics:
-    if len(numbers) == 1:
-        return Intrinsics.centred(width, height, numbers[0])
-    fx, fy, cx, cy = numbers
-    return Intrinsics(width, height, fx, fy, cx, cy)
-
-
-def _parse_pinhole(text: str) -> tuple[float, ...]:
-    try:
-        numbers = tuple(float(part) for part in text.split(","))
-    except ValueError:
-        numbers = ()
-    if len(numbers) not in (1, 4) or not all(map(math.isfinite, numbers)):
-        raise SourceError(
-            f"intrinsics {text}: give FX, or FX,FY,CX,CY, or the path of a JSON or YAML file",
-            option="intrinsics",
-        )
-    try:
-        check_focal_lengths(numbers[0], numbers[:2][-1])
-    except ValueError as error:
-        raise SourceError(f"intrinsics {text}: {error}", option="intrinsics") from error
-    return numbers

@@ -25,6 +25,7 @@ distortion_coefficients:
   data: {DISTORTION}
 """
 ROS_MESSAGE = f'height: 6\nwidth: 8\ndistortion_model: "plumb_bob"\nD: {DISTORTION}\nK: {MATRIX}\n---\nhei'
+OPEN3D = '"width": 8, "height": 6, "intrinsic_matrix": [365.5, 0, 0, 0, 366, 0, 4.25, 3, 1]'
 METADATA = """Frame Info: \nType,Depth\nFormat,Z16\nFrame Number,14\nTimestamp (ms),168.90
 Resolution x,8\nResolution y,6\nBytes per pixel,2\n\nIntrinsic:,
 Fx,192.620239\nFy,192.5\nPPx,4.25\nPPy,3.000000
@@ -53,6 +54,13 @@ def only_frame(path, intrinsics=None):
 @pytest.mark.parametrize("name", ["a.pgm", "text.pgm", "a_Depth.raw"])
 def test_values_are_read_as_stored(folder, name):
     assert np.array_equal(only_frame(folder / name, 365).millimetres(), DEPTH)
+
+
+@pytest.mark.parametrize(("order", "newline"), [("<", b"\n"), (">", b"\r\n"), ("<", b"\r\n")])
+def test_pgm_in_either_byte_order_and_with_windows_lines(tmp_path, order, newline):
+    pixels = DEPTH.astype(f"{order}u2").tobytes()
+    (tmp_path / "a.pgm").write_bytes(newline.join([b"P5", b"8 6", b"65535", pixels, b""]))
+    assert np.array_equal(only_frame(tmp_path / "a.pgm", 365).depth, DEPTH)
 
 
 @pytest.mark.parametrize("text", [METADATA, METADATA.replace(",", ";").replace(".", ",")])
@@ -94,6 +102,9 @@ def test_what_opencv_writes(folder):
     [
         ("plumb_bob", "equidistant", "lens models"),
         ("width: 8", "width: 640", "describes 640x6"),
+        ("4.25", "320", "centre .* lies outside"),
+        ("camera_name", "depth_unit: 4000\nname", "depthunit is ambiguous"),
+        ("distortion_coefficients", "rgb_dist: [1]\nir_dist", "may be the distortion"),
         ("camera_matrix", "matrix", "needs a camera_matrix"),
     ],
 )
@@ -101,6 +112,51 @@ def test_a_calibration_that_does_not_suit_is_refused(folder, old, new, cause):
     (folder / "a.yaml").write_text(ROS_FILE.replace(old, new), "utf-8")
     with pytest.raises(SourceError, match=cause):
         only_frame(folder / "a.pgm", folder / "a.yaml")
+
+
+@pytest.mark.parametrize(
+    "stated",
+    [
+        f'"dist_coefs": {DISTORTION}',
+        f'"Coeffs": [{DISTORTION}]',
+        '"k1": 0.1, "k2": -0.2, "k3": 1e-05',
+        '"distortion": {"k1": 0.1, "k2": -0.2, "p1": 0, "k3": 1e-05}',
+    ],
+)
+def test_distortion_is_found_under_any_usual_name(folder, stated):
+    (folder / "a.yaml").write_text(f'{{"K": {MATRIX}, "min_distance": [1], {stated}}}')
+    (folder / "a.json").write_text(f"{{{OPEN3D}, {stated}}}")
+    for name in ("a.yaml", "a.json"):
+        assert only_frame(folder / "a.pgm", folder / name).intrinsics == LENS
+
+
+@pytest.mark.parametrize(("scale", "unit_mm"), [(4000, 0.25), (999.99993896484375, 1), (0.00025, 0.25)])
+def test_depth_scale_gives_the_unit(folder, scale, unit_mm):
+    (folder / "a.yaml").write_text(f"{ROS_FILE}depth_scale: {scale}", "utf-8")
+    (folder / "a.json").write_text(f'{{{OPEN3D}, "depth_scale": {scale}}}')
+    assert [only_frame(folder / "a.pgm", folder / name).unit_mm for name in ("a.yaml", "a.json")] == [
+        unit_mm
+    ] * 2
+
+
+def test_a_yaml_without_a_size_must_have_its_centre_near_the_middle(folder):
+    (folder / "a.yaml").write_text(f"K: {MATRIX.replace('4.25', '2')}")
+    with pytest.raises(SourceError, match="images of another size"):
+        only_frame(folder / "a.pgm", folder / "a.yaml")
+
+
+def test_a_printed_camera_info_is_cropped_and_binned(folder):
+    (folder / "a.yaml").write_text(
+        "width: 40\nheight: 30\nK: [400, 0, 20, 0, 400, 15, 0, 0, 1]\nbinning_x: 2\nbinning_y: 2\n"
+        "roi: {x_offset: 10, y_offset: 8, width: 16, height: 12}"
+    )
+    assert only_frame(folder / "a.pgm", folder / "a.yaml").intrinsics == Intrinsics(8, 6, 200, 200, 5, 3.5)
+
+
+def test_metadata_that_lost_its_decimal_points_is_refused(folder):
+    (folder / "a_Depth_metadata.csv").write_text(METADATA.replace(",", ";").replace(".", ""))
+    with pytest.raises(SourceError, match="lies outside"):
+        only_frame(folder / "a_Depth.raw")
 
 
 def test_the_kinects_mode_follows_from_the_images_size(folder):

@@ -122,6 +122,15 @@ def test_a_hole_in_a_cloud_is_not_filled(tmp_path):
     assert np.hypot(*radii_mm(tmp_path / "a.ply")[1][:, :2].T).min() > 12
 
 
+@pytest.mark.parametrize("meshed", [False, True])
+def test_a_marker_beside_the_scan_does_not_replace_it(tmp_path, meshed):
+    points = dome(4, 4)
+    faces = Delaunay(points[:, :2]).simplices + 4 if meshed else [(1, 2, 3)]
+    lines = [f"v {x} {y} {z}" for x, y, z in [(90, 0, -9), (95, 0, -9), (90, 5, -9), *points]]
+    (tmp_path / "a.obj").write_text("\n".join(lines + [f"f {a} {b} {c}" for a, b, c in faces]))
+    assert seen_area_mm2(tmp_path / "a.obj") > 20_000
+
+
 def test_an_unusual_unit_must_be_stated(tmp_path):
     ball_with_a_knob(0.001).export(tmp_path / "um.ply")
     with pytest.raises(SourceError, match="micrometres"):

@@ -1,5 +1,6 @@
 import gzip
 import json
+import struct
 
 import numpy as np
 import pytest
@@ -16,6 +17,10 @@ from tests.sensors.files.damage import damaged, seeded
 CORNER = [[1, 0, 0], [0, 2, 0], [0, 0, 3]]
 POINTS = "point [1 0 0, 0 2 0, 0 0 3]"
 SHAPE = f"Shape {{ geometry IndexedFaceSet {{ coord Coordinate {{ {POINTS} }} coordIndex [0 1 2] }} }}"
+PLY = (
+    "ply\nformat {} 1.0\nelement vertex 4\nproperty float x\nproperty float y\nproperty float z\n"
+    "element face {}\nproperty list uchar int vertex_indices\nproperty uchar red\nend_header\n"
+)
 
 
 def slope():
@@ -87,26 +92,60 @@ def test_vrml_1_keeps_a_transform_until_its_separator_ends(tmp_path):
     assert surface.triangles.tolist() == [[0, 1, 2], [0, 2, 3], [3, 2, 1]]
 
 
+@pytest.mark.parametrize("gap", ["nan nan nan", "-nan(ind) NaN inf", "1.#QNAN0 -1.#IND 1.#INF"])
+def test_vrml_drops_unmeasured_points(tmp_path, gap):
+    text = f"#VRML V1.0 ascii\nCoordinate3 {{ point [{gap},\n1 0 0, {gap},\n0 2 0, 0 0 3] }} PointSet {{ }}"
+    assert surface_of(tmp_path, "a.wrl", text).vertices.tolist() == CORNER
+    with pytest.raises(SourceError, match="'oops' among the numbers"):
+        surface_of(tmp_path, "a.wrl", text.replace("0 2 0", "oops 2 0"))
+
+
 @pytest.mark.parametrize(
-    "text",
+    ("name", "text"),
     [
-        "1.5 0 0 255 0 0\n0 2 0 0 0 0\n\n0 0 3 1 1 1\n",
-        "3\n1.5\t0\t0\n0\t2\t0\n0\t0\t3",
-        "//X,Y,Z\n1.5,0,0\n0,2,0\n0,0,3",
-        "Scan of Zoë\n1.5, 0, 0\n0, 2, 0\n# end\n0, 0, 3",
-        '"x";"y";"z"\n"1,5";0;0\n0;2;0\n0;0;3',
-        "1,5\t0\t0\n0\t2\t0\n0\t0\t3",
-        ",x,y,z\n0,1.5,0,0\n1,0,2,0\n2,0,0,3",
-        "id z [mm] y [mm] x [mm]\n7 0 0 1.5\n8 0 2 0\n9 3 0 0\n9 nan nan nan",
+        ("a.obj", "o a\nv 1 0 0\nv 0 2 0\nv 0 0 3\nf -3 -2 -1\no b\nv 4 4 4\nf -4/1 -2//1 -1/1/1"),
+        ("a.obj", "v\t1\t0\t0 # a\n  v 0 2 \\\n0\nv 0 0 3 1 1 1\nvn 9 9 9\nv 4 4 4\nf\t1 2 3 4 # quad"),
+        ("a.ply", f"{PLY.format('ascii', 1)}1 0 0\n0 2 0\n\n0 0 3\n4 4 4\n4 0 1 2 3 9\n"),
     ],
 )
-def test_xyz_as_people_save_it(tmp_path, text):
-    assert surface_of(tmp_path, "a.xyz", text, "utf-8-sig").vertices.tolist() == [[1.5, 0, 0], *CORNER[1:]]
+def test_meshes_as_programs_write_them(tmp_path, name, text):
+    surface = surface_of(tmp_path, name, text)
+    assert surface.vertices.tolist() == [*CORNER, [4, 4, 4]]
+    assert surface.triangles.tolist() == [[0, 1, 2], [0, 2, 3]]
 
 
-def test_a_first_row_that_cannot_be_read_is_not_taken_for_a_title(tmp_path):
-    with pytest.raises(SourceError, match="could not convert"):
-        surface_of(tmp_path, "a.xyz", "1 \u22122.5 3\n1 0 0\n0 2 0\n0 0 3")
+@pytest.mark.parametrize(("kind", "order"), [("binary_little_endian", "<"), ("binary_big_endian", ">")])
+def test_binary_ply_with_triangles_and_quads(tmp_path, kind, order):
+    body = struct.pack(f"{order}12f B3iB B4iB", *np.ravel(CORNER), 4, 4, 4, 3, 3, 2, 1, 9, 4, 0, 1, 2, 3, 9)
+    (tmp_path / "a.ply").write_bytes(PLY.format(kind, 2).encode() + body)
+    surface = read_surface(tmp_path / "a.ply")
+    assert surface.vertices.tolist() == [*CORNER, [4, 4, 4]]
+    assert surface.triangles.tolist() == [[3, 2, 1], [0, 1, 2], [0, 2, 3]]
+
+
+def test_stl_as_text_and_padded(tmp_path):
+    mesh = slope().mesh
+    for content in (
+        mesh.export(file_type="stl_ascii").upper().encode(),
+        mesh.export(file_type="stl") + bytes(77),
+    ):
+        (tmp_path / "a.stl").write_bytes(content)
+        surface = read_surface(tmp_path / "a.stl")
+        assert surface.vertices[surface.triangles] == pytest.approx(mesh.triangles)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "VERSION .5\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nCOUNT 1 1 1\nWIDTH 3\nHEIGHT 1\nPOINTS 3",
+        "# .PCD v.6\nFIELDS x y z \nSIZE 4 4 4\nTYPE F F F\nWIDTH 1\nHEIGHT 3",
+        "COLUMNS x y z\nPOINTS 3",
+    ],
+)
+def test_pcd_of_older_versions(tmp_path, header):
+    for body in (b"ascii\n1 0 0\n0 2 0\n0 0 3", b"binary\n" + np.array(CORNER, "<f4").tobytes() + bytes(99)):
+        (tmp_path / "a.pcd").write_bytes(f"{header}\nDATA ".encode() + body)
+        assert read_surface(tmp_path / "a.pcd").vertices.tolist() == CORNER
 
 
 def test_pcd_with_other_fields_before_the_place(tmp_path):

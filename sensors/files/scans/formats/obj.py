@@ -15,7 +15,7 @@ def read_obj(path: Path) -> Surface:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(file, 1):
             line = line.partition("#")[0]
-            while line.startswith(("v", "f")) and line.endswith("\\\n"):
+            while line.endswith("\\\n"):
                 line = f"{line[:-2]} {next(file, '').partition('#')[0]}"
             keyword, *words = line.split() or [""]
             try:

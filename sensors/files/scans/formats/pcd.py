@@ -30,7 +30,7 @@ def read_pcd(path: Path) -> Surface:
         match [word.lower() for word in header["DATA"]]:
             case ["ascii"]:
                 starts = np.cumsum([0, *map(int, counts)])
-                points = np.loadtxt(file, usecols=starts[axes], ndmin=2)
+                points = np.loadtxt(file, usecols=starts[axes].tolist(), ndmin=2)
             case ["binary"]:
                 rows = np.fromfile(file, point, total)
                 points = np.column_stack([rows[f"f{axis}"][:, 0] for axis in axes])
@@ -50,6 +50,6 @@ def _unpacked(body: bytes, point: np.dtype, total: int, axes: list[int]) -> np.n
     packed_size, size = struct.unpack_from("<II", body)
     if size != total * point.itemsize or len(body) < 8 + packed_size:
         raise ValueError("its header and its data differ in size")
-    planes = np.dtype([("", point[index], (total,)) for index in range(len(point))])
+    planes = np.dtype([("", point[index], (total,)) for index in range(len(point.names or ()))])
     (fields,) = np.frombuffer(lzf.decompress(body[8 : 8 + packed_size], size) or b"", planes, 1)
     return np.column_stack([fields[axis][:, 0] for axis in axes])

@@ -1,0 +1,1 @@
+"""Depth topics in the recordings of ROS 1 and ROS 2."""
