@@ -17,9 +17,10 @@ def atomic_write(path: Path) -> Iterator[Path]:
 
     It lies in a hidden folder, with any journal of its own and a lock that lasts as long as its writer.
     """
-    from filelock import FileLock
-
-    with TemporaryDirectory(prefix=_PREFIX, dir=path.parent) as folder, FileLock(Path(folder, _LOCK)):
+    with (
+        TemporaryDirectory(prefix=_PREFIX, dir=path.parent, ignore_cleanup_errors=True) as folder,
+        _locking(Path(folder)),
+    ):
         draft = Path(folder, _DRAFT)
         draft.touch(mode=0o600)
         yield draft
@@ -42,11 +43,22 @@ def private_file(path: Path) -> Iterator[Path]:
 
 def _remove_abandoned_drafts(folder: Path) -> None:
     """A draft is made after its lock is taken, so one whose lock is free is that of a killed program."""
+    for draft in folder.glob(f"{_PREFIX}*/{_DRAFT}"):
+        with _locking(draft.parent) as abandoned:
+            pass
+        if abandoned:
+            shutil.rmtree(draft.parent, ignore_errors=True)
+
+
+@contextmanager
+def _locking(folder: Path) -> Iterator[bool]:
+    """Yields False if another holds the lock, or if the file system has no locks."""
     from filelock import FileLock
 
-    for draft in folder.glob(f"{_PREFIX}*/{_DRAFT}"):
-        # A lock that is held raises an OSError too.
-        with suppress(OSError):
-            with FileLock(draft.with_name(_LOCK), timeout=0):
-                pass
-            shutil.rmtree(draft.parent)
+    lock = FileLock(folder / _LOCK)
+    with suppress(OSError, NotImplementedError):
+        lock.acquire(blocking=False)
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
