@@ -100,7 +100,7 @@ def test_import_asks_about_shared_names_and_refuses_other_files(launch, gallery,
 def test_import_asks_again_before_it_merges_two_people(launch, gallery, tmp_path):
     other = Gallery(tmp_path / "other.sqlite")
     enroll(gallery, Ann=ANN)
-    enroll(other, Ann=-ANN)
+    enroll(other, Ann=-blend(ANN, 0.9))
     desk = launch(frame_of())
     desk.press("Ctrl+3")
     for reply, views in (("Cancel", 1), ("Merge anyway", 2)):
