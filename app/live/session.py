@@ -119,14 +119,12 @@ class Session:
         self.feed.rotation_deg = rotation_deg
         if identifier := self.feed.identifier:
             self._worker.submit(identifier.reset)
-        # Even while playing, since this frame may be the last.
-        self._worker.submit(self._recognize, self.feed, self.feed.arrivals, time.monotonic())
+        self._request(self.feed)  # even while playing, since this frame may be the last
 
     def look_again(self) -> None:
         """Judge a paused picture anew, after a change to what it is judged by."""
-        feed = self.feed
-        if feed.status.state is not SourceState.STREAMING:
-            self._worker.submit(self._recognize, feed, feed.arrivals, time.monotonic())
+        if self.feed.status.state is not SourceState.STREAMING:
+            self._request(self.feed)
 
     def start_recording(self, path: Path) -> Future[None]:
         def start(feed: Feed) -> None:
@@ -204,11 +202,13 @@ class Session:
         if recording := feed.recording:
             with suppress(OSError):
                 feed.recorded_bytes = recording.path.stat().st_size
-        # The worker refuses a last frame that arrives while the session closes.
-        with suppress(RuntimeError):
-            self._worker.submit(self._recognize, feed, feed.arrivals, time.monotonic())
+        self._request(feed)
         if feed.is_stored:
             feed.may_play.wait()
+
+    def _request(self, feed: Feed) -> None:
+        with suppress(RuntimeError):  # the session is closing
+            self._worker.submit(self._recognize, feed, feed.arrivals, time.monotonic())
 
     def _recognize(self, feed: Feed, arrival: int, arrived_at_s: float) -> None:
         """On the worker. A request that a newer frame has overtaken costs nothing."""

@@ -55,12 +55,7 @@ class Controller:
         for trouble in troubles:
             self._warnings.show(trouble)
         self._restore()
-        self._timers = [
-            QTimer(window, interval=interval_ms, timerType=Qt.TimerType.PreciseTimer)
-            for interval_ms in (PICTURE_POLL_MS, FIGURES_POLL_MS)
-        ]
-        self._timers[0].timeout.connect(self._show_picture)
-        self._timers[1].timeout.connect(self._show_figures)
+        self._timers: list[QTimer] = []
         window.bar.method.activated.connect(lambda: session.load(window.bar.method.currentData()))
         window.bar.strictness.activated.connect(self._set_strictness)
         window.switch_theme.triggered.connect(self._switch_theme)
@@ -79,8 +74,10 @@ class Controller:
         self._sources.open_first(source)
         # If the bundle is at fault, loading the method says so.
         self._tasks.after(self._tasks.start(self._sculpt), self._use_bust, lambda _: None)
-        for timer in self._timers:
-            timer.start()
+        for period_ms, show in ((PICTURE_POLL_MS, self._show_picture), (FIGURES_POLL_MS, self._show_figures)):
+            self._timers.append(timer := QTimer(self.window, timerType=Qt.TimerType.PreciseTimer))
+            timer.timeout.connect(show)
+            timer.start(period_ms)
 
     def close_soon(self) -> None:
         QTimer.singleShot(0, self.window, self.window.close)
@@ -119,30 +116,21 @@ class Controller:
 
     def _switch_guest_mode(self, on: bool) -> None:
         question = "Leave guest mode? The guests and the log of visits are forgotten."
-        if (
-            not on
-            and self.session.guest_mode.has_guests()
-            and not dialogs.choose(self.window, question, "Forget them")
-        ):
+        forgets_guests = not on and self.session.guest_mode.has_guests()
+        if forgets_guests and not dialogs.choose(self.window, question, "Forget them"):
             self.window.guests.setChecked(True)
             return
         self._enrolling.cancel()
         self.session.set_guest_mode(on)
-        self.window.notice.tell(
-            "Guest mode: new people are kept in memory only."
-            if on
-            else "New people are stored for good again."
-        )
+        news = "New people are kept in memory only." if on else "New people are stored for good again."
+        self.window.notice.tell(news)
         # At once, since a crash must not end guest mode.
         self._settings = replace(self._settings, guests=on)
         save_settings(self._settings, self.window.notice.warn)
 
     def _save_snapshot(self) -> None:
         """Of the moment when it was asked for, not of when the dialog closes."""
-        image, stem = (
-            self.window.pages.grab().toImage(),
-            f"depthface-{datetime.now():%Y%m%d-%H%M%S}",
-        )
+        image, stem = self.window.pages.grab().toImage(), f"depthface-{datetime.now():%Y%m%d-%H%M%S}"
 
         def write(path: Path) -> None:
             with private_file(path) as draft:

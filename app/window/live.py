@@ -93,9 +93,10 @@ class LiveDisplay:
 
     def selected(self) -> FaceResult | None:
         """The face that was clicked, for as long as it is tracked; otherwise the nearest."""
-        return next(
-            (seen for seen in (self._result.faces if self._result else ()) if seen.track == self._track), None
-        )
+        return next((seen for seen in self._faces() if seen.track == self._track), None)
+
+    def _faces(self) -> tuple[FaceResult, ...]:
+        return self._result.faces if self._result else ()
 
     def _select(self, track: int) -> None:
         self._clicked_track = track
@@ -103,16 +104,12 @@ class LiveDisplay:
         self._redraw()
 
     def _steady_selected(self) -> None:
-        faces = self._result.faces if self._result else ()
-        if faces:
-            self._seen_at_s = time.monotonic()
-            self._track = min(
-                faces,
-                key=lambda one: (
-                    one.track != self._clicked_track,
-                    one.face.nose_mm[2] - _LOYALTY_MM * (one.track == self._track),
-                ),
-            ).track
+        def rank(one: FaceResult) -> tuple[bool, float]:
+            loyalty_mm = _LOYALTY_MM * (one.track == self._track)
+            return one.track != self._clicked_track, one.face.nose_mm[2] - loyalty_mm
+
+        if faces := self._faces():
+            self._track, self._seen_at_s = min(faces, key=rank).track, time.monotonic()
         seen = self.selected()
         self._steady_face = self._steadying.update(seen) if seen else None
 
@@ -126,7 +123,7 @@ class LiveDisplay:
         view.mirrored, view.numbers = window.bar.mirror.isChecked(), window.numbers.isChecked()
         view.follows, view.dimmed = window.follow.isChecked(), window.depth_view.dimmed
         frame = self._picture.frame if self._picture else None
-        view.show_frame(frame, self._result.faces if self._result else (), self.selected())
+        view.show_frame(frame, self._faces(), self.selected())
 
     def _draw_face(self) -> None:
         window, seen = self._window, self.selected()

@@ -14,7 +14,7 @@ from app.sources import DEMO, is_live
 from app.window.lenses import ask_lens
 from app.window.tasks import Tasks
 from sensors.cameras.discovery import CameraSearch, FoundCamera
-from sensors.driver import Driver, SourceState
+from sensors.driver import Driver, DriverStatus, SourceState
 from sensors.options import SourceOptions
 from sensors.plural import count
 from sensors.recorder import RecordingStatus
@@ -71,16 +71,12 @@ class SourceControl:
 
     def show_state(self) -> None:
         window, feed = self._window, self._session.feed
-        status, name, recording = feed.status, _title(feed), feed.recording
-        window.bar.source.choice.setText(name)
+        status, recording = feed.status, feed.recording
+        window.bar.source.choice.setText(_title(feed))
         origin = feed.picture.frame.origin if feed.picture else ""
         window.playback.show_status(status, "" if origin == status.name else Path(origin).name)
-        if (
-            status.state is SourceState.ENDED
-            and status.duration_s
-            and window.playback.loop.isChecked()
-            and not self._held
-        ):
+        loops = status.duration_s and window.playback.loop.isChecked() and not self._held
+        if loops and status.state is SourceState.ENDED:
             self._drive(Driver.resume)
         if recording and recording.error and not self._recorder_busy:
             self._stop_recording()
@@ -92,31 +88,30 @@ class SourceControl:
         if trouble != window.depth_view.dimmed:
             window.depth_view.dimmed = trouble
             window.depth_view.update()
-        if trouble and feed.lacks_intrinsics:
-            why = (
-                status.message
-                if feed.options and feed.options.intrinsics
-                else "The files do not say, and faces cannot be measured without knowing."
-            )
-            window.source_card.say("Which camera took these images?", why, trouble=True, ask_camera=True)
-            if feed is not self._asked_of:
-                self._asked_of = feed
-                QTimer.singleShot(0, window, self._ask_lens)
-        elif trouble:
-            title = (
-                "Waiting for the camera"
-                if status.state is SourceState.WAITING
-                else "This source gives no picture"
-            )
-            window.source_card.say(title, status.message, trouble=True, offer_demo=feed.spec != DEMO)
+        if trouble:
+            self._show_trouble(feed, status)
         elif feed.picture is None:
-            window.source_card.say(f"Opening {name}…" if name else "Looking for a camera…")
+            window.source_card.say(f"Opening {_title(feed)}…" if feed.spec else "Looking for a camera…")
         else:
             window.source_card.say("")
         problem = self._session.problem or feed.problem or ("" if trouble else status.message)
         if problem and (feed, problem) != self._reported:
             self._reported = (feed, problem)
             window.notice.warn(problem)
+
+    def _show_trouble(self, feed: Feed, status: DriverStatus) -> None:
+        card, why = self._window.source_card, status.message
+        if not feed.lacks_intrinsics:
+            waiting = status.state is SourceState.WAITING
+            title = "Waiting for the camera" if waiting else "This source gives no picture"
+            card.say(title, why, trouble=True, offer_demo=feed.spec != DEMO)
+            return
+        if not (feed.options and feed.options.intrinsics):
+            why = "The files do not say, and faces cannot be measured without knowing."
+        card.say("Which camera took these images?", why, trouble=True, ask_camera=True)
+        if feed is not self._asked_of:
+            self._asked_of = feed
+            QTimer.singleShot(0, self._window, self._ask_lens)
 
     def _survey(self) -> None:
         """Each time the list opens, so that it has a camera that was plugged in a moment ago."""
@@ -137,9 +132,8 @@ class SourceControl:
             self._asked_of = self._session.feed
 
     def _open_file(self) -> None:
-        self.open(
-            QFileDialog.getOpenFileName(self._window, "Open", str(self._folder()), dialogs.DEPTH_FILES)[0]
-        )
+        path, _ = QFileDialog.getOpenFileName(self._window, "Open", str(self._folder()), dialogs.DEPTH_FILES)
+        self.open(path)
 
     def _ask_folder(self, title: str) -> str:
         return QFileDialog.getExistingDirectory(self._window, title, str(self._folder()))
