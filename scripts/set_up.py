@@ -8,6 +8,7 @@ from __future__ import annotations
 import argparse
 import hashlib
 import importlib.util
+import math
 import os
 import re
 import shlex
@@ -21,7 +22,10 @@ VENV = ROOT / ".venv"
 PIP = [str(VENV / "bin" / "python"), "-m", "pip", "--disable-pip-version-check"]
 OLDEST_PYTHON = (3, 11)
 OLDEST_TORCH = (2, 11)
-CPU_WHEELS = "https://download.pytorch.org/whl/cpu"
+TORCH_WHEELS = "https://download.pytorch.org/whl"
+PYPI_BUILD = "cu130"
+# torch's builds, best first, each with its oldest driver and its oldest and newest compute capability.
+CUDA_BUILDS = {PYPI_BUILD: (580, 7.5, math.inf), "cu126": (525, 5.0, 9.0), "cu128": (570, 7.5, 12.1)}
 
 # What Qt and the RealSense SDK load from the system, and the Debian package of each.
 LIBRARIES = {
@@ -92,21 +96,37 @@ def install_system_packages(for_tests: bool) -> str:
     return "System packages are missing. Run:\n  " + " && ".join(f"sudo {shlex.join(step)}" for step in steps)
 
 
-def newest_cpu_torch(listing: str) -> str | None:
+def fitting_build() -> str:
+    """The build of torch that can use the first NVIDIA card with its driver; else `cpu`."""
+    cards = output_of(["nvidia-smi", "--query-gpu=compute_cap,driver_version", "--format=csv,noheader"])
+    if card := re.match(r"(\d+\.\d+), (\d+)", cards):
+        capability, driver = float(card[1]), int(card[2])
+        for build, (oldest_driver, oldest_card, newest_card) in CUDA_BUILDS.items():
+            if driver >= oldest_driver and oldest_card <= capability <= newest_card:
+                return build
+    if shutil.which("nvidia-smi"):
+        print("No build of torch fits this NVIDIA card and its driver, so the CPU will do the work.")
+    return "cpu"
+
+
+def newest_torch(build: str, listing: str) -> str | None:
     """From what `pip index versions` prints."""
-    versions = [tuple(map(int, parts)) for parts in re.findall(r"(\d+)\.(\d+)\.(\d+)\+cpu\b", listing)]
+    versions = [tuple(map(int, parts)) for parts in re.findall(rf"(\d+)\.(\d+)\.(\d+)\+{build}\b", listing)]
     newest = max(versions, default=())
-    return "torch=={}.{}.{}+cpu".format(*newest) if newest >= OLDEST_TORCH else None
+    return "torch=={}.{}.{}+{}".format(*newest, build) if newest >= OLDEST_TORCH else None
 
 
-def install_cpu_torch() -> None:
-    """PyPI's torch for Linux brings gigabytes of CUDA. Try pip's own sources, then PyTorch's index."""
-    for index in ([], ["--index-url", CPU_WHEELS]):
+def install_torch(build: str) -> None:
+    """PyPI's torch for Linux brings gigabytes of one CUDA. Try pip's own sources, then PyTorch's index."""
+    if build == PYPI_BUILD:
+        return
+    for index in ([], ["--index-url", f"{TORCH_WHEELS}/{build}"]):
         listing = output_of([*PIP, "index", "versions", "torch", "--retries=1", "--timeout=15", *index])
-        if requirement := newest_cpu_torch(listing):
+        if requirement := newest_torch(build, listing):
+            # Its dependencies come from PyPI, along with ours.
             subprocess.run([*PIP, "install", "--quiet", "--no-deps", requirement, *index], check=True)
             return
-    print("No CPU build of torch is within reach, so the larger CUDA build will be installed.")
+    print(f"torch's {build} build is out of reach, so PyPI's build for CUDA 13 will be installed.")
 
 
 def install_project(for_tests: bool) -> None:
@@ -120,12 +140,8 @@ def install_project(for_tests: bool) -> None:
     print("Installing DepthFace and its dependencies in .venv; this takes a minute or two.", flush=True)
     if not output_of([*PIP, "--version"]):
         subprocess.run([sys.executable, "-m", "venv", str(VENV)], check=True)
-    if (
-        sys.platform == "linux"
-        and not output_of(["nvidia-smi", "-L"])
-        and not output_of([*PIP, "show", "torch"])
-    ):
-        install_cpu_torch()
+    if sys.platform == "linux" and not output_of([*PIP, "show", "torch"]):
+        install_torch(fitting_build())
     install = [*PIP, "install", "--quiet", "--editable"]
     subprocess.run([*install, ".[dev]" if for_tests else "."], cwd=ROOT, check=True)
     # No marker can tell whether there is a wheel for this glibc, or one newer than pyproject.toml.

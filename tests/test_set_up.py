@@ -12,7 +12,41 @@ from scripts import set_up
     ],
 )
 def test_newest_cpu_torch_that_is_new_enough(listing, requirement):
-    assert set_up.newest_cpu_torch(listing) == requirement
+    assert set_up.newest_torch("cpu", listing) == requirement
+
+
+@pytest.mark.parametrize(
+    ("cards", "installed"),
+    [
+        ("8.9, 580.82.07\n6.1, 580.82.07\n", []),
+        ("6.1, 580.82.07\n", ["torch==2.14.1+cu126"]),
+        ("8.6, 535.183.01\n", ["torch==2.14.1+cu126"]),
+        ("12.0, 575.64\n", ["torch==2.11.0+cu128"]),
+        ("8.6, 515.65\n", ["torch==2.16.0+cpu"]),
+        ("3.5, 470.256.02\n", ["torch==2.16.0+cpu"]),
+        ("", ["torch==2.16.0+cpu"]),
+    ],
+    ids=[
+        "PyPI's fits",
+        "old card",
+        "older driver",
+        "new card, older driver",
+        "old driver",
+        "Kepler",
+        "no card",
+    ],
+)
+def test_torch_is_chosen_by_the_card_and_its_driver(cards, installed, monkeypatch):
+    newest, calls = {"cpu": "2.16.0", "cu126": "2.14.1", "cu128": "2.11.0"}, []
+    answers = {f"{set_up.TORCH_WHEELS}/{build}": f"{version}+{build}" for build, version in newest.items()}
+    monkeypatch.setattr(
+        set_up,
+        "output_of",
+        lambda command: cards if "nvidia-smi" in command else answers.get(command[-1], ""),
+    )
+    monkeypatch.setattr(set_up.subprocess, "run", lambda command, **options: calls.extend(command))
+    set_up.install_torch(set_up.fitting_build())
+    assert [word for word in calls if word.startswith("torch")] == installed
 
 
 def test_a_user_who_is_not_root_gets_one_ready_command(monkeypatch):
