@@ -1,6 +1,7 @@
 """The `depthface` command."""
 
 import atexit
+import ctypes
 import gc
 import logging
 import os
@@ -26,6 +27,20 @@ from sensors.errors import DepthFaceError
 
 # At Python's default, collecting among the libraries' new objects takes a tenth of a short command.
 _OBJECTS_BETWEEN_COLLECTIONS = 10_000
+_NO_VISUAL_CPP = (
+    "Microsoft's Visual C++ Redistributable is missing; install it from "
+    "https://aka.ms/vs/17/release/vc_redist.x64.exe"
+)
+
+
+def _lacks_visual_cpp() -> bool:
+    """ONNX Runtime, torch and numba load these on Windows, and none of them brings a copy."""
+    try:
+        for library in ("msvcp140", "msvcp140_1"):
+            ctypes.CDLL(library)
+    except OSError:
+        return sys.platform == "win32"
+    return False
 
 
 class _Program(click.Group):
@@ -68,6 +83,10 @@ class _Program(click.Group):
         except DepthFaceError as error:
             say_error(error)
             ctx.exit(1)
+        except (ImportError, OSError) as error:
+            if _lacks_visual_cpp():
+                raise click.ClickException(_NO_VISUAL_CPP) from error
+            raise
         finally:
             log.removeHandler(handler)
 
