@@ -1,5 +1,6 @@
 import os
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,21 @@ from sensors.cameras import usb
 from tests.sensors.rig import Rig
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+WINDOW_TESTS = ("tests/ui/", "tests/app/test_privacy.py", "tests/test_installed.py", "tests/test_manual.py")
+
+
+def pytest_addoption(parser):
+    installed = Path(sysconfig.get_path("scripts"), "depthface")
+    parser.addoption("--depthface", default=installed, help="the command that test_installed.py runs")
+    parser.addoption("--patience", type=float, default=180, help="the seconds that each run of it may take")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """One process runs a whole file, for its fixtures' sake, and all windows, which vie for the focus."""
+    for item in items:
+        file = item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group("windows" if file.startswith(WINDOW_TESTS) else file))
 
 
 @pytest.fixture(scope="session")
@@ -24,9 +40,8 @@ def user_folders(tmp_path_factory, monkeypatch):
     root = tmp_path_factory.mktemp("user")
     for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", "XDG_VIDEOS_DIR", "XDG_DOCUMENTS_DIR"):
         monkeypatch.setenv(name, str(root / name.lower()))
-    if os.name == "nt":
-        for name in ("APPDATA", "LOCAL_APPDATA", "MYVIDEO", "PERSONAL"):
-            monkeypatch.setenv(f"WIN_PD_OVERRIDE_{name}", str(root / name.lower()))
+    for name in ("APPDATA", "LOCAL_APPDATA", "MYVIDEO", "PERSONAL"):
+        monkeypatch.setenv(f"WIN_PD_OVERRIDE_{name}", str(root / name.lower()))
     return root
 
 

@@ -1,4 +1,4 @@
-"""What a wheel holds. `scripts/check_installs.py` goes on to install and use one."""
+"""What a wheel holds. `scripts/check_systems.py` goes on to install and use one."""
 
 import shutil
 import subprocess
