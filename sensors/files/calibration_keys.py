@@ -26,7 +26,7 @@ def by_plain_key(fields: Mapping[Any, Any]) -> dict[str, Any]:
 def numbers_at(fields: Mapping[str, Any], *keys: str) -> list[float]:
     """Under the first of these keys: a number, a list, a list of rows, or a matrix with its `data`."""
     key = next((key for key in keys if fields.get(key) not in (None, "")), None)
-    value = [] if key is None else fields[key]
+    value: Any = [] if key is None else fields[key]
     value = value.get("data") if isinstance(value, dict) else value
     rows = value[:_MAX_SIDE] if isinstance(value, list) else [value]
     cells = [cell for row in rows for cell in (row[:_MAX_SIDE] if isinstance(row, list) else [row])]

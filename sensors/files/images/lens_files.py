@@ -42,7 +42,7 @@ def read_lens_file(path: Path) -> tuple[Lenses, Sidecar | None] | None:
 
 
 def _read_yaml(path: Path, text: str) -> tuple[Lenses, Sidecar | None]:
-    document = _first_document(path, text)
+    document = _first_document(text)
     if not isinstance(document, dict):
         raise ValueError("it holds no keys")
     fields = by_plain_key(document)
@@ -72,9 +72,11 @@ def _fitted(path: Path, lens: Intrinsics, width: int, height: int) -> list[Intri
     return [replace(lens, width=width, height=height)]
 
 
-def _first_document(path: Path, text: str) -> Any:
+def _first_document(text: str) -> Any:
     import yaml  # most images come with JSON, and start sooner without it
 
     # OpenCV's first line is no valid directive. The base loader passes over its tags, and builds only text.
-    with reading(path, "a calibration file", yaml.YAMLError):
+    try:
         return next(yaml.load_all(re.sub(r"^%YAML.*", "", text, flags=re.MULTILINE), yaml.BaseLoader), None)
+    except yaml.YAMLError as error:
+        raise ValueError(f"not YAML in UTF-8 ({one_line(error)})") from error

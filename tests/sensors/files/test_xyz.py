@@ -44,6 +44,7 @@ def test_as_people_save_it(tmp_path, text):
         ("1,5;0;0\n0;2,5;0\n0;03.Mai;3", "'03.Mai' in line 3"),
         ('1.5,0.5,0\n0,2,"1,234"\n0,0,3', "'1,234' in line 2"),
         ("1.5,0,0\n0,2,#REF!\n0,0,3", "'#REF!' in line 2"),
+        ('5,0,999\n0,2,"1,001"\n0,0,"1,002"', "thousands"),
         ("1,5,0,0,0,0\n1,0,2,0,0,0\n0,0,0,0,3,0", "columns or decimals"),
         ("7 1 1.5 0.5 0.5\n7 2 0.5 2.5 0.5\n8 1 0.5 0.5 3.5", "head the columns"),
     ],

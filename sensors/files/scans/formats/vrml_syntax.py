@@ -12,8 +12,8 @@ MAX_NODES = 20_000
 MAX_DEPTH = 100
 _MAX_TOKENS = 25 * MAX_NODES
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\n\r]*', re.DOTALL)
-_NOT_FINITE = re.compile(r"\b(?:nan(?:\(\w*\))?|inf|1\.#(?:QNAN|IND|INF)\d*)(?![^\s,\]])", re.IGNORECASE)
-"""As C libraries print an unmeasured point. It becomes a number too large for a float, and so is dropped."""
+_NOT_FINITE = re.compile(r"(?:nan|NaN|NAN|inf|Inf|INF|#(?<=1\.#)[A-Z]+\d*)(?:\(\w*\))?(?![^\s,\]])")
+"""An unmeasured point as C libraries print it, such as nan or 1.#QNAN. It becomes too large for a float."""
 # A whole run of numbers is one token, since a scan has millions of them.
 _TOKEN = re.compile(r"[-+.\d][-+.\deE\s]*(?![^\s{}\[\]])|[{}\[\]]|[^\s{}\[\]]+")
 

@@ -20,6 +20,7 @@ _NO_VALUE = {"", "na", "n/a", "#n/a", "null", "none"}
 _COMMENT = re.compile(r"(?:^|\s)(?:#(?![A-Z/0]+[!?]|N/A)|//).*")
 """Not a spreadsheet's mark for an error, such as #DIV/0!."""
 _SWAP_MARKS = str.maketrans(",.", ".,")
+_ROOM_M = 50
 _HEAD_THEM = "head the columns x, y and z"
 
 
@@ -48,6 +49,8 @@ def read_xyz(path: Path) -> Surface:
             f"could not convert '{cell[:40]}' in line {number} to a number; "
             "write plain numbers, with one kind of decimal mark and no thousands separator"
         )
+    if _has_thousands_marks(table[:, columns]):
+        raise UnreadableError("its commas or points seem to mark thousands; write the numbers without them")
     return Surface(table[:, columns])
 
 
@@ -123,6 +126,15 @@ def _unheaded(table: np.ndarray, columns: list[int], delimiter: str | None) -> l
     if delimiter == "," and len(columns) >= 6 and not any(fractional):
         raise UnreadableError(f"its commas may part columns or decimals; use decimal points, or {_HEAD_THEM}")
     return columns[:3]
+
+
+def _has_thousands_marks(points: np.ndarray) -> bool:
+    """Whole millimetres that go from 999 to 1.000 or 1,000, and so are fractions only from there on."""
+    sizes = np.abs(points[np.isfinite(points)])
+    fractions = sizes[sizes % 1 > 0]
+    return bool(
+        fractions.size and 1 < fractions.min() <= fractions.max() < _ROOM_M and 100 < sizes.max() < 1000
+    )
 
 
 def _is_numbering(values: np.ndarray) -> bool:
