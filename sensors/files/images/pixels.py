@@ -33,7 +33,7 @@ def measured(values: np.ndarray) -> np.ndarray:
     return np.isfinite(values) & (values > 0) & (values != np.uint16(_LARGEST_STEP_COUNT))
 
 
-def to_steps(values: np.ndarray, unit_mm: float) -> tuple[np.ndarray, float]:
+def to_steps(values: np.ndarray, unit_mm: float, step_mm: float | None = None) -> tuple[np.ndarray, float]:
     """Values as uint16 and the length of one step. Integers that fit are kept as they are."""
     if (
         values.dtype.kind in "iu"
@@ -43,8 +43,8 @@ def to_steps(values: np.ndarray, unit_mm: float) -> tuple[np.ndarray, float]:
         return np.maximum(values, 0).astype(np.uint16), unit_mm
     with np.errstate(over="ignore"):
         z_mm = values.astype(np.float64) * unit_mm
-    z_mm[~((z_mm > 0) & (z_mm < _LARGEST_STEP_COUNT))] = 0
-    step_mm = _FINE_UNIT_MM if z_mm.max() < (_LARGEST_STEP_COUNT - 1) * _FINE_UNIT_MM else 1.0
+    z_mm[~((z_mm > 0) & (z_mm < _LARGEST_STEP_COUNT * (step_mm or 1.0)))] = 0
+    step_mm = step_mm or (_FINE_UNIT_MM if z_mm.max() < (_LARGEST_STEP_COUNT - 1) * _FINE_UNIT_MM else 1.0)
     return np.rint(z_mm / step_mm).astype(np.uint16), step_mm
 
 

@@ -15,6 +15,8 @@ from sensors.options import SourceOptions
 from sensors.source import DepthSource
 
 _NS = 10**9
+_FLOAT_STEP_MM = 0.25
+"""It reaches 16 m, and is the same for every frame, as an `.mkv` needs."""
 _FURTHEST_M = 100
 """ROS's floats are metres. An image with nothing nearer than this is from a driver that sends millimetres."""
 
@@ -73,10 +75,9 @@ class RosRecording(DepthSource):
     def _frame(self, time_ns: int, image: Any) -> DepthFrame:
         with self._bag.reading():
             values = depth_values(image, self._bag.path)
+        unit_mm = self._options.depth_unit_mm or 1.0
         if values.dtype.kind == "f":
             unit_mm = 1000.0 if (values[measured(values)] < _FURTHEST_M).any() else 1.0
-        else:
-            unit_mm = self._options.depth_unit_mm or 1.0
-        depth, step_mm = to_steps(values, unit_mm)
+        depth, step_mm = to_steps(values, unit_mm, _FLOAT_STEP_MM)
         lens = self._lens_of(self._bag.path, depth.shape[1], depth.shape[0])
         return DepthFrame(depth, lens, step_mm, time_ns / _NS, origin=self.name)

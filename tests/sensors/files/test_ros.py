@@ -173,6 +173,19 @@ def test_a_sound_bag_that_is_of_no_use_says_why(tmp_path, topics, cause):
         open_source(record(tmp_path / "a.bag", topics))
 
 
+def test_floats_have_one_unit_however_far_the_frame_reaches(tmp_path):
+    near, far = (
+        only_frame(
+            record(
+                tmp_path / f"{metres}.bag",
+                PLAIN | {"/depth/image_raw": image(DEPTH * np.float32(metres / 700), "32FC1")},
+            )
+        )
+        for metres in (1, 9)
+    )
+    assert (far.unit_mm, far.millimetres()[0, 0]) == (near.unit_mm, 9000)
+
+
 def test_a_recording_that_is_cut_short_is_one_line(tmp_path):
     path = record(tmp_path / "a.mcap", PLAIN)
     path.write_bytes(path.read_bytes()[:-50])

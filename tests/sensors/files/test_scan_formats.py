@@ -82,6 +82,7 @@ def test_vrml_1_keeps_a_transform_until_its_separator_ends(tmp_path):
           Separator { Scale { scaleFactor 9 9 9 } }
           MatrixTransform { matrix 1 0 0 0  0 1 0 0  0 0 1 0  5 0 0 1 }
           Texture2 { image 1 1 3 0xFF00FF }
+          PackedColor { orderedRGBA [ 0xFF0000FF, 0x00FF00FF ] }
           Coordinate3 { point [ 1 0 0, 0 2e0 0, 0 0 3, # the fourth
                                 .5 -.5 +1 ] }
           IndexedFaceSet { coordIndex [ 0, 1, 2, 3, -1, 1, 2, -1, 3, 2, 1 ] }

@@ -45,7 +45,7 @@ def read_ply(path: Path) -> Surface:
                 body, offset, element, order, element.count
             )
         except struct.error as error:
-            raise ValueError(f"it ends before the last of its {element.count} rows of {name}") from error
+            raise ValueError(f"it has fewer values than its header describes for {name}") from error
     if order == "=" and offset < len(body):
         raise ValueError("it has more numbers than its header describes")
     if not tables["vertex"].keys() >= set("xyz"):

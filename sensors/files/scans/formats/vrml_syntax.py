@@ -14,6 +14,8 @@ _MAX_TOKENS = 25 * MAX_NODES
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"?|#[^\n\r]*', re.DOTALL)
 _NOT_FINITE = re.compile(r"(?:nan|NaN|NAN|inf|Inf|INF|#(?<=1\.#)[A-Z]+\d*)(?:\(\w*\))?(?![^\s,\]])")
 """An unmeasured point as C libraries print it, such as nan or 1.#QNAN. It becomes too large for a float."""
+_GEOMETRY = ("point", "coordIndex")
+"""A stray word in one of these lists would end it early, in silence."""
 # A whole run of numbers is one token, since a scan has millions of them.
 _TOKEN = re.compile(r"[-+.\d][-+.\deE\s]*(?![^\s{}\[\]])|[{}\[\]]|[^\s{}\[\]]+")
 
@@ -65,7 +67,7 @@ class _Parser:
                 node.children.append(self._named[used])
             elif token[0] in "+-.0123456789":
                 node.fields[word] = node.fields.get(word, "") + " " + token
-                if previous == "[" and (token := next(self._tokens, "]")) != "]":
+                if previous == "[" and word in _GEOMETRY and (token := next(self._tokens, "]")) != "]":
                     raise ValueError(f"its {word} has '{token[:40]}' among the numbers")
             elif token != "[":
                 # The body of a PROTO follows a bracket, and so becomes a node of no known kind.
