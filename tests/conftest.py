@@ -1,4 +1,3 @@
-import os
 import sys
 import sysconfig
 from pathlib import Path
