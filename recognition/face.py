@@ -1,7 +1,8 @@
 """What a recognizer measures of one face in one frame."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -82,6 +83,19 @@ class CurvatureMap:
     """(3, 2): column and row in the square of the two inner eye corners, then the nose tip."""
 
 
+class Evidence(Protocol):
+    """What one or more frames of a face say about who it is, in the form in which their method scores it."""
+
+    @property
+    def information(self) -> float:
+        """In nats: the score that these frames should get if their person is enrolled."""
+        ...
+
+    def same_person_llr(self, other: Any) -> float:
+        """The log-likelihood ratio that other evidence of the same method shows this face too."""
+        ...
+
+
 @dataclass(frozen=True, eq=False)
 class Face:
     box: tuple[int, int, int, int]
@@ -96,8 +110,9 @@ class Face:
     """0 to 1: the weight of this frame's evidence."""
     embedding: np.ndarray
     """(D,) float32: what the gallery keeps of a view. Only the method's own matcher can read it."""
+    evidence: Evidence
     signature: np.ndarray
-    """(K,) float32 of unit length, whose dot products tell cheaply whether a face is still the same."""
+    """(K,) float32 of unit length: NetF's features, or the classical method's whitened surface."""
     normalized_mm: np.ndarray
     """(128, 128) float32: the face from the front, as height toward the viewer; 0 off the face."""
     reconstruction: Reconstruction
@@ -106,21 +121,20 @@ class Face:
     cover: Cover | None = None
     hha: np.ndarray | None = None
     """(128, 128, 3) uint8: disparity, height and angle. The deep method's only."""
-    guessed_shape: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
-    """(S,): NetN's last estimate of the shape, which steadies the next fit. The deep method's only."""
-    skin: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
-    """(128, 128) over `hha`, from 0 to 1: where NetN last saw bare skin. The deep method's only."""
     curvature: CurvatureMap | None = None
     """This and the next are the classical method's only."""
     patch_mm: np.ndarray | None = None
     """(128, 128) float32: the aligned face that is recognized, in heights like `normalized_mm`."""
-    continues: int | None = None
-    """The index of the previous face from which this one was followed; None for a fresh detection."""
-    settled: bool = False
-    """Of a previous face: its identity is settled, so a method may refit only its pose and expression."""
     keyframe: "Face | None" = None
-    """If it did so: the earlier face whose shape, `normalized_mm`, `signature` and `quality` this one keeps,
-    and whose surface this frame still clearly shows."""
+    """If only the pose and expression were fitted: the earlier face whose shape, `normalized_mm`, `signature`
+    and `quality` this one keeps."""
+
+
+@dataclass(frozen=True, eq=False)
+class Detection:
+    face: Face
+    warm_start: Any = None
+    """Whatever else the face's method needs to follow it into the next frame."""
 
 
 def box_around(points_mm: np.ndarray, intrinsics: Intrinsics) -> tuple[int, int, int, int]:

@@ -16,10 +16,13 @@ Outcome = TypeVar("Outcome")
 
 
 def in_order(
-    work: Callable[[Item], Outcome], items: Iterable[Item], threads: int = THREADS
+    work: Callable[[Item], Outcome], items: Iterable[Item], on_close: Callable[[], None] = lambda: None
 ) -> Generator[Outcome, None, None]:
-    """As `map`. Unlike an executor's, it takes only a few items ahead, and stops when it is closed."""
-    pool, begun = ThreadPoolExecutor(threads, "batch"), deque[Future[Outcome]]()
+    """As `map`. Unlike an executor's, it takes only a few items ahead, and stops when it is closed.
+
+    It then waits for the work that has begun, which `on_close` may tell to give up.
+    """
+    pool, begun = ThreadPoolExecutor(THREADS, "batch"), deque[Future[Outcome]]()
     try:
         for item in items:
             begun.append(pool.submit(work, item))
@@ -28,4 +31,5 @@ def in_order(
         while begun:
             yield begun.popleft().result()
     finally:
+        on_close()
         pool.shutdown(cancel_futures=True)

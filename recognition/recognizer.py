@@ -3,16 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
 from recognition.errors import ArgumentError
-from recognition.face import Face, Reconstruction
+from recognition.face import Detection, Evidence, Face, Reconstruction
+from recognition.tracking_settings import TrackingSettings
 from sensors.frame import DepthFrame
 
 DEFAULT_STRANGER_RATE = 0.01
-VISIT_LOOKS = 900
+VISIT_ATTEMPTS = 900
 """The frames of the visit that a stranger rate refers to: 30 s at 30 fps."""
 MAX_FACES = 4
 
@@ -49,24 +50,19 @@ class Sufficiency:
 class Matcher(Protocol):
     """Compares faces with a fixed list of people."""
 
-    def scores(self, faces: Sequence[Face]) -> np.ndarray:
-        """(people,) scores of one or more frames of one face; higher is more alike.
+    def scores(self, probe: Any, top: int | None = None) -> np.ndarray:
+        """(people,) scores of the method's own `Evidence`; higher is more alike.
 
-        Each method pools frames in its own way. That must not lift strangers over the threshold, which is
-        the same for any number of frames.
+        Given `top`, people who will not be among so many best may be left unscored, at minus infinity.
         """
         ...
 
-    def threshold(self, stranger_rate: float, *, looks: int = VISIT_LOOKS) -> float:
-        """The score that the best of these people must reach to be named, on a face's `looks`-th frame.
+    def threshold(self, stranger_rate: float, *, attempts: int = VISIT_ATTEMPTS) -> float:
+        """The score that the best of these people must reach to be named, after so many unnamed frames.
 
         Every frame is another chance for a stranger, so it may rise from the first, which is all that a still
         gets. The rate is that of a whole visit.
         """
-        ...
-
-    def refutes(self, face: Face, row: int, stranger_rate: float) -> bool:
-        """Whether this one frame speaks against the person at `row`, whose name its track holds."""
         ...
 
 
@@ -76,34 +72,38 @@ class Recognizer(Protocol):
     version: str
     """Changes whenever stored embeddings stop being comparable with fresh ones."""
     device_name: str
-    change_score: float
-    """Two usable faces whose signatures have a smaller dot product are taken for different people."""
     mismatch_score: float
     """Views that score lower against each other cannot be enrolled as one person."""
     sufficiency: Sufficiency
-    earlier_frames: int
-    """How many frames from before the last half second are worth pooling."""
-    pooling_stride: int
-    """A long run's pool changes little, and is scored anew only every so many frames."""
+    tracking: TrackingSettings
 
-    def analyze(self, frame: DepthFrame, previous: Sequence[Face] = (), search: bool = True) -> list[Face]:
-        """Up to MAX_FACES faces, nearest first.
+    def analyze(self, frame: DepthFrame) -> list[Face]:
+        """The faces of a frame on its own, nearest first."""
+        return [detection.face for detection in self.detect(frame)]
 
-        Faces in `previous` are followed from where they were, which is faster than finding them anew.
-        The frame is searched for others if `search` is set, or if one of them is lost.
+    def detect(self, frame: DepthFrame, taken: Sequence[Face] = ()) -> list[Detection]:
+        """Up to MAX_FACES faces other than those taken, nearest first."""
+        ...
+
+    def follow(
+        self, frame: DepthFrame, previous: Sequence[Detection], recheck: bool = False
+    ) -> Sequence[Detection | None]:
+        """Each face, fitted from where it was, or None if it is lost. This is faster than finding it anew.
+
+        With `recheck`, even one that has not moved must prove to be a face again.
         """
+        ...
+
+    def follow_motion(self, frame: DepthFrame, previous: Sequence[Detection]) -> Sequence[Detection | None]:
+        """As `follow`, for the pose and expression alone. A method without that shortcut gives None."""
+        return [None] * len(previous)
+
+    def pool(self, faces: Sequence[Face]) -> Evidence:
+        """Of frames of one face. Pooling must not lift strangers over the threshold."""
         ...
 
     def matcher(self, people: Sequence[np.ndarray]) -> Matcher:
         """A matcher for people given as the embeddings (views, D) of each."""
-        ...
-
-    def information(self, faces: Sequence[Face]) -> float:
-        """The score that these frames of one face should get if it is enrolled: how much was seen of it."""
-        ...
-
-    def belongs(self, face: Face, run: Sequence[Face]) -> bool:
-        """Whether a face would be taken for the person of these earlier frames. Asked on every frame."""
         ...
 
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:

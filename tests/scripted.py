@@ -1,13 +1,14 @@
 """A recognizer that reads what a test wrote into the pixels, for testing the rules around recognition."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from recognition.enrollment.views import enroll_from_frames
-from recognition.face import Cover, Face, HeadPose, Reconstruction, Status
-from recognition.recognizer import Sufficiency
+from recognition.face import Cover, Detection, Face, HeadPose, Reconstruction, Status
+from recognition.recognizer import Recognizer, Sufficiency
 from recognition.scoring.pooling import pooled
+from recognition.tracking_settings import TRACKING
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 
@@ -63,51 +64,64 @@ def enroll(gallery, **looks):
         enroll_from_frames(ScriptedRecognizer(), gallery, name, [frame_of(Seen(look))]).save(gallery)
 
 
+@dataclass(frozen=True, eq=False)
+class CosineEvidence:
+    embedding: np.ndarray
+    information: float
+
+    def same_person_llr(self, other):
+        return 100 * (self.embedding @ other.embedding / np.linalg.norm(self.embedding) - 0.8)
+
+
 class CosineMatcher:
     def __init__(self, people):
         means = np.stack([views.mean(axis=0) for views in people])
         self.people = means / np.linalg.norm(means, axis=1, keepdims=True)
 
-    def scores(self, faces):
-        return self.people @ pooled(faces, [face.embedding for face in faces])
+    def scores(self, probe, top=None):
+        return self.people @ probe.embedding
 
-    def threshold(self, stranger_rate, *, looks=1):
+    def threshold(self, stranger_rate, *, attempts=1):
         """0.8 at the default rate."""
         return 0.6 - 0.1 * np.log10(stranger_rate)
 
-    def refutes(self, face, row, stranger_rate):
-        scores = self.scores([face])
-        return scores[row] < self.threshold(stranger_rate) and (
-            scores.argmax() != row or scores[row] < self.threshold(0.2)
-        )
 
-
-class ScriptedRecognizer:
+class ScriptedRecognizer(Recognizer):
     """Like a real one, it follows whatever face is near a previous one. Each version has other embeddings."""
 
     device_name = "script"
-    change_score = 0.5
     mismatch_score = -0.5
     sufficiency = Sufficiency()
-    earlier_frames, pooling_stride = 0, 1
+    tracking = replace(TRACKING, earlier_frames=0, pooling_stride=1, gate_share=0, min_genuine_llr=-30)
 
     def __init__(self, version=0):
         self.version, self._shift = f"scripted-{version}", version
         self.calls = []
 
-    def analyze(self, frame, previous=(), search=True):
-        self.calls.append((len(previous), search))
-        faces, free = [], dict(enumerate(previous))
-        for row, column in np.argwhere(frame.depth == MARKER).tolist():
-            if not (frame.depth[row, column + 3 : column + 4] > 1500).any():
-                continue  # the frame is turned, so its code does not follow the marker
-            near = next((i for i, face in free.items() if abs(face.nose_px[0] - column) < 12), None)
-            free.pop(near, None)
-            faces.append(self._read(frame, row, column, near))
-        followed = [face for face in faces if face.continues is not None]
-        return sorted(faces if search or free else followed, key=lambda face: face.nose_mm[2])
+    def detect(self, frame, taken=()):
+        self.calls.append("detect")
+        places = [face.nose_px for face in taken]
+        faces = sorted(self._faces(frame), key=lambda face: face.nose_mm[2])
+        return [Detection(face) for face in faces if face.nose_px not in places]
 
-    def _read(self, frame, row, column, continues):
+    def follow(self, frame, previous, recheck=False):
+        self.calls.append("follow")
+        faces, followed = self._faces(frame), []
+        for before in (detection.face for detection in previous):
+            near = (face for face in faces if abs(face.nose_px[0] - before.nose_px[0]) < 12)
+            face = min(near, key=lambda face: abs(face.nose_mm[2] - before.nose_mm[2]), default=None)
+            followed.append(face and Detection(face))
+        return followed
+
+    def _faces(self, frame):
+        # In a turned frame, the code does not follow the marker.
+        return [
+            self._read(frame, row, column)
+            for row, column in np.argwhere(frame.depth == MARKER).tolist()
+            if (frame.depth[row, column + 3 : column + 4] > 1500).any()
+        ]
+
+    def _read(self, frame, row, column):
         z, problem, *code = frame.depth[row, column + 1 : column + 6 + SIZE].tolist()
         yaw, pitch, quality, *look = (np.array(code) - ZERO) / SCALE
         embedding = np.roll(look / np.linalg.norm(look), self._shift).astype(np.float32)
@@ -124,23 +138,20 @@ class ScriptedRecognizer:
             cover=COVERS[problem // 100],
             quality=quality,
             embedding=embedding,
+            # One face of quality 0.1 shows too little to enroll or to decide on.
+            evidence=CosineEvidence(embedding, 150 * max(quality - 0.1, 0)),
             signature=embedding,
             hha=np.full((128, 128, 3), (1, 2, 3), np.uint8),
             normalized_mm=np.resize(50 + 20 * embedding, (128, 128)),
             reconstruction=fit,
-            continues=continues,
         )
 
     def matcher(self, people):
         return CosineMatcher(people)
 
-    def belongs(self, face, run):
-        matcher = self.matcher([np.stack([seen.embedding for seen in run])])
-        return matcher.scores([face])[0] >= matcher.threshold(0.01)
+    def pool(self, faces):
+        information = sum(face.evidence.information for face in faces)
+        return CosineEvidence(pooled(faces, [face.embedding for face in faces]), information)
 
     def fuse(self, faces):
         return faces[0].reconstruction, np.mean([face.normalized_mm for face in faces], axis=0)
-
-    def information(self, faces):
-        """One face of quality 0.1 shows too little to enroll or to decide on."""
-        return 150 * sum(max(face.quality - 0.1, 0) for face in faces)

@@ -1,25 +1,35 @@
 """One run of a subcommand over its sources."""
 
 import itertools
-from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+import os
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import cast
+from typing import TypeVar
 
 import click
 
 from app.cli.terminal import progress, say, say_error
-from app.read_ahead import OnBadFile, ReadAhead, SearchAhead
 from app.recognizers import load_for_own_process
 from app.sources import DEMO, is_live, open_source
 from recognition.gallery.gallery import Gallery
+from recognition.parallel import in_order
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
 from sensors.errors import DepthFaceError, SourceError
 from sensors.frame import DepthFrame
+from sensors.opening import RECORDING_SUFFIXES
 from sensors.options import SourceOptions
 from sensors.source import DepthSource
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+# A scan takes many times its size in memory, so larger files are opened one at a time.
+_LARGE_FILE_BYTES = 32 << 20
+_opening_large_file = threading.Lock()
 
 
 @dataclass
@@ -37,20 +47,18 @@ class Job:
     gallery_path: Path | None = None
     stranger_rate: float | None = None
     errors: list[str] = field(default_factory=list)
-    _batch: ReadAhead | None = None
+    _deferred: list[Callable[[], object]] | None = None
+    """The output of one item of a batch, until its turn comes."""
+    _abandoned: threading.Event = field(default_factory=threading.Event)
 
     @property
     def rate(self) -> float:
         return self.stranger_rate or DEFAULT_STRANGER_RATE
 
-    @property
+    @cached_property
     def recognizer(self) -> Recognizer:
         """Loaded on first use, so that a wrong path is reported without the wait."""
-        return cast(Recognizer, self._search_ahead)
-
-    @cached_property
-    def _search_ahead(self) -> SearchAhead:
-        return SearchAhead(load_for_own_process(self.method, self.device, self.models))
+        return load_for_own_process(self.method, self.device, self.models)
 
     def gallery(self, spec: str = "") -> Gallery:
         if spec == DEMO and self.gallery_path is None:
@@ -70,18 +78,49 @@ class Job:
         if gallery.is_empty():
             say(f"Nobody is enrolled in {gallery.path} yet; see `depthface enroll --help`.", err=True)
 
-    def reading_ahead(self, specs: Iterable[str]) -> AbstractContextManager[object]:
-        """For a block that opens these sources in this order, and analyzes each frame as it reads it."""
-        stored = [spec for spec in specs if not is_live(spec)]
-        self._batch = ReadAhead(stored, self._open, self.report, lambda: self._search_ahead, self.frames)
-        return closing(self._batch)
+    def map(self, work: Callable[["Job", Item], Outcome], items: Sequence[Item]) -> Iterator[Outcome]:
+        """On several cores, with outcomes and output in order. `work` prints through the job that it gets."""
+        if len(items) < 2:
+            yield from (work(self, item) for item in items)
+            return
+        recognizer, abandoned = self.recognizer, threading.Event()
+
+        def run(item: Item) -> tuple[Job, Outcome]:
+            own = copy(self)
+            own.recognizer, own.errors, own._deferred, own._abandoned = recognizer, [], [], abandoned
+            return own, work(own, item)
+
+        for own, outcome in in_order(run, items, on_close=abandoned.set):
+            self.errors += own.errors
+            for output in own._deferred or ():
+                output()
+            yield outcome
+
+    def for_each_source(self, work: Callable[["Job", str, DepthSource], None], specs: Sequence[str]) -> None:
+        """Past any that fails. Video is taken one at a time, so that its output appears as it plays."""
+
+        def run(job: Job, spec: str) -> None:
+            with job.carrying_on(), job.open(spec) as source:
+                work(job, spec, source)
+
+        has_video = any(is_live(spec) or spec.lower().endswith(RECORDING_SUFFIXES) for spec in specs)
+        for _ in map(partial(run, self), specs) if has_video else self.map(run, specs):
+            pass
+
+    def in_turn(self, output: Callable[[], object]) -> None:
+        if self._deferred is None:
+            output()
+        else:
+            self._deferred.append(output)
+
+    def say(self, line: str, err: bool = False) -> None:
+        self.in_turn(partial(say, line, err))
 
     def open(self, spec: str) -> DepthSource:
-        return self._batch.open(spec) if self._batch else self._open(spec, self.report)
-
-    def _open(self, spec: str, on_bad_file: OnBadFile) -> DepthSource:
         options = SourceOptions(self.intrinsics, self.depth_unit_mm, self.rotation_deg)
-        return open_source(spec, options, on_bad_file)
+        is_large = os.path.isfile(spec) and os.path.getsize(spec) > _LARGE_FILE_BYTES  # noqa: PTH113, PTH202
+        with _opening_large_file if is_large else nullcontext():
+            return open_source(spec, options, self.report)
 
     def read(self, source: DepthSource) -> Iterator[DepthFrame]:
         """The source's frames, up to --frames and --seconds."""
@@ -93,11 +132,14 @@ class Job:
             """A camera that is trying to recover fails twice a second."""
             nonlocal warned
             if not warned:
-                say(f"Warning: {error}", err=True)
+                self.say(f"Warning: {error}", err=True)
             warned = True
 
         source.on_problem = warn_once
-        for frame in frames if source.live else progress(frames, total=total, unit="frame"):
+        has_bar = not source.live and self._deferred is None
+        for frame in progress(frames, total=total, unit="frame") if has_bar else frames:
+            if self._abandoned.is_set():
+                raise click.Abort
             warned = False
             start_s = frame.timestamp_s if start_s is None else start_s
             if self.seconds is not None and frame.timestamp_s - start_s >= self.seconds:
@@ -128,4 +170,4 @@ class Job:
 
     def report(self, error: DepthFaceError) -> None:
         self.errors.append(str(error))
-        say_error(error)
+        self.in_turn(partial(say_error, error))

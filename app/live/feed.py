@@ -10,7 +10,7 @@ from recognition.enrollment.guided import GuidedEnrollment
 from recognition.gallery.gallery import Gallery
 from recognition.gallery.view import View
 from recognition.tracking.identifier import FaceResult, FrameResult, Identifier
-from recognition.tracking.template import STEADY_FRAMES
+from recognition.tracking_settings import TRACKING
 from sensors.driver import Driver, DriverStatus, SourceState
 from sensors.frame import DepthFrame
 from sensors.options import SourceOptions
@@ -110,5 +110,5 @@ class Feed:
             for one in result.faces
             if one.track == seen.track
         ]
-        length = seen.pooled_frames if seen.pooled_frames >= STEADY_FRAMES else 1
+        length = seen.pooled_frames if seen.pooled_frames >= TRACKING.steady_frames else 1
         return [View.of(frame, face, "").head for frame, face in run[-length:][::-RECENT_STRIDE]]

@@ -2,7 +2,9 @@
 
 import hashlib
 import math
+import weakref
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,18 +17,19 @@ from recognition.classical.features.surface import mesh_of
 from recognition.classical.geometry.grid import FRONT
 from recognition.classical.geometry.range_image import RangeImage, despeckled_mm
 from recognition.classical.matching.calibration import Calibration
-from recognition.classical.matching.matcher import HmmMatcher
+from recognition.classical.matching.matcher import HmmEvidence, HmmMatcher
 from recognition.classical.matching.ubm import AdaptedHmm
 from recognition.classical.model import ClassicalModel
 from recognition.classical.quality import QualityMeasures
 from recognition.classical.settings import DEFAULTS, ClassicalSettings
-from recognition.face import CurvatureMap, Face, Reconstruction, box_around
+from recognition.face import CurvatureMap, Detection, Face, Reconstruction, box_around
 from recognition.models.bundle import SHIPPED, ModelBundle
 from recognition.models.parts import Part
 from recognition.morphable.pen import PEN
-from recognition.recognizer import MAX_FACES, Sufficiency
-from recognition.scoring.pooling import cosine_similarity, pooled
+from recognition.recognizer import MAX_FACES, Recognizer, Sufficiency
+from recognition.scoring.pooling import pooled
 from recognition.threads import one_thread
+from recognition.tracking_settings import TRACKING
 from sensors.frame import DepthFrame
 from sensors.geometry.pose import FACING_CAMERA
 
@@ -34,11 +37,10 @@ from sensors.geometry.pose import FACING_CAMERA
 CODE_REVISION = 3
 
 
-class ClassicalRecognizer:
+class ClassicalRecognizer(Recognizer):
     device_name = "CPU"
     # This method gets a fraction of the deep one's information. Any frame that counts may be enrolled.
     sufficiency = Sufficiency(min_enrolled=0, wanted_enrolled=0, decisive_sigmas=0, clear_thresholds=0)
-    earlier_frames, pooling_stride = 0, 1
 
     def __init__(
         self,
@@ -59,47 +61,57 @@ class ClassicalRecognizer:
             with bundle.reading(Part.CLASSICAL_COMPENSATION) as path:
                 compensation = Compensation.load(path, model.variation)
         self.settings, self.calibration, self.compensation = settings, calibration, compensation
-        self.change_score, self.mismatch_score = calibration.change_similarity, calibration.mismatch_score
+        self.mismatch_score = calibration.mismatch_score
+        # Its thresholds are measured on half a second of video, and training fits its gate.
+        another_llr = calibration.same_person_llr(calibration.change_similarity)
+        self.tracking = replace(
+            TRACKING, earlier_frames=0, pooling_stride=1, gate_share=0, min_genuine_llr=another_llr
+        )
         self.locator = model.locator(settings)
         self.version = f"hmm-{CODE_REVISION}-{bundle.fingerprint(Part.CLASSICAL)}"
         self._compensation_digest = hashlib.sha256(
             compensation.whitening.tobytes() + compensation.mahalanobis.tobytes()
         ).digest()
-        # Every change to a gallery asks for a new matcher, which should not adapt everyone again.
-        self._adapted: dict[bytes, AdaptedHmm] = {}
+        self._adapted: dict[int, AdaptedHmm] = {}
+        """By the `id` of a person's views. Every change to a gallery asks for a new matcher, which should not
+        adapt everyone again."""
 
     @one_thread()
-    def analyze(self, frame: DepthFrame, previous: Sequence[Face] = (), search: bool = True) -> list[Face]:
-        return sorted(self.find(frame, previous, search), key=lambda face: face.nose_mm[2])
+    def detect(self, frame: DepthFrame, taken: Sequence[Face] = ()) -> list[Detection]:
+        return [Detection(face) for face in sorted(self.find(frame, taken), key=lambda face: face.nose_mm[2])]
 
-    def find(
-        self, frame: DepthFrame, previous: Sequence[Face] = (), search: bool = True
-    ) -> dict[Face, Located]:
+    def find(self, frame: DepthFrame, taken: Sequence[Face] = ()) -> dict[Face, Located]:
         """The faces, each with the steps of its alignment."""
-        settings, z_mm = self.settings, despeckled_mm(frame, self.settings.range_image)
+        search, z_mm = self.settings.search, despeckled_mm(frame, self.settings.range_image)
         faces: dict[Face, Located] = {}
-
-        def try_at(place_mm: np.ndarray, continues: int | None) -> None:
-            if len(faces) == MAX_FACES or not self._is_free(place_mm, faces):
-                return
-            image = RangeImage.around(z_mm, frame.intrinsics, place_mm, settings.range_image)
-            if (found := self.locator(image, self.classifier)) and self._is_free(found.in_camera[1], faces):
-                faces[self._face(frame, found, continues)] = found
-
-        for index, face in enumerate(previous):
-            try_at(np.array(face.nose_mm), index)
-        if search or len(faces) < len(previous):
-            candidates = nose_candidates_mm(z_mm, frame.intrinsics, settings.search)
-            for place_mm, score in zip(*candidates, strict=True):
-                if score >= settings.search.good_score or not faces:
-                    try_at(place_mm, None)
+        for place_mm, score in zip(*nose_candidates_mm(z_mm, frame.intrinsics, search), strict=True):
+            known = [*taken, *faces]
+            is_promising = len(known) < MAX_FACES and (score >= search.good_score or not known)
+            if is_promising and self._is_free(place_mm, known):
+                found = self._located(frame, z_mm, place_mm)
+                if found and self._is_free(found.in_camera[1], known):
+                    faces[self._face(frame, found)] = found
         return faces
 
     @one_thread()
+    def follow(
+        self, frame: DepthFrame, previous: Sequence[Detection], recheck: bool = False
+    ) -> list[Detection | None]:
+        z_mm = despeckled_mm(frame, self.settings.range_image)
+        located = (self._located(frame, z_mm, np.array(detection.face.nose_mm)) for detection in previous)
+        return [Detection(self._face(frame, found)) if found else None for found in located]
+
+    def pool(self, faces: Sequence[Face]) -> HmmEvidence:
+        embedding = pooled(faces, [face.embedding for face in faces])
+        signature = pooled(faces, [face.signature for face in faces])
+        quality = float(np.mean([face.quality for face in faces]))
+        return HmmEvidence(self.calibration, embedding, signature, quality, len(faces))
+
+    @one_thread()
     def matcher(self, people: Sequence[np.ndarray]) -> HmmMatcher:
-        hmms, counts = [*map(self._hmm_of, people)], [*map(len, people)]
+        hmms = [*map(self._hmm_of, people)]
         return HmmMatcher(
-            self.model.ubm, self.compensation, hmms, counts, self.calibration, self.settings.normalization
+            self.model.ubm, self.compensation, hmms, people, self.calibration, self.settings.normalization
         )
 
     @one_thread()
@@ -110,34 +122,36 @@ class ClassicalRecognizer:
         size = len(head) + self.model.ubm.person_size
         if stored is None or len(stored) != size or not np.array_equal(stored[: len(head)], head):
             return np.concatenate([head, self._hmm_of(views).flattened()])
-        self._adapted[digest] = AdaptedHmm.of(stored[len(head) :])
+        self._keep(views, AdaptedHmm.of(stored[len(head) :]))
         return stored
-
-    def information(self, faces: Sequence[Face]) -> float:
-        return self.calibration.information(float(np.mean([face.quality for face in faces])), len(faces))
-
-    def belongs(self, face: Face, run: Sequence[Face]) -> bool:
-        template = pooled(run, [seen.signature for seen in run])
-        return cosine_similarity(face.signature, template) >= self.calibration.same_person_similarity
 
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
         normalized_mm = pooled(faces, [face.normalized_mm for face in faces])
         return mesh_of(normalized_mm, FACING_CAMERA, np.zeros(3)), normalized_mm
 
     def _hmm_of(self, views: np.ndarray) -> AdaptedHmm:
-        digest = self._digest(views)
-        if digest not in self._adapted:
-            self._adapted[digest] = self.model.ubm.person(views, self.compensation, self.settings.adaptation)
-        return self._adapted[digest]
+        if id(views) not in self._adapted:
+            self._keep(views, self.model.ubm.person(views, self.compensation, self.settings.adaptation))
+        return self._adapted[id(views)]
+
+    def _keep(self, views: np.ndarray, hmm: AdaptedHmm) -> None:
+        """For as long as the views exist, so that a stranger or a removed person is forgotten with them."""
+        self._adapted[id(views)] = hmm
+        weakref.finalize(views, self._adapted.pop, id(views), None)
 
     def _digest(self, views: np.ndarray) -> bytes:
         """Embeddings outlast a new compensation, but an HMM does not."""
         return hashlib.sha256(self._compensation_digest + views.tobytes()).digest()
 
-    def _face(self, frame: DepthFrame, found: Located, continues: int | None) -> Face:
+    def _located(self, frame: DepthFrame, z_mm: np.ndarray, place_mm: np.ndarray) -> Located | None:
+        image = RangeImage.around(z_mm, frame.intrinsics, place_mm, self.settings.range_image)
+        return self.locator(image, self.classifier)
+
+    def _face(self, frame: DepthFrame, found: Located) -> Face:
         settings, surface, (rotation, nose_mm) = self.settings, found.surface, found.in_camera
         symmetric_mm = patch.symmetric_mm(surface.height_mm, settings.patch)
         embedding = patch.embedding_of(symmetric_mm)
+        signature = self.compensation.signatures(embedding)
         measures = QualityMeasures.of(frame, found)
         quality = self.calibration.quality(measures.conditions)
         normalized_mm = surface.normalized_mm(settings.surface)
@@ -152,12 +166,12 @@ class ClassicalRecognizer:
             quality=quality,
             limit=measures.limit(settings.quality),
             embedding=embedding,
-            signature=self.compensation.signatures(embedding),
+            evidence=HmmEvidence(self.calibration, embedding, signature, quality),
+            signature=signature,
             normalized_mm=normalized_mm,
             reconstruction=mesh,
             curvature=_curvature_map(found),
             patch_mm=(FRONT.resampled(symmetric_mm, patch.GRID) + np.float32(PEN.floor_mm)).clip(0),
-            continues=continues,
         )
 
     def _is_free(self, place_mm: np.ndarray, faces: Iterable[Face]) -> bool:

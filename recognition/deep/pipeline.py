@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import cv2
 import numpy as np
@@ -12,16 +12,17 @@ from recognition.deep.measurement import Measurement
 from recognition.deep.reconstruction import Fit, Reconstructor, crop_centre_mm
 from recognition.deep.runtimes.choice import open_runtime
 from recognition.deep.settings import DEEP, DeepSettings
-from recognition.face import Face, Reconstruction
+from recognition.face import Detection, Face, Reconstruction
 from recognition.models.bundle import SHIPPED, ModelBundle
 from recognition.models.parts import EMBEDDING_PARTS, STAGES, Part
 from recognition.morphable.face_arrays import FaceArrays
-from recognition.recognizer import DEFAULT_STRANGER_RATE, MAX_FACES, Sufficiency
+from recognition.recognizer import MAX_FACES, Recognizer, Sufficiency
 from recognition.scoring.files import load_scorer
 from recognition.scoring.matcher import PldaMatcher
 from recognition.scoring.pooling import pooled
-from recognition.scoring.scorer import Scorer
+from recognition.scoring.scorer import PldaEvidence, Scorer
 from recognition.threads import one_thread
+from recognition.tracking_settings import TRACKING
 from sensors.errors import one_line
 from sensors.frame import DepthFrame
 from sensors.geometry.pose import FACING_CAMERA
@@ -33,9 +34,10 @@ Outcome = TypeVar("Outcome")
 _log = logging.getLogger(__name__)
 
 
-class DeepRecognizer:
+class DeepRecognizer(Recognizer):
     mismatch_score = -1.0
     sufficiency = Sufficiency()
+    tracking = TRACKING
 
     @one_thread()
     def __init__(
@@ -47,9 +49,6 @@ class DeepRecognizer:
     ) -> None:
         """`scorer` takes the place of the bundle's, and must have the same error model."""
         self.bundle, self.settings, self.model = bundle, settings, FaceArrays.load(bundle)
-        self.change_score = settings.tracking.change_similarity
-        self.earlier_frames = settings.tracking.earlier_frames
-        self.pooling_stride = settings.tracking.pooling_stride
         self.version = f"deep-{CODE_REVISION}-{bundle.fingerprint(*EMBEDDING_PARTS)}"
         # Whichever device it begins on, it may come to need either form of the networks.
         for part in (Part.DETECTOR, *STAGES):
@@ -65,32 +64,53 @@ class DeepRecognizer:
             self.model.expression_modes,
         ):
             raise bundle.misfit(Part.ERROR_MODEL, "is for a 3DMM of other dimensions")
-        naming_score = self.scorer.thresholds.score(1, DEFAULT_STRANGER_RATE, looks=1)
-        self._clearly_same = self.sufficiency.clear_thresholds * naming_score
 
     @one_thread()
-    def analyze(self, frame: DepthFrame, previous: Sequence[Face] = (), search: bool = True) -> list[Face]:
-        return self._falling_back(lambda: self._analyze(frame, previous, search))
+    def detect(self, frame: DepthFrame, taken: Sequence[Face] = ()) -> list[Detection]:
+        taken_mm, distinct = [*map(crop_centre_mm, taken)], []
+        for found in self._fitted(frame, lambda: self.reconstructor.search(frame, taken_mm)).values():
+            # Two fits may settle on one head.
+            centre_mm = crop_centre_mm(found.face)
+            if all(math.dist(centre_mm, other) > self.settings.detection.same_face_mm for other in taken_mm):
+                taken_mm.append(centre_mm)
+                distinct.append(found)
+        return sorted(distinct, key=lambda found: found.face.nose_mm[2])[:MAX_FACES]
+
+    @one_thread()
+    def follow(
+        self, frame: DepthFrame, previous: Sequence[Detection], recheck: bool = False
+    ) -> list[Detection | None]:
+        recheck = recheck or any(detection.face.keyframe for detection in previous)
+        found = self._fitted(frame, lambda: self.reconstructor.follow(frame, previous, recheck))
+        return [*map(found.get, range(len(previous)))]
+
+    @one_thread()
+    def follow_motion(self, frame: DepthFrame, previous: Sequence[Detection]) -> list[Detection | None]:
+        found: list[Detection | None] = [None] * len(previous)
+        for fit in self._falling_back(lambda: self.reconstructor.follow_motion(frame, previous)):
+            seen, face = self._measured(frame, fit), previous[fit.place].face
+            key = face.keyframe or face
+            evidence = self.scorer.measure_like(
+                seen.embedding, key.embedding, cast(PldaEvidence, key.evidence)
+            )
+            if evidence and seen.is_face and (seen.problem(), seen.cover) == (key.problem, key.cover):
+                features = key.embedding[len(seen.embedding) :]
+                found[fit.place] = self._detection(seen, evidence, key.normalized_mm, features, key)
+        return found
+
+    @one_thread()
+    def pool(self, faces: Sequence[Face]) -> PldaEvidence:
+        return self.scorer.measure(np.array([face.embedding for face in faces]))
 
     @one_thread()
     def matcher(self, people: Sequence[np.ndarray]) -> PldaMatcher:
         return PldaMatcher(self.scorer, people)
 
     @one_thread()
-    def information(self, faces: Sequence[Face]) -> float:
-        return self.scorer.evidence([face.embedding for face in faces]).information
-
-    @one_thread()
-    def belongs(self, face: Face, run: Sequence[Face]) -> bool:
-        new, earlier = (self.scorer.evidence([one.embedding for one in part]) for part in ([face], run))
-        expected = min(new.information, earlier.information)
-        return self.scorer.sameness(new, earlier) >= self.settings.tracking.same_run_share * expected
-
-    @one_thread()
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
         shape = pooled(faces, [face.reconstruction.shape for face in faces]).astype(np.float32)
         (neutral_mm,) = self.model.neutral_mm(shape[None])
-        ((normalized_mm, _),) = self._falling_back(lambda: self._normalized([neutral_mm]))
+        ((normalized_mm, _),) = self._normalized([neutral_mm])
         expression, vertices_mm = np.zeros(self.model.expression_modes, np.float32), neutral_mm.T
         posed = FACING_CAMERA, np.zeros(3), vertices_mm, vertices_mm, self.model.triangles
         return Reconstruction(shape, expression, *posed), normalized_mm
@@ -114,90 +134,48 @@ class DeepRecognizer:
         _log.warning("The GPU failed, so the CPU takes over: %s", one_line(error).partition(". ")[0])
         self._load("cpu")
 
-    def _analyze(self, frame: DepthFrame, previous: Sequence[Face], search: bool) -> list[Face]:
-        faces = self._settled(frame, previous)
-        if places := [at for at in range(len(previous)) if all(face.continues != at for face in faces)]:
-            others = [previous[place] for place in places]
-            recheck = search or any(face.keyframe for face in others)
-            faces += self._faces(frame, self.reconstructor.follow(frame, others, recheck), places)
-            faces.sort(key=lambda face: face.continues or 0)
-        faces = self._distinct(faces)
-        if search or len(faces) < len(previous):
-            fits = self.reconstructor.search(frame, [crop_centre_mm(face) for face in faces])
-            faces = self._distinct(faces + self._faces(frame, fits))
-        return sorted(faces, key=lambda face: face.nose_mm[2])[:MAX_FACES]
-
-    def _settled(self, frame: DepthFrame, previous: Sequence[Face]) -> list[Face]:
-        """The settled faces whose surface is clearly the same, each with a new pose and expression."""
-        places = [
-            place
-            for place, face in enumerate(previous)
-            if face.settled and self.information([face.keyframe or face]) > self._clearly_same
-        ]
-        faces = []
-        for fit in self.reconstructor.follow_motion(frame, [previous[at] for at in places]) if places else ():
-            place, seen = places[fit.place], self._measured(frame, fit)
-            keyframe = previous[place].keyframe or previous[place]
-            if (
-                seen.is_face
-                and (seen.problem(), seen.cover) == (keyframe.problem, keyframe.cover)
-                and self.scorer.continuity(seen.embedding, keyframe.embedding) >= self._clearly_same
-            ):
-                features = keyframe.embedding[len(seen.embedding) :]
-                faces.append(self._face(seen, keyframe.normalized_mm, features, place, keyframe))
-        return faces
-
-    def _distinct(self, faces: list[Face]) -> list[Face]:
-        """Where two fits have settled on one head, the first is kept."""
-        kept: list[tuple[Face, np.ndarray]] = []
-        for face, centre_mm in zip(faces, map(crop_centre_mm, faces), strict=True):
-            if all(math.dist(centre_mm, other) > self.settings.detection.same_face_mm for _, other in kept):
-                kept.append((face, centre_mm))
-        return [face for face, _ in kept]
-
     def _measured(self, frame: DepthFrame, fit: Fit) -> Measurement:
         return Measurement(frame, fit, self.model, self.scorer.sites, self.settings.quality)
 
     def _normalized(self, neutrals_mm: Sequence[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
         """The PEN image of each neutral face (3, V), and NetF's features of it."""
-        return [*zip(*self.reconstructor.runtime.run(Part.NORMALIZE, np.array(neutrals_mm)), strict=True)]
+        batch = np.array(neutrals_mm)
+        results = self._falling_back(lambda: self.reconstructor.runtime.run(Part.NORMALIZE, batch))
+        return [*zip(*results, strict=True)]
 
-    def _faces(self, frame: DepthFrame, fits: list[Fit], places: Sequence[int] = ()) -> list[Face]:
-        """`places` are the indices of the previous faces that were followed, if any were."""
-        if not (measured := [seen for fit in fits if (seen := self._measured(frame, fit)).is_face]):
-            return []
-        normalized = self._normalized([seen.fit.neutral_mm for seen in measured])
-        return [
-            self._face(seen, *pen, places[seen.fit.place] if places else None)
+    def _fitted(self, frame: DepthFrame, fit: Callable[[], list[Fit]]) -> dict[int, Detection]:
+        """Those of the fits that are faces, by their places."""
+        measured = [seen for one in self._falling_back(fit) if (seen := self._measured(frame, one)).is_face]
+        normalized = self._normalized([seen.fit.neutral_mm for seen in measured]) if measured else []
+        return {
+            seen.fit.place: self._detection(seen, self.scorer.measure(seen.embedding[None]), *pen)
             for seen, pen in zip(measured, normalized, strict=True)
-        ]
+        }
 
-    def _face(
+    def _detection(
         self,
         seen: Measurement,
+        evidence: PldaEvidence,
         normalized_mm: np.ndarray,
         features: np.ndarray,
-        continues: int | None,
         keyframe: Face | None = None,
-    ) -> Face:
-        embedding, nose_mm = np.concatenate([seen.embedding, features]), seen.points_mm[0]
-        information = self.scorer.evidence([keyframe.embedding if keyframe else embedding]).information
-        return Face(
+    ) -> Detection:
+        nose_mm, information = seen.points_mm[0], evidence.information
+        face = Face(
             box=seen.box,
             nose_px=tuple(np.array(seen.frame.intrinsics.project(nose_mm)).tolist()),
             nose_mm=tuple(nose_mm.tolist()),
             pose=seen.pose,
             problem=seen.problem(information),
             quality=1 - math.exp(-information / self.settings.quality.good_information),
-            embedding=embedding,
+            embedding=np.concatenate([seen.embedding, features]),
+            evidence=evidence,
             signature=features / np.linalg.norm(features),
             hha=cv2.merge([*seen.fit.hha]),
             normalized_mm=normalized_mm,
             reconstruction=seen.mesh,
             limit=seen.limit,
             cover=seen.cover,
-            guessed_shape=seen.fit.beliefs.shape,
-            skin=seen.fit.beliefs.skin,
-            continues=continues,
             keyframe=keyframe,
         )
+        return Detection(face, seen.fit.beliefs)

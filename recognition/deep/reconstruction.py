@@ -14,7 +14,7 @@ from recognition.deep.fitting import Refiner, Surface
 from recognition.deep.parameters import FaceParameters, decode
 from recognition.deep.runtimes.runtime import Runtime
 from recognition.deep.settings import DEEP, DeepSettings, Step
-from recognition.face import Face
+from recognition.face import Detection, Face
 from recognition.models.parts import Part
 from recognition.morphable.face_arrays import FaceArrays
 from sensors.frame import DepthFrame
@@ -22,7 +22,7 @@ from sensors.frame import DepthFrame
 
 @dataclass(frozen=True, eq=False)
 class Beliefs(Batch):
-    """NetN's, which carry over to the frames that it skips."""
+    """NetN's. As a detection's warm start, they carry over to the frames that it skips."""
 
     probability: np.ndarray
     """(B,) that this is a face."""
@@ -76,28 +76,28 @@ class Reconstructor:
         crops = crop_faces(frame, centres_mm)
         return self._fit(crops, *self.regress(crops), self.settings.fitting.cold_steps)
 
-    def follow(self, frame: DepthFrame, faces: Sequence[Face], recheck: bool) -> list[Fit]:
+    def follow(self, frame: DepthFrame, previous: Sequence[Detection], recheck: bool) -> list[Fit]:
         """Refit faces from where they were. With `recheck`, NetN judges even those that have not moved."""
-        tracking, shape_modes = self.settings.tracking, self.model.shape_modes
-        (crops, beliefs, _, start), _, moved = self._moved(frame, faces)
+        following, shape_modes = self.settings.following, self.model.shape_modes
+        (crops, beliefs, _, start), _, moved = self._moved(frame, previous)
         shape = start.coefficients[:, :shape_modes]
-        shape += tracking.prior_blend * (beliefs.shape - shape)
+        shape += following.prior_blend * (beliefs.shape - shape)
         if (asked := moved | recheck).any():
             guess, fresh = self.regress(crops[asked])
             beliefs.put(asked, fresh)
         if moved.any():
             rough, guess = start[moved], guess[moved[asked]]
-            far = self._apart_mm(rough, guess) >= tracking.still_mm
+            far = self._apart_mm(rough, guess) >= following.still_mm
             rough.put(far, guess[far])
             surface = Surface.of(crops[moved], beliefs.skin[moved])
             start.put(moved, self.refine(surface, rough, self.settings.fitting.catch_up_steps))
         return self._fit(crops, start, beliefs, self.settings.fitting.warm_steps)
 
-    def follow_motion(self, frame: DepthFrame, faces: Sequence[Face]) -> list[Fit]:
+    def follow_motion(self, frame: DepthFrame, previous: Sequence[Detection]) -> list[Fit]:
         """Refit only the pose and expression, of those faces that have moved little."""
-        progress, neutral_mm, moved = self._moved(frame, faces)
+        progress, neutral_mm, moved = self._moved(frame, previous)
         return [
-            fit for fit in self._compared(range(len(faces)), progress, neutral_mm) if not moved[fit.place]
+            fit for fit in self._compared(range(len(previous)), progress, neutral_mm) if not moved[fit.place]
         ]
 
     def regress(self, crops: Crops) -> tuple[FaceParameters, Beliefs]:
@@ -108,14 +108,15 @@ class Reconstructor:
     def refine(self, surface: Surface, start: FaceParameters, steps: tuple[Step, ...]) -> FaceParameters:
         return self._whole(surface, start, self.model.mean_mm[None].repeat(len(start.rotation), 0), steps)[0]
 
-    def _moved(self, frame: DepthFrame, faces: Sequence[Face]) -> tuple[_Progress, np.ndarray, np.ndarray]:
+    def _moved(
+        self, frame: DepthFrame, previous: Sequence[Detection]
+    ) -> tuple[_Progress, np.ndarray, np.ndarray]:
         """Faces of the last frame after a step on their pose and expression, their neutral vertices, and
         whether each had moved too far for that to be enough."""
+        faces = [detection.face for detection in previous]
         crops = crop_faces(frame, [crop_centre_mm(face) for face in faces])
-        shape, skin = (
-            np.array([face.guessed_shape for face in faces]),
-            np.array([face.skin for face in faces]),
-        )
+        shape = np.array([detection.warm_start.shape for detection in previous])
+        skin = np.array([detection.warm_start.skin for detection in previous])
         meshes = [face.reconstruction for face in faces]
         neutral_mm = np.array([mesh.neutral_vertices_mm.T for mesh in meshes])
         rotation = np.array([mesh.rotation for mesh in meshes], np.float32)
@@ -128,7 +129,7 @@ class Reconstructor:
         surface, steps = Surface.of(crops, skin), self.settings.fitting.motion_steps
         fit, met_share = self._motion(surface, last.in_crop(crops), neutral_mm, steps)
         progress = _Progress(crops, Beliefs(np.ones(len(faces)), shape, skin), surface, fit)
-        return progress, neutral_mm, met_share < self.settings.tracking.unmoved_share
+        return progress, neutral_mm, met_share < self.settings.following.unmoved_share
 
     def _fit(
         self, crops: Crops, start: FaceParameters, beliefs: Beliefs, steps: tuple[Step, ...]
@@ -155,7 +156,7 @@ class Reconstructor:
         ]
 
     def _apart_mm(self, *fits: FaceParameters) -> np.ndarray:
-        few = np.s_[..., : self.settings.tracking.still_vertices]
+        few = np.s_[..., : self.settings.following.still_vertices]
         one, other = (
             fit.rotation
             @ (self.model.mean_mm[few] + np.tensordot(fit.coefficients, self.model.modes[few], 1))

@@ -1,4 +1,4 @@
-"""The settings of fitting and tracking, and those of the whole deep method."""
+"""The settings of fitting and following, and those of the whole deep method."""
 
 from dataclasses import dataclass
 
@@ -73,7 +73,7 @@ class FittingSettings:
 
 
 @dataclass(frozen=True)
-class TrackingSettings:
+class FollowingSettings:
     unmoved_share: float = 0.55
     """NetN is skipped where this share of the last fit is still on the surface. 5 mm of motion leave half."""
     still_mm: float = 5.0
@@ -83,15 +83,6 @@ class TrackingSettings:
     prior_blend: float = 0.5
     """Each frame's start is blended this far toward NetN's last shape. Without it, pitch and shape drift
     together over many frames until the face may pass for someone else's."""
-    same_run_share: float = 0.3
-    """A frame joins a track's template if it scores this share of what its own person is expected to. Frames
-    of one run share their noise and their day, and so score far higher than that."""
-    earlier_frames: int = 20
-    """A track's template reaches back some four seconds, over which a head's sway averages fixed noise."""
-    pooling_stride: int = 5
-    """Every frame is still checked on its own against the template and against the name that it holds."""
-    change_similarity: float = 0.2
-    """Most strangers' signatures have a smaller cosine, and few pairs of one person's do."""
 
 
 RESIDUALS, FITTING = ResidualSettings(), FittingSettings()
@@ -102,7 +93,7 @@ class DeepSettings:
     detection: DetectorSettings = DETECTION
     fitting: FittingSettings = FITTING
     quality: QualitySettings = QualitySettings()
-    tracking: TrackingSettings = TrackingSettings()
+    following: FollowingSettings = FollowingSettings()
 
 
 DEEP = DeepSettings()

@@ -15,7 +15,6 @@ from recognition.gallery.names import clean_name
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer, checked_stranger_rate
 from recognition.scoring.gallery_index import GalleryIndex
 from recognition.tracking.identifier import FaceResult, FrameResult
-from recognition.tracking.template import STEADY_FRAMES
 
 CENTRE_DEG = 12
 # Turns count from the person's own centre pose, since few cameras stand at eye height.
@@ -144,11 +143,11 @@ class GuidedEnrollment:
         moving = self._is_moving(result.frame.timestamp_s, seen)
         if hint := self._objection(seen.face):
             return self._guide(hint)
-        if moving:
+        if moving or not seen.pooled_frames:
             return self._guide(Hint.HOLD_STILL)
         if self._next_step() is None or (self._kept() and self._trusted_run is None):
             return self._verify(result)
-        if seen.pooled_frames < STEADY_FRAMES:
+        if seen.pooled_frames < self._recognizer.tracking.steady_frames:
             return self._guide(Hint.HOLD_STILL)
         self._trusted_run = (seen.track, seen.pooled_frames)
         self._collect(result)
@@ -160,7 +159,7 @@ class GuidedEnrollment:
     def _shortfall(self, face: Face) -> Status | None:
         enough = self._recognizer.sufficiency
         wanted = enough.wanted_enrolled if face.limit is Status.TOO_FAR else enough.min_enrolled
-        return face.limit if self._recognizer.information([face]) < wanted else None
+        return face.limit if face.evidence.information < wanted else None
 
     def _objection(self, face: Face) -> Hint | None:
         """A person's first look must be bare, since every later one is held against it."""
@@ -199,8 +198,9 @@ class GuidedEnrollment:
                 self._level_pitches_deg.append(face.pose.pitch_deg)
             if face.keyframe:
                 # A view is kept for good, so it gets a full fit of its own.
-                refitted = self._recognizer.analyze(result.frame, [face], search=False)
-                face = next((one for one in refitted if one.continues == 0 and one.problem is None), face)
+                near_mm = self._recognizer.tracking.same_head_mm
+                fresh = (one for one in self._recognizer.analyze(result.frame) if one.problem is None)
+                face = next((one for one in fresh if math.dist(one.nose_mm, face.nose_mm) < near_mm), face)
             shots = [*self._best[step], Shot.of(result.frame, face, self._recognizer)]
             self._best[step] = sorted(shots, key=lambda shot: -shot.face.quality)[:VIEWS_PER_STEP]
 

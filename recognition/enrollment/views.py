@@ -15,7 +15,6 @@ from recognition.gallery.names import clean_name, listed
 from recognition.gallery.view import View
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer, checked_frame, checked_stranger_rate
 from recognition.scoring.gallery_index import GalleryIndex
-from recognition.scoring.pooling import cosine_similarity
 from recognition.tracking.mounting import Mounting
 from sensors.frame import DepthFrame
 from sensors.geometry.near_limit import has_near_limit_hole
@@ -116,8 +115,8 @@ def _doubts(
     if earlier is not None and not GalleryIndex(recognizer, {name: earlier}).match(faces, stranger_rate):
         yield f"This face does not match the earlier views of '{name}'; is it the same person?"
     best = max(faces, key=lambda face: face.quality)
-    alike = (cosine_similarity(face.signature, best.signature) for face in faces if face.cover is best.cover)
-    if min(alike) < recognizer.change_score:
+    alike = (best.evidence.same_person_llr(face.evidence) for face in faces if face.cover is best.cover)
+    if min(alike) < recognizer.tracking.min_genuine_llr:
         yield f"The views of '{name}' differ widely; do they all show the same person?"
 
 
@@ -134,6 +133,16 @@ def enroll_from_frames(
     Look-alikes are sought among `enrolled`, which spares a batch reading the gallery for each person.
     """
     name, stranger_rate = clean_name(name), checked_stranger_rate(stranger_rate)
+    kept, skipped = best_shots(recognizer, name, frames)
+    enrollment = enrollment_of(recognizer, gallery, name, kept, stranger_rate, enrolled)
+    enrollment.skipped.update(skipped)
+    return enrollment
+
+
+def best_shots(
+    recognizer: Recognizer, name: str, frames: Iterable[DepthFrame]
+) -> tuple[list[Shot], Counter[str]]:
+    """With how many frames were unusable, by reason."""
     kept: list[Shot] = []
     skipped: Counter[str] = Counter()
     for number, (frame, faces) in enumerate(map(Mounting(recognizer).analyze, map(checked_frame, frames))):
@@ -147,7 +156,10 @@ def enroll_from_frames(
             kept.append(Shot.of(frame, faces[0], recognizer, number))
             if len(kept) > MAX_VIEWS:
                 _drop_most_redundant(kept)
-    if kept and recognizer.information([shot.face for shot in kept]) < recognizer.sufficiency.min_enrolled:
+    if (
+        kept
+        and recognizer.pool([shot.face for shot in kept]).information < recognizer.sufficiency.min_enrolled
+    ):
         skipped.update(STATUS_TEXT[shot.face.limit].lower() for shot in kept)
         kept = []
     if not kept:
@@ -155,9 +167,7 @@ def enroll_from_frames(
             f"No usable frame of '{name}' ({describe_skipped(skipped) or 'none was read'}); give frames of "
             "one person, near the camera and facing it, and check their intrinsics and depth unit."
         )
-    enrollment = enrollment_of(recognizer, gallery, name, kept, stranger_rate, enrolled)
-    enrollment.skipped.update(skipped)
-    return enrollment
+    return kept, skipped
 
 
 def describe_skipped(skipped: Counter[str]) -> str:

@@ -1,7 +1,7 @@
 """Runs a protocol: enrolls everyone in a gallery in memory, and then tries every probe."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from natsort import natsorted
 
-from recognition.enrollment.views import enroll_from_frames
+from recognition.enrollment.views import Enrollment, enroll_from_frames
 from recognition.errors import EnrollmentError
 from recognition.evaluation.journal import Journal
 from recognition.evaluation.metrics import Metrics, metrics_of
@@ -26,6 +26,8 @@ MAX_CONDITIONS = 30
 
 Read = Callable[[Iterable[str]], Iterable[DepthFrame]]
 """Gives the frames of files, and skips those that it reports as bad."""
+Batch = Callable[[Callable[[Read, Any], Any], Sequence[Any]], Iterator[Any]]
+"""An ordered map, which may use several threads, of work that is given a way to read and an item."""
 
 
 @dataclass(frozen=True)
@@ -63,19 +65,31 @@ class Evaluation:
 def enroll_everyone(
     recognizer: Recognizer,
     people: Sequence[PersonFiles],
-    read: Read,
+    batch: Batch,
     stranger_rate: float,
     progress: Callable[..., Iterable[Any]],
 ) -> tuple[Gallery, dict[str, str]]:
     """The gallery, and the reason for each person who is not in it."""
     gallery, not_enrolled = Gallery(MEMORY), {}
-    for person in progress(people, desc="Enrolling", unit="person"):
+
+    def prepare(read: Read, person: PersonFiles) -> Enrollment | EnrollmentError:
+        if not person.enroll:
+            return EnrollmentError(f"No file of '{person.name}' is one to enroll from.")
         try:
-            if not person.enroll:
-                raise EnrollmentError(f"No file of '{person.name}' is one to enroll from.")
-            frames = read(map(str, person.enroll))
             # Looking for look-alikes among those enrolled so far would take quadratic time, for a warning.
-            enroll_from_frames(recognizer, gallery, person.name, frames, stranger_rate, {}).save(gallery)
+            return enroll_from_frames(
+                recognizer, gallery, person.name, read(map(str, person.enroll)), stranger_rate, {}
+            )
+        except EnrollmentError as error:
+            return error
+
+    for person, ready in zip(
+        progress(people, desc="Enrolling", unit="person"), batch(prepare, people), strict=True
+    ):
+        try:
+            if isinstance(ready, EnrollmentError):
+                raise ready
+            ready.save(gallery)
         except EnrollmentError as error:
             not_enrolled[person.name] = str(error)
     if not any(person.probes for person in people if person.name not in not_enrolled):
@@ -87,18 +101,20 @@ def enroll_everyone(
 def try_probes(
     runner: TrialRunner,
     people: Sequence[PersonFiles],
-    read: Read,
+    batch: Batch,
     progress: Callable[..., Iterable[Any]],
     journal: Journal,
 ) -> list[Trial]:
-    def run(name: str, path: Path, condition: str) -> list[Trial]:
+    def run(read: Read, probe: tuple[str, Path, str]) -> list[Trial]:
+        name, path, condition = probe
         return [runner.trial(name, condition, frame) for frame in read([str(path)])]
 
     probes = [(person.name, *probe) for person in people for probe in person.probes.items()]
+    fresh = batch(run, [probe for probe in probes if not journal.is_done(probe[1])])
     trials = [
         trial
-        for name, path, condition in progress(probes, desc="Probing", unit="file")
-        for trial in journal.trials(path, partial(run, name, path, condition))
+        for _, path, _ in progress(probes, desc="Probing", unit="file")
+        for trial in journal.trials(path, partial(next, fresh))
     ]
     if not trials:
         raise EnrollmentError("No probe could be read; mend the files named above.")

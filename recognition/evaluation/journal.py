@@ -69,7 +69,10 @@ class Journal:
             [gallery.view_digests(), *map(stamp, enrolling), intrinsics and _state(intrinsics)]
         )
         self._stamps = {source: _digest([enrolled, stamp(source)]) for source in probes}
-        return [source for source in probes if self._stamps[source] not in self._done]
+        return [source for source in probes if not self.is_done(source)]
+
+    def is_done(self, source: Path) -> bool:
+        return self._stamps[source] in self._done
 
     def trials(self, source: Path, run: Callable[[], list[Trial]]) -> list[Trial]:
         """Those noted for one of the probe files that `resume` was given, or else those that `run` gives."""

@@ -49,7 +49,7 @@ class Trial:
 
 
 class TrialRunner:
-    """It is fastest when probes come person by person, in the gallery's order."""
+    """Threads may share one. It is fastest when probes come person by person, in the gallery's order."""
 
     def __init__(
         self, recognizer: Recognizer, gallery: Gallery, stranger_rate: float = DEFAULT_STRANGER_RATE
@@ -60,12 +60,11 @@ class TrialRunner:
         self._rows = {name: row for row, name in enumerate(self.names)}
         self.left_out_together = math.ceil(len(self.names) / MAX_REDUCED_GALLERIES)
         self._identifier = Identifier(recognizer, gallery, stranger_rate, top=len(self.names) or 1)
-        self._index = lru_cache(SINGLE_GALLERIES + 2)(self._make_index)
+        self._index = lru_cache(SINGLE_GALLERIES + 4)(self._make_index)
 
     def trial(self, person: str, condition: str, frame: DepthFrame) -> Trial:
         """The frame on its own. Of several faces, the nearest is taken for the person."""
-        self._identifier.reset()
-        faces = self._identifier.identify(frame).faces
+        faces = self._identifier.for_another_sequence().identify(frame).faces
         rest, singles = self._rest(person), self._single_galleries(person)
         tries = int(bool(rest)), len(singles)
         if not faces:

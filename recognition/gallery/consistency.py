@@ -41,7 +41,8 @@ def _deep_method() -> Recognizer:
 
 def _mismatches(recognizer: Recognizer, faces: Sequence[Face], embeddings: np.ndarray) -> bool:
     """Whether these faces are clearly of someone other than the person of those views."""
-    return bool(recognizer.matcher([embeddings]).scores(faces)[0] < recognizer.mismatch_score)
+    (score,) = recognizer.matcher([embeddings]).scores(recognizer.pool(faces))
+    return bool(score < recognizer.mismatch_score)
 
 
 def other_person(recognizer: Recognizer, faces: Sequence[Face]) -> list[int]:
@@ -55,7 +56,7 @@ def other_person(recognizer: Recognizer, faces: Sequence[Face]) -> list[int]:
 
     def likeness_to(seed: int) -> np.ndarray:
         matcher = recognizer.matcher([faces[seed].embedding[None]])
-        scores = np.array([matcher.scores([face])[0] for face in faces])
+        scores = np.array([matcher.scores(face.evidence)[0] for face in faces])
         scores[seed] = math.inf
         return scores
 

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from time import monotonic
@@ -35,6 +36,7 @@ class LiveIndex:
         self._arrivals: Iterator[tuple[str, np.ndarray]] | None = None
         self._index = GalleryIndex(recognizer, {})
         self._used_at_s, self._is_stored = -math.inf, False
+        self._lock = threading.Lock()
         self.current()
 
     @property
@@ -43,6 +45,10 @@ class LiveIndex:
         return self._arrivals is not None
 
     def current(self) -> GalleryIndex:
+        with self._lock:
+            return self._updated()
+
+    def _updated(self) -> GalleryIndex:
         started_s = monotonic()
         deadline_s = math.inf if started_s - self._used_at_s > IDLE_S else started_s + LOAD_BUDGET_S
         outdated = False

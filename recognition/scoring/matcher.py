@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from recognition.face import Face
-from recognition.recognizer import MAX_FACES, VISIT_LOOKS
+from recognition.recognizer import VISIT_ATTEMPTS
+from recognition.scoring.error_model import MIN_WEIGHT
+from recognition.scoring.observations import heights_and_weights
 from recognition.scoring.plda import Gaussian, predictive
-from recognition.scoring.scorer import Evidence, Scorer
+from recognition.scoring.scorer import PldaEvidence, Scorer
 from recognition.threads import one_thread
 
 PRIOR_PEOPLE = 60
@@ -20,7 +20,7 @@ PRIOR_PEOPLE = 60
 @dataclass(frozen=True)
 class MatcherSettings:
     shortlist: int = 3
-    """So many people are scored exactly. The others are scored as if they were enrolled as usual."""
+    """At least so many people are scored: the best, were everyone enrolled as usual."""
     mean_prior_people: float = 5.0
     """One camera or one family moves a whole gallery, so its own mean soon outweighs the trained one."""
     relative_kinship: float = 0.5
@@ -37,7 +37,8 @@ class MatcherSettings:
     short clips on which the thresholds are measured."""
     covered_below: float = 0.75
     """A view that shows less than this share of what the person's best view shows is another look."""
-    cached_people: int = 200
+    prepared_people: int = 200
+    """The densities of so many people are kept, or of all that were last asked for. Each takes 0.4 MB."""
 
 
 class PldaMatcher:
@@ -48,8 +49,7 @@ class PldaMatcher:
     ) -> None:
         self._scorer, self._people, self._settings = scorer, people, settings
         plda = scorer.plda
-        heights_mm = np.array([np.add.reduce(views[:, : len(plda.mean_mm)]) / len(views) for views in people])
-        estimates = (heights_mm - plda.mean_mm) @ plda.typical_gain
+        estimates = (np.array([*map(self._bare_heights_mm, people)]) - plda.mean_mm) @ plda.typical_gain
         # A noisy enrollment's estimate is too long, and would make the gallery seem more varied than it is.
         usual_length = np.sqrt(len(plda.shared) - plda.typical_covariance.trace())
         self._estimates = estimates / np.maximum(
@@ -62,8 +62,7 @@ class PldaMatcher:
         self._changes = np.multiply.outer([0, 1, 0, 1, 0], plda.change_covariance)
         relatives = settings.relatives_per_stranger / (len(people) + PRIOR_PEOPLE)
         self._log_priors = np.log([1, settings.change_odds, 1, settings.change_odds, relatives])
-        self._looks = lru_cache(settings.cached_people)(self._predict_looks)
-        self._compared = lru_cache(2 * MAX_FACES)(self.compare)
+        self._prepared: dict[int, tuple[Gaussian, np.ndarray]] = {}
 
         self._mean, between = self._population(self._sum, self._scatter, len(people))
         total = between + np.diag(plda.shared)
@@ -76,39 +75,39 @@ class PldaMatcher:
         own, other = self._typical_gains
         self._typical_quadratic = (own - gain.T @ other).astype(np.float32)
         self._typical_linear = (self._mean @ (own - other)).astype(np.float32)
-        self._typical_integrals = self._typical.log_integral()
         self._offsets = estimates - self._mean.astype(np.float32)
 
-    def scores(self, faces: Sequence[Face]) -> np.ndarray:
-        return self._compared(self._scorer.evidence([face.embedding for face in faces]))
-
     @one_thread()
-    def compare(self, probe: Evidence) -> np.ndarray:
-        """(people,). Nobody outside the shortlist scores above anyone in it."""
-        count = self._settings.shortlist
-        if len(self._people) <= count:
-            return np.array([self.exact_score(probe, row) for row in range(len(self._people))])
-        scores = self._approximate_scores(probe)
-        rows = np.argpartition(-scores, count)[:count].tolist()
-        exact = [self.exact_score(probe, row) for row in rows]
-        scores -= max(np.delete(scores, rows).max() - min(exact) + 0.01, 0)
-        scores[rows] = exact
+    def scores(self, probe: PldaEvidence, top: int | None = None) -> np.ndarray:
+        scores, settings = np.full(len(self._people), -np.inf), self._settings
+        rows, count = np.arange(len(scores)), max(top or len(scores), settings.shortlist)
+        if count < len(scores):
+            rows = np.argpartition(-self._approximate_scores(probe), count)[:count]
+        if len(self._prepared) > max(settings.prepared_people, count):
+            self._prepared = {}
+        scores[rows] = [self.exact_score(probe, row) for row in rows.tolist()]
         return scores
 
-    def exact_score(self, probe: Evidence, row: int) -> float:
+    def exact_score(self, probe: PldaEvidence, row: int) -> float:
         """That of the person's best look."""
-        densities, log_integrals = self._looks(row)
+        densities, log_integrals = self._prepared[row] = self._prepared.get(row) or self._predict_looks(row)
         logs = (densities * probe.likelihood).log_integral() - log_integrals
         ratios = np.logaddexp.reduce(logs[:, :2], axis=1) - np.logaddexp.reduce(logs[:, 2:], axis=1)
         distrust = max(self._settings.trusted_gain - probe.gain, 0)
         return float(ratios.max()) - self._settings.noise_penalty * distrust
 
-    def threshold(self, stranger_rate: float, *, looks: int = VISIT_LOOKS) -> float:
-        return self._scorer.thresholds.score(len(self._people), stranger_rate, looks)
+    def threshold(self, stranger_rate: float, *, attempts: int = VISIT_ATTEMPTS) -> float:
+        return self._scorer.thresholds.score(len(self._people), stranger_rate, attempts)
 
-    def refutes(self, face: Face, row: int, stranger_rate: float) -> bool:
-        probe = self._scorer.evidence([face.embedding])
-        return self.exact_score(probe, row) < min(probe.doubt_score(), 0)
+    def _is_bare(self, views: np.ndarray) -> np.ndarray:
+        seen = heights_and_weights(views, self._scorer.sites)[1] @ self._scorer.sites.inner_share
+        return seen >= self._settings.covered_below * seen.max()
+
+    def _bare_heights_mm(self, views: np.ndarray) -> np.ndarray:
+        """(P,): the mean of the bare views. A hidden site holds its cover, and counts only if all hide it."""
+        heights_mm, weights = heights_and_weights(views[self._is_bare(views)], self._scorer.sites)
+        shares = (weights >= MIN_WEIGHT) + np.float32(1e-3)
+        return (shares * heights_mm).sum(0) / shares.sum(0)
 
     def _population(
         self, total: np.ndarray, scatter: np.ndarray, count: int
@@ -127,10 +126,8 @@ class PldaMatcher:
         population = self._population(
             self._sum - own, self._scatter - np.outer(own, own), len(self._people) - 1
         )
-        sites = len(scorer.sites)
-        seen = views[:, sites : 2 * sites] @ scorer.sites.inner_share
         # The bare views also stand on their own, so that adding a covered look cannot lower their score.
-        bare = seen >= self._settings.covered_below * seen.max()
+        bare = self._is_bare(views)
         looks = [scorer.measure(look) for look in ([views] if bare.all() else [views[bare], views[~bare]])]
         each = [
             predictive(*population, scorer.plda.shared, look.likelihood, self._kinships, self._changes)
@@ -143,16 +140,15 @@ class PldaMatcher:
         ]
         return densities, log_integrals
 
-    def _approximate_scores(self, probe: Evidence) -> np.ndarray:
-        """With one covariance for everyone, the score is a quadratic form in a person's estimate."""
+    def _approximate_scores(self, probe: PldaEvidence) -> np.ndarray:
+        """With one covariance for everyone, the score is a quadratic form in a person's estimate, plus a
+        constant that ranks nobody."""
         joint = self._typical * probe.likelihood
         # For "this person" and for "someone else": the Gram matrix of the whitened gains and shift.
         columns = np.concatenate([self._typical_gains, joint.shift[..., None]], axis=2, dtype=np.float32)
         lowers = [lapack.spotrf(precision, lower=True)[0] for precision in joint.precision]
         own, other = (blas.strsm(1, *system, lower=True) for system in zip(lowers, columns, strict=True))
         gram = own.T @ own - other.T @ other
-        log_roots = [np.log(lower.diagonal()).sum() for lower in lowers] + self._typical_integrals
         pulled = self._offsets @ ((gram[:-1, :-1] - self._typical_quadratic) / 2)
         pulled += gram[-1, :-1] - self._typical_linear
-        constant = float(gram[-1, -1] / 2 - log_roots[0] + log_roots[1])
-        return np.einsum("nd,nd->n", pulled, self._offsets) + constant
+        return np.einsum("nd,nd->n", pulled, self._offsets)

@@ -54,6 +54,11 @@ class Observations:
         return cls(heights_mm, weights, motions_mm, conditions, expression_mm, nose_mm, angles_deg)
 
 
+def heights_and_weights(embeddings: np.ndarray, sites: Sites) -> tuple[np.ndarray, np.ndarray]:
+    """The first two fields of their Observations, without the work of the others."""
+    return embeddings[:, : len(sites)], embeddings[:, len(sites) : 2 * len(sites)]
+
+
 def surface_embedding_size(sites: Sites) -> int:
     return 2 * len(sites) + sites.expression_basis.shape[2] + _CIRCUMSTANCES
 

@@ -90,3 +90,16 @@ def predictive(
     return Gaussian.from_moments(
         mean + gains @ (estimate - mean), total - gains @ (total - covariance) @ gains.mT + changes
     )
+
+
+class SameOrNot:
+    """Whether a probe is of the person of some evidence, or of a stranger from the trained population."""
+
+    def __init__(self, plda: Plda, enrolled: Gaussian) -> None:
+        mean, between = np.zeros(len(plda.shared)), np.diag(1 - plda.shared)
+        self._densities = predictive(mean, between, plda.shared, enrolled, np.array([1.0, 0.0]))
+        self._log_integrals = self._densities.log_integral()
+
+    def llr(self, probe: Gaussian) -> float:
+        same, different = (self._densities * probe).log_integral() - self._log_integrals
+        return float(same - different)

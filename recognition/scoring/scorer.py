@@ -1,23 +1,18 @@
 """From the embeddings of one face to evidence about who it is."""
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.linalg import blas, cholesky
 
 from recognition.morphable.sites import Sites
-from recognition.recognizer import MAX_FACES
 from recognition.scoring import error_model
 from recognition.scoring.error_model import MOTION_LENGTHS, MOTION_UNIT_MM, WHITE_KINDS, ErrorModel
-from recognition.scoring.observations import Observations
-from recognition.scoring.plda import Gaussian, Plda, predictive
+from recognition.scoring.observations import Observations, heights_and_weights
+from recognition.scoring.plda import Gaussian, Plda, SameOrNot
 from recognition.scoring.thresholds import Thresholds
 
-# The newest frame and the pool of each of several faces, over two frames.
-_CACHED_POOLS = 24
 # A frame that hides more of the inner face than this, of what a keyframe showed, cannot be held against it.
 _MAX_LOST_SHARE = 0.1
 
@@ -64,18 +59,22 @@ class SurfaceErrors:
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class PldaEvidence:
+    plda: Plda
     likelihood: Gaussian
     """Of the PLDA's latent."""
     information: float
-    """In nats: the score that these frames are expected to get against their own person's enrollment."""
     gain: float
     """The share of the person's own shape that so noisy a fit shows."""
+    projection: np.ndarray
+    """(D, P): what a change of the heights does to the likelihood's shift."""
 
-    def doubt_score(self, sigmas: float = 3.5) -> float:
-        """The right person all but never scores lower. A Gaussian log-likelihood ratio's variance is twice
-        its mean."""
-        return self.information - sigmas * math.sqrt(2 * self.information)
+    def same_person_llr(self, other: "PldaEvidence") -> float:
+        return self._same_or_not.llr(other.likelihood)
+
+    @cached_property
+    def _same_or_not(self) -> SameOrNot:
+        return SameOrNot(self.plda, self.likelihood)
 
 
 class Scorer:
@@ -87,55 +86,11 @@ class Scorer:
         size = len(plda.shared)
         self._anyone = Gaussian(np.eye(size), np.zeros(size))
         typical = Gaussian(np.linalg.inv(plda.typical_covariance) - np.eye(size), np.zeros(size))
-        self._own_or_not, self._log_integrals = self._predictive(typical)
-        self._expecting = lru_cache(_CACHED_POOLS)(lambda evidence: self._predictive(evidence.likelihood))
-        self._factored = lru_cache(MAX_FACES)(self._from_bytes)
-        self._cached = lru_cache(_CACHED_POOLS)(lambda raw, count: self._factored(raw, count)[0])
-        self._changes = lru_cache(2 * MAX_FACES)(self._change_model)
+        self._typical_enrollment = SameOrNot(plda, typical)
         self._columns = np.asfortranarray(np.column_stack([plda.loadings_mm, plda.mean_mm]), np.float32)
 
-    def evidence(self, embeddings: Sequence[np.ndarray]) -> Evidence:
-        """As `measure`. Tracking asks about the same frames several times, so the last few are kept."""
-        return self._cached(b"".join(row.tobytes() for row in embeddings), len(embeddings))
-
-    def measure(self, embeddings: np.ndarray) -> Evidence:
+    def measure(self, embeddings: np.ndarray) -> PldaEvidence:
         """Of the frames or views (N, D) of one face."""
-        return self._measure(embeddings)[0]
-
-    def continuity(self, embedding: np.ndarray, keyframe: np.ndarray) -> float:
-        """The log-likelihood ratio that a frame shows the face of a keyframe just before it.
-
-        It takes the keyframe's covariance for both, and so costs a small part of what `evidence` does.
-        """
-        sites = len(self.sites)
-        (heights_mm, weights), (key_mm, key_weights) = (
-            one[: 2 * sites].reshape(2, -1) for one in (embedding, keyframe)
-        )
-        seen, key_seen = weights >= error_model.MIN_WEIGHT, key_weights >= error_model.MIN_WEIGHT
-        if self.sites.inner_share @ (key_seen & ~seen) > _MAX_LOST_SHARE:
-            return -math.inf
-        projection, unchanged_score = self._changes(keyframe.tobytes())
-        change = projection @ ((heights_mm - key_mm) * (seen & key_seen))
-        return unchanged_score - float(change @ change)
-
-    def sameness(self, one: Evidence, other: Evidence) -> float:
-        """The log-likelihood ratio that two pieces of evidence are of one face."""
-        densities, log_integrals = self._expecting(other)
-        same, different = (densities * one.likelihood).log_integral() - log_integrals
-        return float(same - different)
-
-    def excess_nuisance(self, evidence: Evidence) -> float:
-        estimate, _ = (self._anyone * evidence.likelihood).moments()
-        return max(float(self.plda.nuisance(estimate)) - self.plda.usual_nuisance, 0.0)
-
-    def _predictive(self, enrolled: Gaussian) -> tuple[Gaussian, np.ndarray]:
-        """For the same person and for a stranger, in the trained population; and their log-integrals."""
-        shared = self.plda.shared
-        both = predictive(np.zeros(len(shared)), np.diag(1 - shared), shared, enrolled, np.array([1.0, 0.0]))
-        return both, both.log_integral()
-
-    def _measure(self, embeddings: np.ndarray) -> tuple[Evidence, np.ndarray, np.ndarray]:
-        """With the Cholesky factor of the heights' covariance, and the loadings as that whitens them."""
         pool, covariance = self._surface(embeddings)
         columns = self._columns.copy("F")
         columns[:, -1] = (pool.heights_mm - self.plda.mean_mm) * (pool.weights >= error_model.MIN_WEIGHT)
@@ -144,23 +99,28 @@ class Scorer:
         gram = (whitened.T @ whitened).astype(float)
         gain = 1 / (1 + self.plda.shrinkage_per_mm2 * float(pool.noise_mm2))
         precision, shift = gain**2 * gram[:-1, :-1], gain * gram[-1, :-1]
-        spread = (self._own_or_not * Gaussian(precision, np.zeros_like(shift))).log_integral()
-        own, other = spread - self._log_integrals
-        return (
-            Evidence(Gaussian(precision, shift), max(float(own - other), 0.0), gain),
-            lower,
-            whitened[:, :-1],
+        information = max(self._typical_enrollment.llr(Gaussian(precision, np.zeros_like(shift))), 0.0)
+        projection = blas.strsm(gain, lower, whitened[:, :-1], lower=True, trans_a=True).T
+        return PldaEvidence(self.plda, Gaussian(precision, shift), information, gain, projection)
+
+    def measure_like(
+        self, embedding: np.ndarray, keyframe: np.ndarray, evidence: PldaEvidence
+    ) -> PldaEvidence | None:
+        """Of a frame soon after a keyframe, whose covariance it borrows to save a factorization.
+
+        None if it hides too much of what the keyframe showed.
+        """
+        heights_mm, weights = heights_and_weights(
+            np.array([embedding, keyframe[: len(embedding)]]), self.sites
+        )
+        seen, key_seen = weights >= error_model.MIN_WEIGHT
+        if self.sites.inner_share @ (key_seen & ~seen) > _MAX_LOST_SHARE:
+            return None
+        change = evidence.projection @ (np.subtract(*heights_mm) * (seen & key_seen))
+        return replace(
+            evidence, likelihood=replace(evidence.likelihood, shift=evidence.likelihood.shift + change)
         )
 
-    def _change_model(self, keyframe: bytes) -> tuple[np.ndarray, float]:
-        """The matrix (D, P) whose product with a change of heights, squared, is taken off this best score."""
-        evidence, lower, whitened = self._factored(keyframe, 1)
-        own = np.sqrt(1 - self.plda.shared)
-        spread = np.linalg.cholesky(np.eye(len(own)) + own[:, None] * evidence.likelihood.precision * own)
-        latent = blas.strsm(evidence.gain / 2, spread, whitened * own, side=1, lower=True, trans_a=True)
-        return blas.strsm(1, lower, latent, lower=True, trans_a=True).T, float(
-            np.log(spread.diagonal()).sum()
-        )
-
-    def _from_bytes(self, raw: bytes, count: int) -> tuple[Evidence, np.ndarray, np.ndarray]:
-        return self._measure(np.frombuffer(raw, np.float32).reshape(count, -1))
+    def excess_nuisance(self, evidence: PldaEvidence) -> float:
+        estimate, _ = (self._anyone * evidence.likelihood).moments()
+        return max(float(self.plda.nuisance(estimate)) - self.plda.usual_nuisance, 0.0)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from recognition.recognizer import VISIT_LOOKS
+from recognition.recognizer import VISIT_ATTEMPTS
 
 MARGIN_PEOPLE = 150
 """A small gallery cannot show how its own population differs from the trained one, so every gallery gets the
@@ -21,8 +21,8 @@ class Thresholds:
     visit_offset: float
     """For a face that has gone unnamed for a whole visit, in which every new pose is another chance."""
 
-    def score(self, people: int, stranger_rate: float, looks: int, margin: int = MARGIN_PEOPLE) -> float:
+    def score(self, people: int, stranger_rate: float, attempts: int, margin: int = MARGIN_PEOPLE) -> float:
         # Most people are named in their first seconds, so most of the rise comes later.
-        elapsed = min(math.log(looks, VISIT_LOOKS), 1) ** 4
+        elapsed = min(math.log(attempts, VISIT_ATTEMPTS), 1) ** 4
         offset = self.still_offset + elapsed * (self.visit_offset - self.still_offset)
         return math.log((people + margin) / stranger_rate) + offset

@@ -2,6 +2,7 @@
 
 import math
 import time
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,20 +13,16 @@ from recognition.face import STATUS_TEXT, Face, Status
 from recognition.gallery.gallery import Gallery
 from recognition.gallery.live_index import LiveIndex
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer, checked_frame, checked_stranger_rate
-from recognition.scoring.gallery_index import Candidate
+from recognition.scoring.gallery_index import Candidate, GalleryIndex
 from recognition.threads import one_thread
 from recognition.tracking.empty_room import EmptyRoom
 from recognition.tracking.mounting import Mounting, as_sensed
-from recognition.tracking.template import TrackTemplate
-from recognition.tracking.tracker import MAX_LAPSE_FRAMES, Track, Tracker
+from recognition.tracking.track import Track
+from recognition.tracking.tracker import Tracker
 from sensors.frame import DepthFrame
 from sensors.geometry.near_limit import has_near_limit_hole
 
 DEFAULT_TOP = 3
-# Hysteresis: a held name is kept down to the threshold of a stranger rate this many times higher.
-KEEP_RATE_FACTOR = 10
-# By then the pool is full, and someone who is enrolled would have shown as a near match.
-SETTLED_UNKNOWN_FRAMES = 30
 SURENESS_RATES = (1e-4, 1e-3, 1e-2)
 
 
@@ -41,7 +38,7 @@ class FaceResult:
     threshold: float | None
     """The score that wins the name, or keeps it; None while the gallery is empty."""
     pooled_frames: int
-    """The length of the unbroken run of usable frames that this one ends; 0 if it is not usable."""
+    """The length of the run of frames that this one has joined; 0 if it is not usable, or unlike them."""
     passed_rate: float | None = None
     """How sure the name is: the strictest of SURENESS_RATES at which its score would still win it, if any."""
 
@@ -91,10 +88,6 @@ class Identifier:
         """That of the last frame's nearest face, in the source's own pixels, for `DepthSource.meter_on`."""
         self._tracker, self._mounting = Tracker(recognizer), Mounting(recognizer)
         self._empty_room = EmptyRoom()
-        self._tracks: list[Track] = []
-        # The names won before the last frame, and in it. They are kept apart so that it can be judged again.
-        self._held: dict[TrackTemplate, str] = {}
-        self._won: dict[TrackTemplate, str] = {}
         self._held_at_rate = self.stranger_rate
         self._live_index = LiveIndex(recognizer, gallery)
 
@@ -129,35 +122,29 @@ class Identifier:
         self._empty_room.reset()
         self._mounting = Mounting(self.recognizer)
 
+    def for_another_sequence(self) -> "Identifier":
+        """One without tracks, which shares the loaded gallery and may run on another thread."""
+        other = copy(self)
+        other._tracker, other._empty_room = Tracker(self.recognizer), EmptyRoom()
+        other.reset()
+        return other
+
     @one_thread()
     def identify(self, frame: DepthFrame) -> FrameResult:
         """Given the last frame again, it judges that anew without counting it as further evidence."""
         started_s = time.perf_counter()
         upright = self._upright(checked_frame(frame))
         repeated = self._tracker.is_repeat(upright)
-        if not (repeated or self._tracks) and self._empty_room.is_unchanged(upright):
-            self._tracker.pass_over(upright)
-        elif not repeated:
-            self._advance(upright)
-            # The other rotations were tried while the room settled.
-            faces = [track.face for track in self._tracks]
-            if not self._empty_room.is_settled and self._mounting.corrects(frame, faces):
-                self._tracker.reset()
-                self._advance(upright := self._upright(frame))
-        self._index = self._live_index.current()
+        if not repeated:
+            upright = self._track(frame, upright)
+        tracks, index = self._tracker.seen, self._live_index.current()
         if self.stranger_rate != self._held_at_rate:
-            self._held, self._held_at_rate = {}, self.stranger_rate
-        for track in filter(self._is_contradicted, self._tracks):
-            track.evidence, track.streak = TrackTemplate(self.recognizer, track.face), 1
-        results = _one_face_per_name([self._judge(track) for track in self._tracks])
-        self._won = {
-            track.evidence: result.name
-            for track, result in zip(self._tracks, results, strict=True)
-            if result.name and track.evidence and track.evidence.steady
-        }
-        for track, result in zip(self._tracks, results, strict=True):
-            is_nobody = result.status is Status.UNKNOWN and result.pooled_frames >= SETTLED_UNKNOWN_FRAMES
-            track.settled = track.evidence in self._won or is_nobody
+            self._held_at_rate = self.stranger_rate
+            for track in tracks:
+                track.held_name = None
+        results = _one_face_per_name([self._judge(track, index) for track in tracks])
+        for track, result in zip(tracks, results, strict=True):
+            track.conclude(result.name, result.status)
         rotation_deg = self._mounting.rotation_deg
         self.nearest_box = as_sensed(results[0].face, upright, rotation_deg).box if results else None
         return FrameResult(upright, results, 1000 * (time.perf_counter() - started_s), repeated, rotation_deg)
@@ -167,79 +154,58 @@ class Identifier:
             self._tracker.reset()
         return self._mounting.upright(frame)
 
-    def _advance(self, frame: DepthFrame) -> None:
-        self._held, self._won = self._won, {}
-        for track in self._tracks:
-            if track.evidence in self._held:
-                track.looks = 0
-        before, self._tracks = self._tracks, self._tracker.update(frame)
+    def _track(self, frame: DepthFrame, upright: DepthFrame) -> DepthFrame:
+        """Returns the upright frame, whose rotation this may correct."""
+        tracker, before = self._tracker, self._tracker.seen
+        tracker.update(upright, is_empty=not before and self._empty_room.is_unchanged(upright))
         # Noise can make a face of furniture for one frame, which is no reason to search the next seconds.
-        if before and self._tracks:
+        if before and tracker.seen:
             self._empty_room.reset()
+        # The other rotations were tried while the room settled.
+        faces = [track.face for track in tracker.seen]
+        if not self._empty_room.is_settled and self._mounting.corrects(frame, faces):
+            tracker.reset()
+            tracker.update(upright := self._upright(frame))
+        return upright
 
-    def _is_contradicted(self, track: Track) -> bool:
-        """On a noisy camera a swap can pass for noise, but the new face does not score like the old one."""
-        held = self._held.get(track.evidence) if track.evidence else None
-        if held is None or track.face.problem is not None or track.face.keyframe:
-            return False
-        return self._index.refutes(track.face, held, self.stranger_rate)
-
-    def _judge(self, track: Track) -> FaceResult:
-        face, evidence = track.face, track.evidence
-        if face.problem is not None and not self._rides_out(track):
-            evidence = None
-        candidates = self._index.rank(evidence.faces if evidence else [face], self.top)
-        rate = self.stranger_rate
-        if evidence and candidates and self._held.get(evidence) == candidates[0].name:
-            rate = max(rate, min(KEEP_RATE_FACTOR * rate, 0.5))
-        threshold = self._index.threshold(rate, max(track.looks, 1))
-        named = threshold is not None and evidence and self._is_named(candidates[0], evidence, threshold)
-        name = candidates[0].name if named else None
+    def _judge(self, track: Track, index: GalleryIndex) -> FaceResult:
+        face, rate, attempts = track.face, self.stranger_rate, max(track.attempts, 1)
+        candidates, name, passed_rate = track.candidates(index, self.top), None, None
+        best = candidates[0] if candidates and (track.is_vouched_for or not face.problem) else None
+        if best and track.is_vouched_for and best.name == track.held_name:
+            rate = max(rate, min(self.recognizer.tracking.keep_rate_factor * rate, 0.5))
+        threshold = index.threshold(rate, attempts)
+        if best and threshold is not None and best.score >= threshold:
+            # A young template may consist of unrelated stills, so the newest must also match by itself.
+            alone = (
+                best if track.is_steady or track.evidence is face.evidence else index.rank(face.evidence)[0]
+            )
+            if alone.name == best.name and alone.score >= threshold:
+                name = best.name
+                passed_rate = next(
+                    (one for one in SURENESS_RATES if index.accepts(best, one, attempts)), None
+                )
         status = (
             Status.IDENTIFIED if name else face.problem or self._why_unnamed(track, candidates, threshold)
         )
-        passed = self._passed_rate(candidates[0], track) if name else None
-        pooled_frames = evidence.frames if evidence and face.problem is None else 0
-        return FaceResult(track.number, face, status, name, candidates, threshold, pooled_frames, passed)
-
-    def _passed_rate(self, best: Candidate, track: Track) -> float | None:
-        return next(
-            (rate for rate in SURENESS_RATES if self._index.accepts(best, rate, max(track.looks, 1))), None
+        return FaceResult(
+            track.number, face, status, name, candidates, threshold, track.pooled_frames, passed_rate
         )
 
     def _why_unnamed(
         self, track: Track, candidates: tuple[Candidate, ...], threshold: float | None
     ) -> Status:
         """UNKNOWN if enough was seen to call this nobody; else what kept the frames from showing more."""
-        assert track.evidence
         if threshold is None:
             return Status.UNKNOWN
-        expected, sufficiency = self.recognizer.information(track.evidence.faces), self.recognizer.sufficiency
-        enough = (
-            math.isinf(expected)
-            or expected - sufficiency.decisive_sigmas * math.sqrt(2 * expected) >= threshold
-        )
-        if not enough:
-            return track.face.limit
+        face, expected, sufficiency = track.face, track.evidence.information, self.recognizer.sufficiency
+        if expected - sufficiency.decisive_sigmas * math.sqrt(2 * expected) < threshold:
+            return face.limit
         # A better look might settle a near match. The clearer this one is, the nearer the match must be.
-        near_match = self.recognizer.information([track.face]) - sufficiency.clear_thresholds * threshold
-        if track.face.cover:
+        near_match = face.evidence.information - sufficiency.clear_thresholds * threshold
+        if face.cover:
             near_match = -threshold / 2
-        return track.face.limit if candidates[0].score > near_match else Status.UNKNOWN
-
-    def _rides_out(self, track: Track) -> bool:
-        """A name outlasts a few frames that cannot be judged, provided that they still look the same."""
-        if track.evidence is None or track.evidence not in self._held:
-            return False
-        return track.lapse <= MAX_LAPSE_FRAMES and track.evidence.admits(track.face)
-
-    def _is_named(self, best: Candidate, evidence: TrackTemplate, threshold: float) -> bool:
-        if not evidence.steady:
-            # A young track may consist of unrelated stills, so the newest frame must also match by itself.
-            (alone,) = self._index.rank([evidence.faces[-1]])
-            if alone.name != best.name or alone.score < threshold:
-                return False
-        return best.score >= threshold
+        return face.limit if candidates[0].score > near_match else Status.UNKNOWN
 
 
 def _one_face_per_name(results: list[FaceResult]) -> tuple[FaceResult, ...]:

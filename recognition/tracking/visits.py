@@ -14,7 +14,7 @@ from recognition.gallery.roster import Roster
 from recognition.recognizer import Recognizer
 from recognition.scoring.gallery_index import GalleryIndex
 from recognition.tracking.identifier import FaceResult, FrameResult
-from recognition.tracking.template import STEADY_FRAMES
+from recognition.tracking_settings import TRACKING
 
 # Someone who is back within this time only looked away or stepped aside.
 ABSENCE_S = 5.0
@@ -161,7 +161,7 @@ class VisitTracker:
             return []
         presence.unknown.append(face)
         presence.unknown_s += step_s if len(presence.unknown) > 1 else 0.0
-        if round(presence.unknown_s, 3) < FAIR_CHANCE_S or len(presence.unknown) < STEADY_FRAMES:
+        if round(presence.unknown_s, 3) < FAIR_CHANCE_S or len(presence.unknown) < TRACKING.steady_frames:
             return []
         faces, presence.unknown_s = list(presence.unknown), 0.0
         presence.unknown.clear()

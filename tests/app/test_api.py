@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 import threadpoolctl
-import torch
 
 from app import api
 from app.recognizers import load_for_own_process
@@ -21,17 +20,14 @@ HOSTS_THREADS = 3
 
 def thread_counts():
     pools = threadpoolctl.ThreadpoolController().select(user_api="blas").info()
-    return {torch.get_num_threads(), *(pool["num_threads"] for pool in pools)}
+    return {pool["num_threads"] for pool in pools}
 
 
 @pytest.fixture
 def host_with_threads(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    before = torch.get_num_threads()
-    torch.set_num_threads(HOSTS_THREADS)
     with threadpoolctl.threadpool_limits(HOSTS_THREADS, "blas"):
         yield
-    torch.set_num_threads(before)
 
 
 def test_the_manual_names_all_that_the_api_offers_and_its_imports_work():
@@ -74,8 +70,7 @@ def test_the_hosts_threads_come_back_after_calls_that_overlap_or_fail(host_with_
         with one_thread():
             entered.set()
             first_left.wait()
-            during = torch.get_num_threads()
-        return during, thread_counts()
+        return thread_counts()
 
     with ThreadPoolExecutor(1) as pool:
         with pytest.raises(ZeroDivisionError), one_thread(), one_thread():
@@ -83,7 +78,7 @@ def test_the_hosts_threads_come_back_after_calls_that_overlap_or_fail(host_with_
             entered.wait()
             raise ZeroDivisionError
         first_left.set()
-    assert (*outcome.result(), thread_counts()) == (1, {HOSTS_THREADS}, {HOSTS_THREADS})
+    assert (outcome.result(), thread_counts()) == ({HOSTS_THREADS}, {HOSTS_THREADS})
 
 
 def test_our_own_programs_keep_to_one_thread_unless_the_user_chooses(host_with_threads, monkeypatch):

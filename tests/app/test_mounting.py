@@ -62,16 +62,17 @@ def test_stills_turned_every_way_are_named_in_their_own_pixels(gallery, visit, t
 
 def test_video_settles_within_a_second_and_then_searches_no_more(recognizer, gallery, visit):
     spy = Mock(wraps=recognizer, **vars(recognizer))
-    spy.mismatch_score = recognizer.mismatch_score
+    spy.tracking, spy.sufficiency = recognizer.tracking, recognizer.sufficiency
     identifier = Identifier(spy, gallery)
     identifier.identify(wall(visit[0], -1 / 30).turned(90))
     results = [identifier.identify(frame.turned(90)) for frame in visit[:-4]]
     assert (results[-1].rotation_deg, results[-1].faces[0].name) == (270, "A")
     np.testing.assert_array_equal(results[-1].frame.depth, visit[-5].depth)
-    spy.analyze.reset_mock()
+    spy.reset_mock()
     for frame in visit[-4:]:
         identifier.identify(replace(frame, timestamp_s=frame.timestamp_s + 1).turned(90))
-    assert spy.analyze.call_count == 4
+    searched = {call.args[0].depth.shape for call in spy.detect.call_args_list}
+    assert not spy.analyze.called and searched <= {visit[0].depth.shape}
     assert identifier.identify(wall(visit[0], 2.5).turned(90)).rotation_deg == 270
 
 

@@ -1,10 +1,9 @@
 """depthface enroll"""
 
 import os
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from itertools import chain
+from collections import Counter, deque
+from collections.abc import Mapping, Sequence
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +13,12 @@ from app.cli.options import gallery_option, job_options, stranger_rate_option
 from app.cli.terminal import progress, say
 from recognition.errors import EnrollmentError
 from recognition.gallery.names import clean_name
-from sensors.errors import DepthFaceError, SourceError
+from sensors.errors import DepthFaceError
 from sensors.plural import count
 
 if TYPE_CHECKING:
     from app.cli.job import Job
-    from recognition.enrollment.views import Embeddings, Enrollment
+    from recognition.enrollment.views import Enrollment, Shot
     from recognition.gallery.gallery import Gallery
 
 # A hint must last this long to be printed, or a face at the edge of a limit would flood the terminal.
@@ -48,19 +47,19 @@ def enroll(
     """
     from app.cli.job import Job
     from app.sources import is_live
+    from recognition.enrollment.person_folders import person_folders
     from sensors.opening import FILE_SUFFIXES
 
     job = Job(**options)
     if folders is not None and name is None:
-        _enroll_folders(job, folders, force)
+        people = {name: [str(folder)] for name, folder in person_folders(folders, job.report).items()}
+        _enroll_files(job, job.gallery(), people, force)
     elif folders is not None or name is None or not sources:
         raise click.UsageError("Give either NAME and at least one SOURCE, or --folders DIR.")
     elif Path(name).suffix.lower() in FILE_SUFFIXES and os.path.isfile(name):  # noqa: PTH113
         raise click.UsageError("The first argument is a file; put the person's NAME before the files.")
     elif not any(map(is_live, sources)):
-        gallery, name = job.gallery(), clean_name(name)
-        with job.reading_ahead(_readable_sources(sources)):
-            _enroll_files(job, gallery, name, sources, force)
+        _enroll_files(job, job.gallery(), {clean_name(name): sources}, force)
     elif len(sources) == 1:
         _enroll_live(job, clean_name(name), sources[0], force)
     else:
@@ -68,50 +67,38 @@ def enroll(
     job.finish()
 
 
-def _enroll_folders(job: "Job", root: Path, force: bool) -> None:
-    from recognition.enrollment.person_folders import person_folders
+def _enroll_files(job: "Job", gallery: "Gallery", people: Mapping[str, Sequence[str]], force: bool) -> None:
+    from recognition.enrollment.views import enrollment_of
 
-    folders, gallery = person_folders(root, job.report), job.gallery()
-    enrolled = gallery.embeddings(job.recognizer)
-    with job.reading_ahead(_readable_sources(map(str, folders.values()))):
-        for name, folder in progress(folders.items(), unit="person"):
-            with job.carrying_on(DepthFaceError):
-                _enroll_files(job, gallery, name, [str(folder)], force, enrolled)
-                if stored := gallery.stored_name(name):
-                    enrolled.update(gallery.embeddings(job.recognizer, [stored]))
+    enrolled = None
+    outcomes = job.map(lambda own, name: _shots(own, name, people[name]), list(people))
+    for name, outcome in zip(progress(people, unit="person"), outcomes, strict=True):
+        if outcome is None:
+            continue
+        kept, skipped = outcome
+        enrolled = gallery.embeddings(job.recognizer) if enrolled is None else enrolled
+        with job.carrying_on(DepthFaceError):
+            enrollment = enrollment_of(job.recognizer, gallery, name, kept, job.rate, enrolled)
+            enrollment.skipped.update(skipped)
+            _save(enrollment, gallery, force)
+            enrolled |= gallery.embeddings(job.recognizer, [gallery.stored_name(name) or name])
 
 
-def _readable_sources(specs: Iterable[str]) -> Iterator[str]:
-    """What cannot be listed is reported in its turn."""
+def _shots(job: "Job", name: str, specs: Sequence[str]) -> tuple[list["Shot"], Counter[str]] | None:
+    """None once it has been reported why there are none."""
     from recognition.enrollment.person_folders import sources_in
+    from recognition.enrollment.views import best_shots
 
-    for spec in specs:
-        with suppress(SourceError):
-            yield from sources_in(spec)
-
-
-def _enroll_files(
-    job: "Job",
-    gallery: "Gallery",
-    name: str,
-    specs: Sequence[str],
-    force: bool,
-    enrolled: "Embeddings | None" = None,
-) -> None:
-    from recognition.enrollment.person_folders import sources_in
-    from recognition.enrollment.views import enroll_from_frames
-
-    errors_before = len(job.errors)
-    sources = []
+    errors_before, sources = len(job.errors), []
     for spec in specs:
         with job.carrying_on():
             sources += sources_in(spec)
-    frames = job.frames_of(sources)
-    first = next(frames, None)
-    if first is None and len(job.errors) > errors_before:
-        return
-    readable = chain([first] if first else [], frames)
-    _save(enroll_from_frames(job.recognizer, gallery, name, readable, job.rate, enrolled), gallery, force)
+    with job.carrying_on(DepthFaceError):
+        frames = job.frames_of(sources)
+        first = list(islice(frames, 1))
+        if first or len(job.errors) == errors_before:
+            return best_shots(job.recognizer, name, chain(first, frames))
+    return None
 
 
 def _enroll_live(job: "Job", name: str, spec: str, force: bool) -> None:

@@ -1,6 +1,7 @@
 """depthface evaluate"""
 
 import re
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -111,14 +112,16 @@ def evaluate(
     make_folder(output)
     run = settings, open_bundle(job.models).manifest(), version("depthface")
     journal = Journal(output, run, job.errors, force)
-    with job.reading_ahead(map(str, enrolling)):
-        gallery, not_enrolled = enroll_everyone(job.recognizer, people, job.frames_of, job.rate, progress)
+
+    def batch(work: Callable[..., Any], items: Sequence[Any]) -> Iterator[Any]:
+        return job.map(lambda own, item: work(own.frames_of, item), items)
+
+    gallery, not_enrolled = enroll_everyone(job.recognizer, people, batch, job.rate, progress)
     pending = journal.resume(people, gallery, job.intrinsics)
     if done := sum(len(person.probes) for person in people) - len(pending):
         say(f"Resuming after {count(done, 'probe file')}.", err=True)
     runner = TrialRunner(job.recognizer, gallery, job.rate)
-    with job.reading_ahead(map(str, pending)):
-        trials = try_probes(runner, people, job.frames_of, progress, journal)
+    trials = try_probes(runner, people, batch, progress, journal)
     outcome = Evaluation(runner.names, not_enrolled, runner.left_out_together, trials)
     check_free(output, OUTPUT_NAMES, force)
     write_report(output, outcome, settings, job.errors, dataset)

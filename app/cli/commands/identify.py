@@ -1,6 +1,10 @@
 """depthface identify"""
 
+import itertools
 import json
+import threading
+from collections import defaultdict
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,25 +30,31 @@ if TYPE_CHECKING:
 def identify(sources: tuple[str, ...], as_json: bool, top: int, **options: Any) -> None:
     """Find and name the faces in each SOURCE."""
     from app.cli.job import Job
+    from app.sources import DEMO
     from recognition.tracking.identifier import Identifier
 
-    job = Job(**options)
-    identifier = None
-    with job.reading_ahead(sources):
-        for spec in sources:
-            with job.carrying_on(), job.open(spec) as source:
-                gallery = job.gallery(spec)
-                if identifier is None or identifier.gallery.path != gallery.path:
-                    identifier = Identifier(job.recognizer, gallery, job.rate, top)
-                    if not as_json:
-                        job.warn_if_empty(gallery)
-                identifier.reset()
-                with job.until_interrupted(source):
-                    _identify_source(job, identifier, source, as_json)
+    job, loading, track_numbers = Job(**options), threading.Lock(), itertools.count(1)
+
+    @cache
+    def loaded(spec: str) -> Identifier:
+        gallery = job.gallery(spec)
+        if not as_json:
+            job.warn_if_empty(gallery)
+        return Identifier(job.recognizer, gallery, job.rate, top)
+
+    def work(own: Job, spec: str, source: "DepthSource") -> None:
+        with loading:
+            identifier = loaded(DEMO if spec == DEMO else "").for_another_sequence()
+        with own.until_interrupted(source):
+            _identify_source(own, identifier, source, as_json, defaultdict(track_numbers.__next__))
+
+    job.for_each_source(work, sources)
     job.finish()
 
 
-def _identify_source(job: "Job", identifier: "Identifier", source: "DepthSource", as_json: bool) -> None:
+def _identify_source(
+    job: "Job", identifier: "Identifier", source: "DepthSource", as_json: bool, renumbered: dict[int, int]
+) -> None:
     from app.cli.reports import describe_faces, frame_record
 
     shown, start_s = None, 0.0
@@ -53,12 +63,20 @@ def _identify_source(job: "Job", identifier: "Identifier", source: "DepthSource"
         source.meter_on(identifier.nearest_box)
         start_s = start_s if index else frame.timestamp_s
         if as_json:
-            say(json.dumps(frame_record(result, source.name, index, frame.timestamp_s - start_s)))
+            record = frame_record(result, source.name, index, frame.timestamp_s - start_s)
+            job.in_turn(partial(_print_record, record, renumbered))
             continue
         # Each image gets a line, a video only where something changes.
         origin = frame.origin or source.name
         state = (origin, result.too_close, sorted((seen.track, seen.label) for seen in result.faces))
         if state != shown:
             is_video = origin == source.name and source.frame_count != 1
-            say(f"{origin}{f', frame {index}' if is_video else ''}: {describe_faces(result)}")
+            job.say(f"{origin}{f', frame {index}' if is_video else ''}: {describe_faces(result)}")
         shown = state
+
+
+def _print_record(record: dict[str, Any], renumbered: dict[int, int]) -> None:
+    """Each source counts its tracks from 1, and the output uses no number twice."""
+    for face in record["faces"]:
+        face["track"] = renumbered[face["track"]]
+    say(json.dumps(record))

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from app.cli.options import force_option, job_options, output_folder_option
-from app.cli.terminal import say
 from sensors.errors import SourceError
 from sensors.plural import count
 
@@ -34,16 +33,15 @@ def reconstruct(specs: tuple[str, ...], every_frame: bool, output: Path, force: 
     folders = source_folders(output, specs)
     for folder in folders.values() if not every_frame else ():
         check_free(folder, FILE_NAMES, force)
+
+    def work(job: Job, spec: str, source: "DepthSource") -> None:
+        errors = len(job.errors)
+        written = (_write_every if every_frame else _write_best)(job, source, folders[spec], force)
+        if not written and len(job.errors) == errors:
+            raise SourceError(f"{spec}: no face found; check the intrinsics and depth unit, or come closer.")
+
     job = Job(**options)
-    with job.reading_ahead(folders):
-        for spec, folder in folders.items():
-            with job.carrying_on(), job.open(spec) as source:
-                errors = len(job.errors)
-                written = (_write_every if every_frame else _write_best)(job, source, folder, force)
-                if not written and len(job.errors) == errors:
-                    raise SourceError(
-                        f"{spec}: no face found; check the intrinsics and depth unit, or come closer."
-                    )
+    job.for_each_source(work, list(folders))
     job.finish()
 
 
@@ -56,8 +54,8 @@ def _write_best(job: "Job", source: "DepthSource", folder: Path, force: bool) ->
     face, origin, index = best
     written = write_face_files(folder, face, origin, index, force, job.models)
     if face.problem is not None:
-        say(f"Warning: even the best face is unreliable ({STATUS_TEXT[face.problem].lower()}).", err=True)
-    say(f"Wrote {', '.join(written)} to {folder}, from frame {index} ({origin})")
+        job.say(f"Warning: even the best face is unreliable ({STATUS_TEXT[face.problem].lower()}).", err=True)
+    job.say(f"Wrote {', '.join(written)} to {folder}, from frame {index} ({origin})")
     return True
 
 
@@ -75,7 +73,9 @@ def _write_every(job: "Job", source: "DepthSource", folder: Path, force: bool) -
                 write_face_files(own, face, frame.origin or source.name, index, force, job.models)
                 faces, unreliable = faces + 1, unreliable + (face.problem is not None)
     if faces:
-        say(f"Wrote the faces of {faces} of {count(frames, 'frame')} to {folder}; {unreliable} unreliable")
+        job.say(
+            f"Wrote the faces of {faces} of {count(frames, 'frame')} to {folder}; {unreliable} unreliable"
+        )
     return bool(faces)
 
 
@@ -83,7 +83,7 @@ def _best_face(job: "Job", source: "DepthSource") -> tuple["Face", str, int] | N
     """The face, and the origin and index of its frame."""
     best, best_rank = None, (False, -1.0)
     if source.live and job.frames is None and job.seconds is None:
-        say("Looking for the best frame; press Ctrl+C to finish.", err=True)
+        job.say("Looking for the best frame; press Ctrl+C to finish.", err=True)
     with job.until_interrupted(source), job.carrying_on():
         for index, (frame, face) in enumerate(_nearest_faces(job, source)):
             if face and (rank := (face.problem is None, face.quality)) > best_rank:

@@ -43,10 +43,10 @@ class Calibration:
     change_similarity: float = 0.0
     """The cosine below which two signatures of one person hardly ever fall, in any pose and expression."""
 
-    def threshold(self, people: int, stranger_rate: float, looks: int) -> float:
+    def threshold(self, people: int, stranger_rate: float, attempts: int) -> float:
         """HMMs are not adapted to the gallery, so no trained population counts beside its people."""
         rule = Thresholds(self.still_offset, self.visit_offset)
-        return rule.score(max(people, MIN_GALLERY), stranger_rate, looks, margin=0)
+        return rule.score(max(people, MIN_GALLERY), stranger_rate, attempts, margin=0)
 
     def log_likelihood_ratios(
         self, similarities: np.ndarray | float, views: np.ndarray | float, frames: np.ndarray | float
@@ -54,6 +54,10 @@ class Calibration:
         """Of so many pooled frames, to people who are enrolled on so many views."""
         shift = self.single_view_gain / views - self.pooling_cost * (1 - 1 / frames)
         return np.add(self.slope * (similarities - self.even_similarity), shift)
+
+    def same_person_llr(self, cosine: float) -> float:
+        """Of two signatures. It is even where a frame just continues a track."""
+        return self.slope * (cosine - self.same_person_similarity)
 
     def quality(self, conditions: np.ndarray) -> float:
         """The share of the best similarity that a frame should have to its own person."""

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recognition.classical.features.compensation import Compensation
+from recognition.classical.features.compensation import Compensation, unit
 from recognition.classical.matching.calibration import Calibration
 from recognition.classical.matching.p2dhmm import HmmBank
 from recognition.classical.matching.ubm import AdaptedHmm, Ubm
-from recognition.face import Face
-from recognition.recognizer import VISIT_LOOKS
-from recognition.scoring.pooling import pooled
+from recognition.recognizer import DEFAULT_STRANGER_RATE, VISIT_ATTEMPTS
 
 
 @dataclass(frozen=True)
@@ -28,6 +26,24 @@ class NormalizationSettings:
     """So much of a positive score outlasts that loss: enough to rank people by, and too little for a name."""
 
 
+@dataclass(frozen=True, eq=False)
+class HmmEvidence:
+    """Frames are pooled on the aligned surface, where noise averages out, before they become words."""
+
+    calibration: Calibration
+    embedding: np.ndarray
+    signature: np.ndarray
+    quality: float
+    frames: int = 1
+
+    @property
+    def information(self) -> float:
+        return self.calibration.information(self.quality, self.frames)
+
+    def same_person_llr(self, other: "HmmEvidence") -> float:
+        return self.calibration.same_person_llr(float(unit(self.signature) @ unit(other.signature)))
+
+
 class HmmMatcher:
     """A similarity is the log-likelihood ratio to the UBM, normalized for the person and for the face.
 
@@ -40,32 +56,29 @@ class HmmMatcher:
         ubm: Ubm,
         compensation: Compensation,
         people: Sequence[AdaptedHmm],
-        views: Sequence[int],
+        views: Sequence[np.ndarray],
         calibration: Calibration,
         settings: NormalizationSettings,
     ) -> None:
         self._codebook, self._compensation = ubm.codebook, compensation
-        self._views, self._calibration, self._settings = np.array(views), calibration, settings
+        self._calibration, self._settings = calibration, settings
+        self._embeddings, self._views = views, np.array([*map(len, views)])
+        self._others: dict[int, np.ndarray] = {}
         self._bank = HmmBank([ubm.hmm, *(person.hmm for person in people)])
         self._offsets = np.array([person.offset for person in people])
         self._scales = np.array([person.scale for person in people])
         self._crowding = np.array([person.crowding for person in people])
         self._atypicality = np.array([person.atypicality for person in people])
-        self._last: tuple[tuple[Face, ...], np.ndarray] = (), np.empty(0)
 
-    def scores(self, faces: Sequence[Face]) -> np.ndarray:
-        """Frames are pooled on the aligned surface, where noise averages out, before they become words."""
-        # The first frame of a track is scored twice, alone and as the track's template.
-        if (frames := tuple(faces)) != self._last[0]:
-            similarities, doubts = self._compared(pooled(faces, [face.embedding for face in faces]))
-            doubts = np.maximum(doubts, self._common_resemblance(similarities))
-            plain, doubted = (
-                self._calibration.log_likelihood_ratios(each, self._views, len(faces))
-                for each in (similarities, similarities - doubts)
-            )
-            # Doubt takes away evidence for a person, but is none against them: their views still go together.
-            self._last = frames, np.maximum(doubted, np.minimum(plain, self._settings.kept_share * plain))
-        return self._last[1]
+    def scores(self, probe: HmmEvidence, top: int | None = None) -> np.ndarray:
+        similarities, doubts = self._compared(probe.embedding)
+        doubts = np.maximum(doubts, self._common_resemblance(similarities))
+        plain, doubted = (
+            self._calibration.log_likelihood_ratios(each, self._views, probe.frames)
+            for each in (similarities, similarities - doubts)
+        )
+        # Doubt takes away evidence for a person, but is none against them: their views still go together.
+        return np.maximum(doubted, np.minimum(plain, self._settings.kept_share * plain))
 
     def similarities(self, embedding: np.ndarray) -> np.ndarray:
         """(people,) of one embedding, or of the mean of several."""
@@ -84,14 +97,19 @@ class HmmMatcher:
     def _common_resemblance(self, similarities: np.ndarray) -> float:
         """T-norm on the gallery itself. What makes a face resemble everybody, such as a wrong lens or a
         child's size, speaks for nobody."""
-        excess = similarities - self._calibration.usual_resemblance
-        return float(excess.sum() - excess.max()) / (len(excess) - 1 + self._settings.prior_people)
+        excess = (
+            similarities[self._other_people(int(similarities.argmax()))] - self._calibration.usual_resemblance
+        )
+        return float(excess.sum()) / (len(excess) + self._settings.prior_people)
 
-    def threshold(self, stranger_rate: float, *, looks: int = VISIT_LOOKS) -> float:
-        return self._calibration.threshold(len(self._views), stranger_rate, looks)
+    def _other_people(self, row: int) -> np.ndarray:
+        """(people,) bool. Whoever this person's own views would be named as is they, under a second name."""
+        if row not in self._others:
+            similarities = self.similarities(self._embeddings[row].mean(axis=0))
+            scores = self._calibration.log_likelihood_ratios(similarities, self._views, self._views[row])
+            self._others[row] = scores < self.threshold(DEFAULT_STRANGER_RATE, attempts=1)
+            self._others[row][row] = False
+        return self._others[row]
 
-    def refutes(self, face: Face, row: int, stranger_rate: float) -> bool:
-        scores = self.scores([face])
-        if scores[row] >= self.threshold(stranger_rate, looks=1):
-            return False
-        return bool(scores.argmax() != row or scores[row] < 0)
+    def threshold(self, stranger_rate: float, *, attempts: int = VISIT_ATTEMPTS) -> float:
+        return self._calibration.threshold(len(self._views), stranger_rate, attempts)

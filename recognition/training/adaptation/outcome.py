@@ -19,15 +19,14 @@ class Outcome:
     """Probes that did not get their own name."""
     strangers_named: int
     """Probes that got a name with their own person left out of the gallery."""
-    tracking_errors: float
-    """The mean share of one person's pairs of frames that seem a change of person, and of two people's that
-    do not."""
+    cosine_errors: float
+    """How often NetF's cosine puts a pair of two people above a pair of one person's frames: 1 - AUC."""
 
     def names_better_than(self, other: "Outcome") -> bool:
         return self._excess_strangers <= other._excess_strangers and self._cost < other._cost
 
-    def tracks_better_than(self, other: "Outcome") -> bool:
-        return self.tracking_errors < other.tracking_errors and self._cost <= other._cost
+    def has_better_features_than(self, other: "Outcome") -> bool:
+        return self.cosine_errors < other.cosine_errors and self._cost <= other._cost
 
     @property
     def _excess_strangers(self) -> float:
@@ -48,20 +47,21 @@ def outcome_of(
     for person in held_out:
         rest = recognizer.matcher([views for other, views in gallery.items() if other is not person])
         for _, face in person.usable[1:]:
-            scores = everyone.scores([face])
+            scores = everyone.scores(face.evidence, top=1)
             is_own = rows[scores.argmax()] is person
-            named += bool(is_own and scores.max() >= everyone.threshold(DEFAULT_STRANGER_RATE, looks=1))
-            strangers += bool(rest.scores([face]).max() >= rest.threshold(DEFAULT_STRANGER_RATE, looks=1))
+            named += bool(is_own and scores.max() >= everyone.threshold(DEFAULT_STRANGER_RATE, attempts=1))
+            strangers += bool(
+                rest.scores(face.evidence, top=1).max() >= rest.threshold(DEFAULT_STRANGER_RATE, attempts=1)
+            )
     probes = sum(len(person.views) - 1 for person in held_out)
-    return Outcome(probes, probes - named, strangers, _tracking_errors(recognizer, held_out))
+    return Outcome(probes, probes - named, strangers, _cosine_errors(held_out))
 
 
-def _tracking_errors(recognizer: Recognizer, people: Sequence[MeasuredPerson]) -> float:
+def _cosine_errors(people: Sequence[MeasuredPerson]) -> float:
     owners = np.array([number for number, person in enumerate(people) for _ in person.usable])
     if len(set(owners)) in (0, 1, len(owners)):
         return 1.0
     signatures = np.array([face.signature for person in people for _, face in person.usable])
     first, second = np.triu_indices(len(owners), 1)
-    changed = (signatures @ signatures.T)[first, second] < recognizer.change_score
-    same = owners[first] == owners[second]
-    return float(changed[same].mean() + 1 - changed[~same].mean()) / 2
+    cosines, same = (signatures @ signatures.T)[first, second], owners[first] == owners[second]
+    return 1 - float(np.searchsorted(np.sort(cosines[~same]), cosines[same]).mean() / (~same).sum())

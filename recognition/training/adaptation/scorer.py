@@ -88,9 +88,11 @@ def _threshold_shift(scorer: Scorer, people: Sequence[np.ndarray], settings: Sco
     people = people[: reading.gallery_size]
     for row, own in enumerate(people):
         matcher = PldaMatcher(scorer, [other[:_VIEWS] for other in (*people[:row], *people[row + 1 :])])
-        threshold = matcher.threshold(reading.tail / reading.aim, looks=1)
+        threshold = matcher.threshold(reading.tail / reading.aim, attempts=1)
         probes = own[:: math.ceil(len(own) * len(people) / settings.stranger_probes)]
-        overshoots += [matcher.compare(scorer.measure(probe[None])).max() - threshold for probe in probes]
+        overshoots += [
+            matcher.scores(scorer.measure(probe[None]), top=1).max() - threshold for probe in probes
+        ]
     shift = float(np.quantile(overshoots, 1 - reading.tail))
     trust = len(people) / (len(people) + settings.threshold_prior_people)
     return max(shift, trust * shift, -settings.max_lowering)

@@ -97,7 +97,7 @@ def adapt(
     report(verdicts[0])
     for step in (SCORER, NET_N, NET_F):
         bundle, outcome = workspace.finished(step) or run(step, best)
-        is_better = outcome.tracks_better_than if step == NET_F else outcome.names_better_than
+        is_better = outcome.has_better_features_than if step == NET_F else outcome.names_better_than
         if is_better(best_outcome):
             best, best_outcome = bundle, outcome
             kept.add(step)

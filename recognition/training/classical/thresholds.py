@@ -196,7 +196,7 @@ def _with_losses(calibration: Calibration, everyone: Sequence[Trials]) -> Calibr
 def _offsets(trials: Trials, calibration: Calibration, training: ThresholdTraining) -> tuple[float, float]:
     """For a first look and for a visit. Each person is a stranger to a gallery of all the others."""
     scores = np.where(trials.genuine, -np.inf, trials.scores(calibration))
-    bound = _UNFITTED.threshold(trials.people - 1, training.tail / training.aim, looks=1)
+    bound = _UNFITTED.threshold(trials.people - 1, training.tail / training.aim, attempts=1)
     looks, visits = [], []
     for gallery in (trials.single, ~trials.single):
         best = scores[:, gallery].max(axis=1) - bound
@@ -219,7 +219,7 @@ def _real_offset(trials: Trials, calibration: Calibration, training: ThresholdTr
         for probes in (trials.frames == 1, trials.frames > 1)
     )
     highest = max(mean + sigma * sigmas for mean, sigma in (fitted_tail(g) for g in groups if len(g)))
-    return float(highest - _UNFITTED.threshold(others, DEFAULT_STRANGER_RATE, looks=1))
+    return float(highest - _UNFITTED.threshold(others, DEFAULT_STRANGER_RATE, attempts=1))
 
 
 def _signature_thresholds(

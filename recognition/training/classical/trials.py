@@ -36,9 +36,9 @@ class Trials:
     def of(cls, model: ClassicalModel, compensation: Compensation, people: Sequence[Sitting]) -> "Trials":
         """Everyone must have at least two views."""
         models = [part for person in people for part in (person.views[:1], person.views)]
-        counts = [*map(len, models)]
-        hmms = [model.ubm.person(embeddings_of(own), compensation, DEFAULTS.adaptation) for own in models]
-        matcher = HmmMatcher(model.ubm, compensation, hmms, counts, Calibration(), DEFAULTS.normalization)
+        views, counts = [*map(embeddings_of, models)], [*map(len, models)]
+        hmms = [model.ubm.person(own, compensation, DEFAULTS.adaptation) for own in views]
+        matcher = HmmMatcher(model.ubm, compensation, hmms, views, Calibration(), DEFAULTS.normalization)
         probes = [
             (row, looks)
             for row, person in enumerate(people)

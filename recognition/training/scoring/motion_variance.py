@@ -83,7 +83,7 @@ def _scores(scorer: Scorer, gallery: list[np.ndarray], trials: list[Trial]) -> t
     for row, embeddings in trials:
         probe = scorer.measure(embeddings)
         genuine.append(matcher.exact_score(probe, row))
-        impostor.append(np.delete(matcher.compare(probe), row))
+        impostor.append(np.delete(matcher.scores(probe, top=1), row))
     return np.array(genuine), np.array(impostor)
 
 

@@ -61,7 +61,7 @@ def fit_thresholds(
             for rows, matcher in zip(galleries, matchers, strict=True):
                 if person in rows:
                     continue
-                offsets = [matcher.compare(probe).max() - bound for _, probe in probes]
+                offsets = [matcher.scores(probe, top=1).max() - bound for _, probe in probes]
                 visits[-1].append(max(offsets))
                 for (frames, probe), offset in zip(probes, offsets, strict=True):
                     if frames in STILLS:

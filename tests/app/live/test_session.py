@@ -38,10 +38,10 @@ class GatedRecognizer(ScriptedRecognizer):
         self.gate, self.times_s = threading.Event(), []
         self.gate.set()
 
-    def analyze(self, frame, previous=(), search=True):
+    def detect(self, frame, taken=()):
         self.times_s.append(frame.timestamp_s)
         self.gate.wait(60)
-        return super().analyze(frame, previous, search)
+        return super().detect(frame, taken)
 
 
 @pytest.fixture
@@ -124,12 +124,12 @@ def test_a_late_result_does_not_reach_the_next_source(session):
 
 def test_a_bug_in_recognition_is_reported_once_and_survived(session, caplog):
     recognizer = session.recognizer
-    recognizer.analyze = lambda *_: 1 / 0
+    recognizer.detect = recognizer.follow = lambda *_: 1 / 0
     for index in (1, 2):
         session.send(ANN, index)
         wait_until(lambda index=index: shown(session) == (index, None) and session.feed.problem)
     assert "division by zero" in session.feed.problem
-    del recognizer.analyze
+    del recognizer.detect, recognizer.follow
     session.send(ANN, 3)
     wait_until(lambda: shown(session) == (3, ["Ann"]) and not session.feed.problem)
     assert len(caplog.records) == 1

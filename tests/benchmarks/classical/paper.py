@@ -92,7 +92,7 @@ def main(seed="0"):
             enrolled = [index for index, face in enumerate(faces) if face]
             matcher = recognizer.matcher([faces[index].embedding[None] for index in enrolled])
         else:
-            best = (face and enrolled[matcher.scores([face]).argmax()] for face in faces)
+            best = (face and enrolled[matcher.scores(face.evidence).argmax()] for face in faces)
             counts.append(sum(found == index for index, found in enumerate(best)))
         papers = coarse, coarse, *later
         cells = (f"{100 * n / PEOPLE:5.1f} ({paper:4.1f})" for n, paper in zip(counts, papers, strict=False))

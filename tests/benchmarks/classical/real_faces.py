@@ -115,7 +115,7 @@ def identifications(recognizer, person, neutral, faces, frames):
     for protocol, (views, probes) in PROTOCOLS.items():
         gallery = [np.array([o[v].embedding for v in views if o[v] and not o[v].problem]) for o in neutral]
         matcher, nobody = recognizer.matcher(gallery), np.full(len(gallery), -np.inf)
-        scores = np.array([matcher.scores([face]) if face else nobody for face in faces])
+        scores = np.array([matcher.scores(face.evidence) if face else nobody for face in faces])
         right = (scores.argmax(axis=1) == person) & np.isfinite(scores[:, person])
         yield f"{protocol}, rank-1", right[probes]
         # A face that cannot be judged is ranked, but never named.

@@ -78,8 +78,8 @@ def named(recognizer, enrolled, probes, strangers):
     matcher = recognizer.matcher([np.array([face.embedding for face in seen]) for seen in gallery.values()])
 
     def names(frames):
-        scores = [matcher.scores([face]) for face in faces(frames)]
-        return [rows[one.argmax()] for one in scores if one.max() >= matcher.threshold(0.01, looks=1)]
+        scores = [matcher.scores(face.evidence) for face in faces(frames)]
+        return [rows[one.argmax()] for one in scores if one.max() >= matcher.threshold(0.01, attempts=1)]
 
     given, count = [names(frames) for frames in probes], sum(map(len, probes))
     right = sum(own.count(row) for row, own in enumerate(given))

@@ -11,6 +11,8 @@ from recognition.deep.pipeline import DeepRecognizer
 from recognition.scoring.matcher import PldaMatcher
 from recognition.scoring.scorer import Scorer
 from recognition.tracking.identifier import Identifier
+from recognition.tracking.track import Track
+from recognition.tracking.tracker import Tracker
 from tests.benchmarks.speed import clips
 
 FRAMES, WARM_UP = 210, 10
@@ -90,21 +92,21 @@ def _report_stages(bench):
 
 def _stage_times_ms(bench, cold):
     times_ms, recognizer = defaultdict(float), bench.recognizer
-    parts = {"analysis in all": (recognizer, "analyze"), "whole frame": (Identifier, "identify")}
+    parts = {"tracking in all": (Tracker, "update"), "whole frame": (Identifier, "identify")}
     if isinstance(recognizer, DeepRecognizer):
         parts |= {
             None: (recognizer.reconstructor.runtime, "run"),
             "crop": (reconstruction, "crop_faces"),
             "solve": (fitting, "solve_with_bounds"),
             "embed": (measurement, "surface_embedding"),
-            "evidence": (Scorer, "_measure"),
-            "continuity": (Scorer, "continuity"),
-            "rank": (PldaMatcher, "compare"),
+            "evidence": (Scorer, "measure"),
+            "same face": (Track, "compare"),
+            "rank": (PldaMatcher, "scores"),
         }
 
     def timed(name, function):
-        def call(*arguments):
-            started_s, result = bench.clock(), function(*arguments)
+        def call(*arguments, **named):
+            started_s, result = bench.clock(), function(*arguments, **named)
             times_ms[name or arguments[0]] += 1000 * (bench.clock() - started_s) / FRAMES
             return result
 

@@ -1,9 +1,11 @@
+import weakref
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from recognition.classical.features.compensation import Variation
+from recognition.classical.matching.ubm import Ubm
 from recognition.classical.pipeline import ClassicalRecognizer
 from recognition.gallery.consistency import other_person
 from recognition.training.classical.compensation import CompensationTraining, fit_compensation
@@ -31,7 +33,7 @@ def passes(recognizer, enrolled, probes):
     """(probes, enrolled): which stills reach the threshold of which one-shot enrollments."""
     views, faces = ([recognizer.analyze(still)[0] for still in stills] for stills in (enrolled, probes))
     matcher = recognizer.matcher([face.embedding[None] for face in views])
-    return np.array([matcher.scores([face]) for face in faces]) >= matcher.threshold(RATE, looks=1)
+    return np.array([matcher.scores(face.evidence) for face in faces]) >= matcher.threshold(RATE, attempts=1)
 
 
 @pytest.mark.parametrize(
@@ -59,7 +61,12 @@ def test_resembling_the_whole_gallery_speaks_for_nobody(recognizer, share, lower
     )
     trusting = ClassicalRecognizer(calibration=replace(recognizer.calibration, usual_resemblance=1))
     wary, plain = (
-        np.array([one.matcher([face.embedding[None] for face in views]).scores([probe]) for probe in probes])
+        np.array(
+            [
+                one.matcher([face.embedding[None] for face in views]).scores(one.pool([probe]))
+                for probe in probes
+            ]
+        )
         for one in (recognizer, trusting)
     )
     assert (wary <= plain).all()
@@ -76,7 +83,10 @@ def test_the_views_of_one_bearded_person_are_not_taken_for_two_people(recognizer
 def test_pooling_noisy_frames_raises_the_score(recognizer):
     matcher = recognizer.matcher([recognizer.analyze(frame(0, 0))[0].embedding[None]])
     faces = [face for seed in range(1, 9) for face in recognizer.analyze(frame(0, seed, "d435", 750))]
-    assert matcher.scores(faces)[0] > np.mean([matcher.scores([face])[0] for face in faces]) + 1
+    assert (
+        matcher.scores(recognizer.pool(faces))[0]
+        > np.mean([matcher.scores(face.evidence)[0] for face in faces]) + 1
+    )
 
 
 def test_one_real_still_from_afar_names_the_later_frames(recognizer, shared_data):
@@ -111,3 +121,25 @@ def test_a_new_compensation_trains_stored_models_again(recognizer):
     other = ClassicalRecognizer(compensation=replace(compensation, whitening=2 * compensation.whitening))
     assert ClassicalRecognizer().person_model(views, stored) is stored
     assert other.person_model(views, stored) is not stored
+
+
+def test_a_second_name_for_someone_costs_them_no_score(recognizer):
+    first, second, probe = (recognizer.analyze(frame(0, seed))[0] for seed in range(3))
+    alone = recognizer.matcher([first.embedding[None]]).scores(probe.evidence)
+    twice = recognizer.matcher([first.embedding[None], second.embedding[None]]).scores(probe.evidence)
+    assert twice[0] == pytest.approx(alone[0], abs=1e-3)
+
+
+def test_a_persons_model_is_trained_once_and_forgotten_with_their_views(recognizer, monkeypatch):
+    views, trained, train = recognizer.analyze(frame(0, 0))[0].embedding[None].copy(), [], Ubm.person
+
+    def noting(*arguments):
+        trained.append(weakref.ref(model := train(*arguments)))
+        return model
+
+    monkeypatch.setattr(Ubm, "person", noting)
+    for _ in range(2):
+        recognizer.matcher([views])
+    assert len(trained) == 1
+    del views
+    assert trained[0]() is None

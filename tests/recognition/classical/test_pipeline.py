@@ -74,7 +74,8 @@ def test_faces_come_nearest_first_and_are_followed(recognizer):
     frame = measure(before_a_wall(meshes, KINECT.lens, 1000), KINECT, np.random.default_rng(0))
     faces = recognizer.analyze(frame)
     np.testing.assert_allclose([face.nose_mm for face in faces], noses, atol=5)
-    assert [face.continues for face in recognizer.analyze(frame, faces[::-1], search=False)] == [2, 1, 0]
+    followed = recognizer.follow(frame, recognizer.detect(frame)[::-1])
+    np.testing.assert_allclose([one.face.nose_mm for one in followed], noses[::-1], atol=5)
 
 
 def test_a_face_inside_the_near_limit_says_so(recognizer):
@@ -84,7 +85,7 @@ def test_a_face_inside_the_near_limit_says_so(recognizer):
 def test_information_follows_what_a_frame_shows_and_not_the_name_of_its_camera(recognizer):
     near, far = (shot(sensor=SENSORS["d435"], distance_mm=mm).frame for mm in (400, 850))
     (good,), (poor,), (renamed,) = (recognizer.analyze(f) for f in (near, far, replace(far, camera="other")))
-    assert recognizer.information([good]) > recognizer.information([poor]) + 1
+    assert good.evidence.information > poor.evidence.information + 1
     assert (renamed.problem, renamed.quality) == (poor.problem, poor.quality)
     assert poor.limit is Status.TOO_FAR
 
@@ -155,9 +156,10 @@ def test_blank_and_random_frames_of_any_size_and_lens_hold_no_face(recognizer, s
         Intrinsics.centred(size[1], size[0], focal_px),
         np.random.default_rng(0).normal(700, 30, size),
     )
-    followed = recognizer.analyze(shot().frame)
+    followed = recognizer.detect(shot().frame)
     for depth in (np.zeros(size), np.full(size, 700), np.full(size, 65535), noise):
-        assert recognizer.analyze(DepthFrame(depth.astype(np.uint16), lens), followed) == []
+        frame = DepthFrame(depth.astype(np.uint16), lens)
+        assert (recognizer.follow(frame, followed), recognizer.detect(frame)) == ([None], [])
 
 
 def test_the_enrolled_are_named_through_an_expression_and_strangers_are_not(recognizer):
@@ -187,7 +189,7 @@ def test_the_threshold_rises_with_strictness_with_the_gallery_and_over_a_visit(r
     views = recognizer.analyze(shot().frame)[0].embedding[None]
     one, many = recognizer.matcher([views]), recognizer.matcher([views] * 100)
     assert one.threshold(0.1) < one.threshold(0.01) < many.threshold(0.01)
-    assert one.threshold(0.01, looks=1) < one.threshold(0.01, looks=4) < one.threshold(0.01)
+    assert one.threshold(0.01, attempts=1) < one.threshold(0.01, attempts=4) < one.threshold(0.01)
 
 
 def test_guided_enrollment_finishes(recognizer):
@@ -240,7 +242,7 @@ def test_the_training_command_builds_a_model_that_finds_and_ranks_faces(tmp_path
     assert rebuilt.version != ClassicalRecognizer().version
     first, second = ([rebuilt.analyze(shot(n, seed).frame)[0] for n in range(2)] for seed in range(2))
     matcher = rebuilt.matcher([face.embedding[None] for face in first])
-    assert [matcher.scores([face]).argmax() for face in second] == [0, 1]
+    assert [matcher.scores(face.evidence).argmax() for face in second] == [0, 1]
     assert rebuilt.calibration != ClassicalRecognizer().calibration
 
     # Thresholds that were fitted to one model are not taken for another's.

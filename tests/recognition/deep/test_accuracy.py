@@ -70,5 +70,5 @@ def test_a_face_that_is_followed_for_long_does_not_creep_into_another(shared_dat
     visit = Visit(subject.dressed(rng), [Mark(0, place), Mark(1, place)], tuple(rng.normal(0, 4, 3)))
     followed = []
     for frame in film(SENSORS["d435"], [visit], 500, 0.5, rng):
-        followed = recognizer.analyze(frame, followed, search=not followed)
-    assert followed[0].signature @ recognizer.analyze(frame)[0].signature > 0.85
+        followed = recognizer.follow(frame, followed) if followed else recognizer.detect(frame)
+    assert followed[0].face.signature @ recognizer.analyze(frame)[0].signature > 0.85

@@ -51,7 +51,8 @@ def test_torch_serves_where_there_is_no_onnx_runtime(recognizer, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     by_torch, frame = DeepRecognizer("cpu"), shot().frame
     assert isinstance(by_torch.reconstructor.runtime, TorchRuntime)
-    assert by_torch.belongs(by_torch.analyze(frame)[0], recognizer.analyze(frame))
+    one, other = (each.analyze(frame)[0].evidence for each in (by_torch, recognizer))
+    assert one.same_person_llr(other) > recognizer.tracking.gate_share * one.information
 
 
 def test_a_missing_device_is_named(monkeypatch):

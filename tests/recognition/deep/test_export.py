@@ -1,7 +1,5 @@
 """The shipped graphs against the torch modules that they are exports of."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -33,8 +31,9 @@ def calls():
 
     runtime.run = noting
     frame = scene([mesh for index, nose_mm in enumerate(noses_mm) for mesh in sitter(index).meshes(nose_mm)])
-    one, other = recognizer.analyze(frame)
-    recognizer.analyze(frame, [one, replace(other, settled=True)])
+    one, other = recognizer.detect(frame)
+    recognizer.follow(frame, [one], recheck=True)
+    recognizer.follow_motion(frame, [other])
     return seen
 
 

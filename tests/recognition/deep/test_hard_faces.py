@@ -79,12 +79,18 @@ def test_a_second_look_hurts_neither(recognizer):
     assert scores()[1] > masked - 1e-3
 
 
-def test_a_noisy_camera_names_people_and_a_second_of_video_adds_to_the_first_frame(recognizer):
-    gallery = enroll(recognizer, Gallery(), D435, range(PEOPLE))
-    clips = [watched(recognizer, gallery, Setup("d435", 850, seconds=1), index) for index in range(PEOPLE)]
+LITTLE_GAIN = pytest.mark.xfail(
+    strict=True, reason="a second of a resting head adds under a nat to some faces"
+)
+
+
+@pytest.mark.parametrize(("people", "misses"), [pytest.param(3, 0, marks=LITTLE_GAIN), (PEOPLE, 1)])
+def test_a_noisy_camera_names_people_after_a_second_that_one_frame_cannot(recognizer, people, misses):
+    gallery = enroll(recognizer, Gallery(), D435, range(people))
+    clips = [watched(recognizer, gallery, Setup("d435", 850, seconds=1), index) for index in range(people)]
     assert all(clip[-1].name in (subject(index).name, None) for index, clip in enumerate(clips))
-    assert sum(clip[-1].name is not None for clip in clips) >= PEOPLE - 1
-    assert np.mean([clip[-1].candidates[0].score - clip[0].candidates[0].score for clip in clips]) > 0.5
+    assert sum(clip[-1].name is None for clip in clips) <= misses
+    assert np.mean([clip[-1].candidates[0].score - clip[0].candidates[0].score for clip in clips]) > 1
 
 
 def test_unknown_means_that_enough_was_seen(recognizer, gallery):

@@ -52,14 +52,15 @@ def test_four_faces_come_nearest_first_and_are_followed(recognizer):
     frame = scene([mesh for index, nose in enumerate(noses) for mesh in sitter(index).meshes(nose)])
     faces = recognizer.analyze(frame)
     np.testing.assert_allclose([face.nose_mm for face in faces], noses, atol=6)
-    assert [face.continues for face in recognizer.analyze(frame, faces[::-1], search=False)] == [3, 2, 1, 0]
+    followed = recognizer.follow(frame, recognizer.detect(frame)[::-1])
+    np.testing.assert_allclose([one.face.nose_mm for one in followed], noses[::-1], atol=6)
 
 
 def test_a_fit_that_starts_from_one_person_ends_on_the_one_who_is_there(recognizer):
-    (before,), (alone,) = recognizer.analyze(shot(0).frame), recognizer.analyze(shot(1).frame)
-    (after,) = recognizer.analyze(shot(1).frame, [before], search=False)
-    assert after.signature @ alone.signature > 0.85
-    assert not recognizer.belongs(after, [before])
+    (before,), (alone,) = recognizer.detect(shot(0).frame), recognizer.analyze(shot(1).frame)
+    (after,) = recognizer.follow(shot(1).frame, [before])
+    assert after.face.signature @ alone.signature > 0.85
+    assert before.face.evidence.same_person_llr(after.face.evidence) < 0
 
 
 def test_pose_and_expression_matter_less_than_who_it_is(recognizer):
@@ -109,23 +110,23 @@ def test_blank_frames_of_any_size_hold_no_face(recognizer, size, value):
 
 
 def test_a_thing_that_takes_a_followed_faces_place_is_no_face(recognizer):
-    (face,) = recognizer.analyze(scene(sitter(0).meshes(np.array([0, 0, 700.0]))))
-    assert recognizer.analyze(scene([blob((0, 0, 795), (80, 110, 95))]), [face], search=False) == []
+    before = recognizer.detect(scene(sitter(0).meshes(np.array([0, 0, 700.0]))))
+    thing = scene([blob((0, 0, 795), (80, 110, 95))])
+    assert (recognizer.follow(thing, before), recognizer.detect(thing)) == ([None], [])
 
 
 @pytest.mark.parametrize("step_mm", [0, 4, 12, 40])
 def test_a_face_is_followed_at_any_pace(recognizer, step_mm):
     before, after = (scene(sitter(3).meshes(np.array([x, 0, 700.0]))) for x in (0, step_mm))
-    (followed,) = recognizer.analyze(after, recognizer.analyze(before), search=False)
+    (followed,) = (one.face for one in recognizer.follow(after, recognizer.detect(before)))
     (alone,) = recognizer.analyze(after)
-    assert followed.continues == 0
     assert followed.nose_mm == pytest.approx(alone.nose_mm, abs=1.5)
     assert followed.signature @ alone.signature > 0.9
 
 
 def test_a_followed_faces_rotation_stays_one(recognizer):
     frame = shot().frame
-    (face,) = recognizer.analyze(frame)
-    face.reconstruction.rotation[:] *= 1.001
-    rotation = recognizer.analyze(frame, [face], search=False)[0].reconstruction.rotation
+    (found,) = recognizer.detect(frame)
+    found.face.reconstruction.rotation[:] *= 1.001
+    rotation = recognizer.follow(frame, [found])[0].face.reconstruction.rotation
     np.testing.assert_allclose(rotation @ rotation.T, np.eye(3), atol=1e-5)

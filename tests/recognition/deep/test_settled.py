@@ -7,10 +7,11 @@ import pytest
 
 from recognition.enrollment.guided import GuidedEnrollment
 from recognition.enrollment.views import Shot, enroll_from_frames
-from recognition.face import Cover
+from recognition.face import Cover, Status
 from recognition.gallery.gallery import Gallery
-from recognition.tracking.identifier import SETTLED_UNKNOWN_FRAMES, Identifier
-from recognition.tracking.tracker import KEYFRAME_EVERY_FRAMES
+from recognition.tracking.identifier import Identifier
+from recognition.tracking.tracker import Tracker
+from recognition.tracking_settings import TRACKING
 from sensors.simulated.covers.wardrobe import COVERS
 from sensors.simulated.noise import SENSORS, measure
 from sensors.simulated.portraits import before_a_wall
@@ -38,11 +39,20 @@ def identifier(recognizer):
     return Identifier(recognizer, gallery)
 
 
-def test_a_named_face_follows_its_pose_and_jaw_between_keyframes(recognizer, identifier):
-    frames = [filmed(sitter(1), number, number, 0.02 * number) for number in range(26)]
+SLOW_JAW = pytest.mark.xfail(
+    strict=True, reason="the fit takes part of this face's opening jaw for its shape"
+)
+
+
+@pytest.mark.parametrize(("index", "name"), [pytest.param(0, "Ann", marks=SLOW_JAW), (1, "Bob")])
+def test_a_named_face_follows_its_pose_and_jaw_between_keyframes(recognizer, identifier, index, name):
+    frames = [filmed(sitter(index), number, number, 0.02 * number) for number in range(26)]
     seen = [identifier.identify(frame).faces[0] for frame in frames]
-    assert [(one.name, one.pooled_frames) for one in seen] == [("Bob", count) for count in range(1, 27)]
-    assert np.diff(np.flatnonzero([one.face.keyframe is None for one in seen])).max() == KEYFRAME_EVERY_FRAMES
+    assert [(one.name, one.pooled_frames) for one in seen] == [(name, count) for count in range(1, 27)]
+    assert (
+        np.diff(np.flatnonzero([one.face.keyframe is None for one in seen])).max()
+        == TRACKING.keyframe_every_frames
+    )
     jaw = recognizer.model.expression_names.index("jawOpen")
     for number, one in enumerate(seen):
         assert astuple(one.face.pose) == pytest.approx((number, 0, 0), abs=3)
@@ -62,16 +72,19 @@ def test_a_mask_is_noticed_in_its_first_frame(identifier):
     assert (seen.face.cover, seen.face.keyframe) == (Cover.MASK, None)
 
 
-def test_a_face_that_is_too_noisy_to_tell_a_swap_by_is_always_measured_in_full(recognizer):
-    first, second = (filmed(sitter(0), number, sensor=SENSORS["d435"].noisier(1.5)) for number in range(2))
-    (before,) = recognizer.analyze(first)
-    (after,) = recognizer.analyze(second, [replace(before, settled=True)], search=False)
-    assert (after.continues, after.keyframe) == (0, None)
+@pytest.mark.parametrize(("sensor", "in_full"), [(SENSORS["d435"].noisier(1.5), True), (AZURE, False)])
+def test_a_face_that_is_too_noisy_to_tell_a_swap_by_is_always_measured_in_full(recognizer, sensor, in_full):
+    tracker = Tracker(recognizer)
+    for number in range(TRACKING.steady_frames + 1):
+        tracker.update(filmed(sitter(0), number, sensor=sensor))
+        (track,) = tracker.seen
+        track.conclude("Ann", Status.IDENTIFIED)
+    assert (track.pooled_frames, track.face.keyframe is None) == (TRACKING.steady_frames + 1, in_full)
 
 
 def test_a_stranger_settles_later_and_is_enrolled_from_full_fits(recognizer, identifier, monkeypatch):
-    seen = watch(identifier, sitter(2), range(SETTLED_UNKNOWN_FRAMES + 1))
-    assert [bool(one.face.keyframe) for one in seen] == [False] * SETTLED_UNKNOWN_FRAMES + [True]
+    seen = watch(identifier, sitter(2), range(TRACKING.settled_unknown_frames + 1))
+    assert [bool(one.face.keyframe) for one in seen] == [False] * TRACKING.settled_unknown_frames + [True]
 
     kept, shot_of = [], Shot.of
     monkeypatch.setattr(Shot, "of", lambda *given: kept.append(given[1]) or shot_of(*given))

@@ -43,8 +43,8 @@ class Population:
 
     def named(self, matcher, probes):
         """The row of the name that each probe gets on a first look; -1 for none."""
-        scores = np.array([matcher.compare(self.scorer.measure(probe[None])) for probe in probes])
-        return np.where(scores.max(axis=1) >= matcher.threshold(RATE, looks=1), scores.argmax(axis=1), -1)
+        scores = np.array([matcher.scores(self.scorer.measure(probe[None]), top=1) for probe in probes])
+        return np.where(scores.max(axis=1) >= matcher.threshold(RATE, attempts=1), scores.argmax(axis=1), -1)
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +59,6 @@ def test_the_stranger_rate_holds_as_the_gallery_grows(population, count):
     assert np.mean(population.named(matcher, population.draw(300, 1, seed=0)[:, 0]) >= 0) <= RATE
     rows = population.named(matcher, people[:100, 1])
     assert np.mean((rows != np.arange(len(rows))) & (rows >= 0)) <= RATE
-    assert count == 1 or np.mean(rows >= 0) > 0.4
 
 
 def test_a_population_that_lies_off_the_trained_one_and_varies_less_keeps_the_rate(population):
@@ -70,20 +69,55 @@ def test_a_population_that_lies_off_the_trained_one_and_varies_less_keeps_the_ra
     assert np.mean(named) <= RATE
 
 
-def test_the_shortlist_holds_whoever_would_win_and_is_scored_exactly(population):
+@pytest.mark.parametrize("count", [100, 2000])
+def test_most_people_are_named_from_one_noisy_still_of_each(population, count):
+    people = population.draw(count, 2, seed=count)
+    assert (
+        np.mean(population.named(PldaMatcher(population.scorer, people[:, :1]), people[:100, 1]) >= 0) > 0.5
+    )
+
+
+@pytest.mark.parametrize("top", [1, 10])
+def test_the_shortlist_holds_whoever_would_win_and_every_score_given_is_exact(population, top):
     people = population.draw(60, 2, seed=3)
     matcher = PldaMatcher(population.scorer, people[:, :1])
     for probe in map(population.scorer.measure, people[:8, 1:]):
-        exact, scores = [matcher.exact_score(probe, row) for row in range(60)], matcher.compare(probe)
-        assert (scores.argmax(), scores.max()) == (np.argmax(exact), pytest.approx(max(exact), abs=1e-4))
-        assert np.corrcoef(exact, scores)[0, 1] > 0.7
+        exact, scores = (
+            np.array([matcher.exact_score(probe, row) for row in range(60)]),
+            matcher.scores(probe, top),
+        )
+        given = np.isfinite(scores)
+        assert (scores.argmax(), given.sum()) == (exact.argmax(), max(top, 3))
+        np.testing.assert_array_equal(scores[given], exact[given])
+        np.testing.assert_array_equal(matcher.scores(probe), exact)
+
+
+ROUGH_SHORTLIST = pytest.mark.xfail(strict=True, reason="it takes a noisy enrollment for a usual one")
+
+
+@pytest.mark.parametrize("least", [0.7, pytest.param(0.8, marks=ROUGH_SHORTLIST)])
+def test_the_shortlists_scores_follow_the_exact_ones(population, least):
+    people = population.draw(60, 2, seed=3)
+    matcher = PldaMatcher(population.scorer, people[:, :1])
+    for probe in map(population.scorer.measure, people[:8, 1:]):
+        assert np.corrcoef(matcher.scores(probe), matcher._approximate_scores(probe))[0, 1] > least
+
+
+def test_a_masked_look_of_everyone_leaves_the_bare_faces_scores_as_they_were(population):
+    people, count = population.draw(60, 5, seed=7), population.count
+    below = np.flatnonzero(population.sites.places_mm[:, 1] < 10)
+    people[:, 2:4, below] += np.random.default_rng(0).uniform(5, 25, (60, 1, 1))
+    people[:, 2:4, count + below] = 0.01
+    bare, both = (PldaMatcher(population.scorer, people[:, :views]) for views in (2, 4))
+    for row, probe in enumerate(map(population.scorer.measure, people[:20, 4:])):
+        assert both.scores(probe, top=1)[row] >= bare.scores(probe, top=1)[row]
 
 
 def test_the_threshold_rises_with_strictness_with_the_gallery_and_over_a_visit(population):
     one, many = (PldaMatcher(population.scorer, population.draw(count, 1, 1)) for count in (1, 50))
     assert one.threshold(0.1) < one.threshold(RATE) < many.threshold(RATE)
-    assert many.threshold(RATE, looks=1) < many.threshold(RATE, looks=30) < many.threshold(RATE)
-    assert many.threshold(RATE, looks=100_000) == many.threshold(RATE)
+    assert many.threshold(RATE, attempts=1) < many.threshold(RATE, attempts=30) < many.threshold(RATE)
+    assert many.threshold(RATE, attempts=100_000) == many.threshold(RATE)
 
 
 def test_frames_add_information_until_only_what_they_share_is_left(population):
@@ -104,7 +138,7 @@ def test_what_was_not_seen_as_skin_has_no_say(population):
     upper = population.scorer.measure(probe[None])
     probe[below] += 15
     assert upper.information < 0.7 * whole.information
-    assert matcher.compare(population.scorer.measure(probe[None])) == pytest.approx(matcher.compare(upper))
+    assert matcher.scores(population.scorer.measure(probe[None])) == pytest.approx(matcher.scores(upper))
 
 
 def test_calibration_finds_where_real_people_lie_and_how_else_they_err(population):

@@ -77,10 +77,8 @@ def test_a_face_is_found_in_its_first_frame_after_a_long_quiet(tmp_path):
 
 def test_a_face_that_noise_makes_up_does_not_keep_the_search_going(tmp_path):
     identifier = Identifier(recognizer := ScriptedRecognizer(), Gallery(tmp_path / "people"))
-    phantom, analyze = recognizer.analyze(frame_of(Seen(ANN))), recognizer.analyze
-    recognizer.analyze = lambda *given: (
-        analyze(*given) or (phantom if len(recognizer.calls) % 20 == 0 else [])
-    )
+    phantom, detect = recognizer.detect(frame_of(Seen(ANN))), recognizer.detect
+    recognizer.detect = lambda *given: detect(*given) or (phantom if len(recognizer.calls) % 20 == 0 else [])
     for frame in video(*[()] * 300):
         identifier.identify(frame)
     assert len(recognizer.calls) < 80

@@ -100,7 +100,9 @@ def test_a_held_name_must_be_won_again_at_a_stricter_rate(identifier):
 
 
 def test_a_face_that_stays_unknown_meets_a_rising_threshold_and_a_named_one_does_not(identifier, monkeypatch):
-    monkeypatch.setattr(CosineMatcher, "threshold", lambda self, rate, looks=1: 0.8 + 0.001 * (looks - 1))
+    monkeypatch.setattr(
+        CosineMatcher, "threshold", lambda self, rate, attempts=1: 0.8 + 0.001 * (attempts - 1)
+    )
     nearing = [Seen(blend(ANN, likeness)) for likeness in np.linspace(0.78, 0.83, 100)]
     assert names_alone(identifier, nearing[-1]) == ["Ann"]
     assert set(names(identifier, *nearing)) == {None}
@@ -110,8 +112,8 @@ def test_a_face_that_stays_unknown_meets_a_rising_threshold_and_a_named_one_does
 
 @pytest.mark.parametrize("frames", [1, 4, 9])
 def test_judging_a_frame_again_is_no_new_evidence(identifier, monkeypatch, frames):
-    def threshold(self, rate, looks=1):
-        return 0.6 - 0.1 * np.log10(rate) + 0.002 * (looks - 1)
+    def threshold(self, rate, attempts=1):
+        return 0.6 - 0.1 * np.log10(rate) + 0.002 * (attempts - 1)
 
     def verdict(result):
         (face,) = result.faces
@@ -186,11 +188,15 @@ def test_a_name_never_passes_to_whoever_takes_the_same_place(identifier, gap, su
     assert names(identifier, *[Seen(ANN)] * 20, *gap, *[Seen(successor)] * 20)[-20:] == [None] * 20
 
 
-@pytest.mark.parametrize(("other", "name"), [(BOB, "Bob"), (STRANGER, None)])
-def test_a_swap_that_passes_for_noise_does_not_inherit_the_name(identifier, other, name):
-    wobbling = [Seen(blend(ANN, 0.86, other) + sign * 0.3 * CAT) for sign in (1, -1) * 8]
-    told = names(identifier, *wobbling, *[Seen(blend(ANN, 0.55, other))] * 3)
-    assert told[-4:] == ["Ann", name, name, name]
+def test_one_odd_frame_is_judged_alone_and_costs_the_template_nothing(identifier):
+    seen = [faces[0] for faces in watch(identifier, *[Seen(ANN)] * 8, Seen(blend(ANN, 0.78)), Seen(ANN))]
+    assert [(one.name, one.pooled_frames) for one in seen[-3:]] == [("Ann", 8), (None, 0), ("Ann", 9)]
+
+
+def test_a_look_alike_does_not_slip_into_the_template_on_one_lucky_frame(identifier):
+    successor = [Seen(blend(ANN, likeness)) for likeness in (0.7, 0.81, 0.7)]
+    seen = watch(identifier, *[Seen(ANN)] * 8, *successor)
+    assert [faces[0].pooled_frames for faces in seen[-3:]] == [0, 0, 0]
 
 
 def test_a_name_does_not_pass_to_a_successor_who_cannot_be_judged(identifier):
@@ -199,7 +205,8 @@ def test_a_name_does_not_pass_to_a_successor_who_cannot_be_judged(identifier):
 
 def test_a_changed_face_is_a_new_track_and_is_measured_afresh(identifier):
     *_, (before,), (after,) = watch(identifier, *[Seen(ANN)] * 8, Seen(BOB))
-    assert (before.track, after.track, after.name, after.face.continues) == (1, 2, "Bob", None)
+    assert (before.track, after.track, after.name) == (1, 2, "Bob")
+    assert identifier.recognizer.calls[-2:] == ["follow", "detect"]
 
 
 def test_names_stay_with_people_who_cross(identifier):
@@ -232,7 +239,7 @@ def test_shuffled_stills_get_no_more_wrong_names_than_they_would_alone(identifie
 
 def test_a_steady_face_is_followed_and_the_frame_searched_every_fifth_time(identifier):
     watch(identifier, *[Seen(ANN)] * 14)
-    assert identifier.recognizer.calls[4:] == ([(1, False)] * 4 + [(1, True)]) * 2
+    assert identifier.recognizer.calls[4:] == (["follow"] * 5 + ["detect"]) * 2
 
 
 def test_a_newcomer_is_named_within_five_frames(identifier):
@@ -257,13 +264,13 @@ def test_changes_made_to_the_gallery_elsewhere_show_in_the_next_frame(identifier
 
 
 def test_a_moving_face_is_looked_for_where_its_pace_takes_it(identifier, monkeypatch):
-    analyze, asked = identifier.recognizer.analyze, []
+    follow, asked = identifier.recognizer.follow, []
 
-    def noting(frame, previous, search):
-        asked[:] = previous
-        return analyze(frame, previous, search)
+    def noting(frame, previous, recheck):
+        asked[:] = [detection.face for detection in previous]
+        return follow(frame, previous, recheck)
 
-    monkeypatch.setattr(identifier.recognizer, "analyze", noting)
+    monkeypatch.setattr(identifier.recognizer, "follow", noting)
     for frame in np.delete(video(*(Seen(ANN, x=30 + 3 * step) for step in range(8))), 6):
         (seen,) = identifier.identify(frame).faces
     assert asked[0].nose_mm == pytest.approx(seen.face.nose_mm, abs=0.01)

@@ -157,7 +157,7 @@ def test_cancelling_stops_reading_the_files(launch, gallery, tmp_path, monkeypat
     path = stored(tmp_path / "ann.mkv", *[Seen(ANN)] * 5)
     desk = launch()
     panel, go_on, analyzed = desk.window.enroll, threading.Event(), []
-    monkeypatch.setattr(ScriptedRecognizer, "analyze", lambda *_: analyzed.append(go_on.wait(90)) or [])
+    monkeypatch.setattr(ScriptedRecognizer, "detect", lambda *_: analyzed.append(go_on.wait(90)) or [])
     desk.press("Ctrl+E")
     desk.type(panel.name, "Ann")
     desk.answer(panel.from_files.trigger, path)

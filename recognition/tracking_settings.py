@@ -1,0 +1,51 @@
+"""The settings of tracking. docs/methods/tracking.md gives the rules that they belong to."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class TrackingSettings:
+    search_every_frames: int = 5
+    """While every face is followed, the frame is searched for newcomers this often."""
+    max_step_mm: float = 120.0
+    """Less than a head's width, and more than a nose moves between two frames."""
+    same_head_mm: float = 60.0
+    """Two fits whose noses are closer than this have settled on one head."""
+    max_steps_ahead: float = 2.0
+    """After dropped frames, a face is taken to have repeated its last step at most this many times."""
+    max_gap_frames: int = 3
+    """A steady template outlasts so many frames that do not join it. Then someone may have stepped in."""
+    max_pause_s: float = 2.0
+    """A longer gap between timestamps, or a step back in time, means a seek or another recording."""
+
+    steady_frames: int = 4
+    """A younger template may consist of unrelated stills, or be too vague to tell a swap by."""
+    recent_frames: int = 15
+    """Half a second of video, over which the noise that is fresh in every frame averages out."""
+    earlier_frames: int = 20
+    earlier_stride: int = 5
+    """One in so many earlier frames stays in the template, since a head's sway averages fixed noise."""
+    pooling_stride: int = 5
+    """A long template changes little, and is pooled anew only every so many frames."""
+
+    gate_share: float = 0.5
+    """A frame joins a template if its `same_person_llr` is this share of its information. Frames of one run
+    share their noise and their day, and so mostly reach 0.6 or more, even on a noisy camera."""
+    min_genuine_llr: float = 0.0
+    """Below this the face is taken for someone else's, and its track ends."""
+
+    keep_rate_factor: float = 10.0
+    """Hysteresis: a held name is kept down to the threshold of a stranger rate this many times higher."""
+    settled_unknown_frames: int = 30
+    """By then the template is full, and someone who is enrolled would have shown as a near match."""
+    keyframe_every_frames: int = 15
+    """A settled face is measured in full at least this often."""
+    settled_llr: float = 17.0
+    """In between it must match its template this clearly, which a noisy or distant face cannot."""
+
+    remembered_s: float = 30.0
+    remembered_tracks: int = 8
+    """A face that comes back within a visit's length takes over the attempts of the last tracks like it."""
+
+
+TRACKING = TrackingSettings()
