@@ -64,9 +64,8 @@ def tune_net_n(
         shape = pooled(faces, [face.reconstruction.shape for face in faces])
         labelled += [(view, face, shape) for view, face in person.usable]
     rows = np.resize(rng.permutation(len(labelled)), max(len(labelled), len(rendered["relief"])))
-    own = [
-        _sample(*labelled[row], teacher, rng) for row in tqdm(rows, "Labelling", disable=None, leave=False)
-    ]
+    drawn = tqdm([labelled[row] for row in rows], "Labelling", disable=None, leave=False)
+    own = [_sample(view, face, shape, teacher, rng) for view, face, shape in drawn]
     data = {
         key: torch.cat([rendered[key], torch.stack([sample[key] for sample in own]).to(rendered[key].dtype)])
         for key in SCENE_KEYS

@@ -5,7 +5,13 @@ from datetime import timedelta
 from queue import Empty, Queue
 
 from sensors.cameras.sdk_process.wire import Message
-from sensors.cameras.sdks.librealsense import ask_calibration, depth_profiles, depth_view, import_sdk
+from sensors.cameras.sdks.librealsense import (
+    ask_calibration,
+    depth_profiles,
+    depth_view,
+    import_sdk,
+    open_context,
+)
 from sensors.errors import SourceError, one_line
 from sensors.frame import DepthFrame
 
@@ -16,7 +22,7 @@ _POLL_S = 0.05
 def play(path: str, name: str, position_s: str) -> Iterator[Message]:
     """Every depth frame once. The pipeline would drop some, and repeat others when there is colour too."""
     rs = import_sdk()
-    context = rs.context()
+    context = open_context()
     try:
         device = context.load_device(path)
     except RuntimeError as error:
