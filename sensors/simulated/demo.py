@@ -13,7 +13,7 @@ from sensors.frame import DepthFrame
 from sensors.geometry.rasterizer import Rendering, render
 from sensors.lens import ray_map
 from sensors.simulated.bodies.people import Person
-from sensors.simulated.noise import Sensor, measure
+from sensors.simulated.cameras.camera import Camera, measure
 from sensors.simulated.scenery.rooms import wall_mm
 from sensors.simulated.scenery.solids import blob, limb
 from sensors.simulated.visits import LOOK_ABOUT_S, Act, Mark, Visit
@@ -73,7 +73,7 @@ class DemoCamera(DepthSource):
     name = "demo"
     live = True
 
-    def __init__(self, visits: Sequence[Visit], sensor: Sensor) -> None:
+    def __init__(self, visits: Sequence[Visit], sensor: Camera) -> None:
         self._visits, self._sensor = visits, sensor
         self._start_s = min(visit.marks[0].time_s for visit in visits)
         self.loop_s = max(visit.marks[-1].time_s for visit in visits) - self._start_s
@@ -115,7 +115,7 @@ class DemoCamera(DepthSource):
     close = interrupt
 
 
-def _room(sensor: Sensor) -> Rendering:
+def _room(sensor: Camera) -> Rendering:
     """A corner with a cupboard, shelves and a standing lamp."""
     planes = (((0, 0, 2500), (0.25, 0, 1)), ((-1350, 0, 2000), (-1, 0, 0.3)), ((0, 1150, 0), (0, 1, 0)))
     walls = np.stack([wall_mm(sensor.lens, np.array(point), np.array(normal)) for point, normal in planes])

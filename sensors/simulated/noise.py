@@ -1,4 +1,4 @@
-"""What real depth cameras do to a perfect depth image."""
+"""Cameras that only add noise of the published size to a nearly sharp depth image."""
 
 from dataclasses import dataclass, replace
 from statistics import NormalDist
@@ -6,10 +6,11 @@ from statistics import NormalDist
 import cv2
 import numpy as np
 
-from sensors.camera_limits import CameraLimits
-from sensors.frame import DepthFrame
 from sensors.geometry.rasterizer import Rendering
 from sensors.lens import Intrinsics
+from sensors.simulated.cameras.camera import Camera
+from sensors.simulated.cameras.camera import measure as measure
+from sensors.simulated.cameras.parallax import shadowed
 from sensors.simulated.materials import Material
 
 NOISE_DISTANCES_MM = (400.0, 700.0, 1000.0, 1500.0, 4000.0)
@@ -17,9 +18,7 @@ DISPARITY_STEP_PX = 1 / 32
 
 
 @dataclass(frozen=True)
-class Sensor:
-    name: str
-    lens: Intrinsics
+class Sensor(Camera):
     noise_mm: tuple[float, ...]
     """One sigma at each of NOISE_DISTANCES_MM."""
     noise_blur_px: float
@@ -34,8 +33,6 @@ class Sensor:
     """The share of edge pixels that float between foreground and background."""
     hair_loss: float = 0.1
     """The share of hair that returns nothing."""
-    near_limit_mm: float = 0.0
-    """Anything nearer returns nothing."""
 
     def noisier(self, factor: float) -> "Sensor":
         """The published figures are the best case; in use a camera has up to twice as much noise."""
@@ -43,6 +40,34 @@ class Sensor:
 
     def noise_at_mm(self, distance_mm: float) -> float:
         return float(np.interp(distance_mm, NOISE_DISTANCES_MM, self.noise_mm))
+
+    def depth_mm(self, scene: Rendering, rng: np.random.Generator, still_seed: int | None) -> np.ndarray:
+        true, hair = scene.depth_mm, scene.material == Material.HAIR
+        focal_px = scene.lens.fx
+        footprint = np.maximum(true, 1) / np.float32(focal_px)
+        steepness = cv2.magnitude(*(cv2.Sobel(true, -1, *d, ksize=1, scale=0.5) for d in ((1, 0), (0, 1))))
+        slope = steepness / footprint
+
+        blurred = cv2.GaussianBlur(true, (0, 0), self.shape_blur_px)
+        depth = np.where(np.abs(blurred - true) < 3 * self.shape_blur_px * footprint, blurred, true)
+
+        noise = half_fixed_noise(true.shape, self.noise_blur_px, rng, still_seed)
+        sigma = np.interp(true, NOISE_DISTANCES_MM, self.noise_mm).astype(np.float32)
+        depth += noise * sigma * (1 + 0.3 * np.clip(slope - 1, 0, 4) + 2 * hair.astype(np.float32))
+
+        luck = rng.random(true.shape, np.float32)
+        edge = slope > self.max_slope
+        flying = edge & (luck < self.flying_share) & (cv2.erode(true, np.ones((3, 3), np.uint8)) > 0)
+        depth = np.where(flying, blurred, depth)
+        hair_limit = NormalDist().inv_cdf(np.clip(self.hair_loss, 1e-12, 1 - 1e-12))
+        lost = (true == 0) | (edge & ~flying) | (hair & (noise < hair_limit))
+        lost |= (scene.material == Material.ABSORBING) | (depth < self.near_limit_mm)
+        if self.baseline_mm:
+            stereo = np.float32(focal_px * self.baseline_mm)
+            lost |= shadowed(np.where(true > 0, stereo / np.maximum(true, 1), 0))
+            steps = np.round(stereo / np.maximum(depth, 1) / self.disparity_step_px)
+            depth = stereo / np.maximum(steps, 1) / self.disparity_step_px
+        return np.where(lost, 0, depth)
 
 
 _lens = Intrinsics.centred
@@ -74,51 +99,15 @@ SENSORS = {
 }
 
 
-def measure(
-    scene: Rendering,
-    sensor: Sensor,
-    rng: np.random.Generator,
-    still_seed: int | None = None,
-    unit_mm: float = 1.0,
-    timestamp_s: float = 0.0,
-) -> DepthFrame:
-    """The frame that `sensor` would give of a scene, which may be any window of its image.
-
-    Half the noise variance is the same in all frames of one size and `still_seed`.
-    """
-    true, hair = scene.depth_mm, scene.material == Material.HAIR
-    focal_px = scene.lens.fx
-    footprint = np.maximum(true, 1) / np.float32(focal_px)
-    steepness = cv2.magnitude(*(cv2.Sobel(true, -1, *d, ksize=1, scale=0.5) for d in ((1, 0), (0, 1))))
-    slope = steepness / footprint
-
-    blurred = cv2.GaussianBlur(true, (0, 0), sensor.shape_blur_px)
-    depth = np.where(np.abs(blurred - true) < 3 * sensor.shape_blur_px * footprint, blurred, true)
-
-    noise = correlated_noise(true.shape, sensor.noise_blur_px, rng)
-    if still_seed is not None:
-        fixed = correlated_noise(true.shape, sensor.noise_blur_px, np.random.default_rng(still_seed))
-        noise = (noise + fixed) * np.float32(0.5**0.5)
-    sigma = np.interp(true, NOISE_DISTANCES_MM, sensor.noise_mm).astype(np.float32)
-    depth += noise * sigma * (1 + 0.3 * np.clip(slope - 1, 0, 4) + 2 * hair.astype(np.float32))
-
-    luck = rng.random(true.shape, np.float32)
-    edge = slope > sensor.max_slope
-    flying = edge & (luck < sensor.flying_share) & (cv2.erode(true, np.ones((3, 3), np.uint8)) > 0)
-    depth = np.where(flying, blurred, depth)
-    hair_limit = NormalDist().inv_cdf(np.clip(sensor.hair_loss, 1e-12, 1 - 1e-12))
-    lost = (true == 0) | (edge & ~flying) | (hair & (noise < hair_limit))
-    lost |= (scene.material == Material.ABSORBING) | (depth < sensor.near_limit_mm)
-    if sensor.baseline_mm:
-        stereo = np.float32(focal_px * sensor.baseline_mm)
-        lost |= _shadowed(np.where(true > 0, stereo / np.maximum(true, 1), 0))
-        steps = np.round(stereo / np.maximum(depth, 1) / sensor.disparity_step_px)
-        depth = stereo / np.maximum(steps, 1) / sensor.disparity_step_px
-
-    counts = np.where(lost | (depth < 0) | (depth > 65534 * unit_mm), 0, np.round(depth / unit_mm))
-    limits = replace(CameraLimits.nominal(sensor.name, focal_px), near_mm=sensor.near_limit_mm)
-    camera = f"Simulated {sensor.name}"
-    return DepthFrame(counts.astype(np.uint16), scene.lens, unit_mm, timestamp_s, camera, limits=limits)
+def half_fixed_noise(
+    shape: tuple[int, ...], blur_px: float, rng: np.random.Generator, still_seed: int | None
+) -> np.ndarray:
+    """As `correlated_noise`, but half the variance is the same for one shape and `still_seed`."""
+    noise = correlated_noise(shape, blur_px, rng)
+    if still_seed is None:
+        return noise
+    fixed = correlated_noise(shape, blur_px, np.random.default_rng(still_seed))
+    return (noise + fixed) * np.float32(0.5**0.5)
 
 
 def correlated_noise(shape: tuple[int, ...], blur_px: float, rng: np.random.Generator) -> np.ndarray:
@@ -132,9 +121,3 @@ def correlated_noise(shape: tuple[int, ...], blur_px: float, rng: np.random.Gene
     if step > 1:
         noise = cv2.resize(noise, None, fx=step, fy=step, interpolation=cv2.INTER_CUBIC)
     return noise[: shape[0], : shape[1]]
-
-
-def _shadowed(disparity_px: np.ndarray) -> np.ndarray:
-    """Pixels that something nearer hides from the second imager, to the right."""
-    seen_at = np.arange(disparity_px.shape[1], dtype=np.float32) - disparity_px
-    return seen_at > np.minimum.accumulate(seen_at[:, ::-1], axis=1)[:, ::-1] + 0.5

@@ -10,8 +10,8 @@ from sensors.geometry.pose import head_rotation
 from sensors.geometry.rasterizer import Mesh, Rendering, render
 from sensors.lens import Intrinsics
 from sensors.simulated.bodies.people import Person
+from sensors.simulated.cameras.camera import Camera, measure
 from sensors.simulated.covers.hand import cover
-from sensors.simulated.noise import Sensor, measure
 
 FIRST_TEST_SEED = 1_000_000
 """People from this seed on are never trained on."""
@@ -36,7 +36,7 @@ def window(lens: Intrinsics, centre_mm: np.ndarray, half_width_mm: float) -> Int
 
 def portrait(
     person: Person,
-    sensor: Sensor,
+    sensor: Camera,
     rng: np.random.Generator,
     distance_mm: float = 700.0,
     angles_deg: tuple[float, float, float] = (0.0, 0.0, 0.0),
@@ -51,7 +51,8 @@ def portrait(
     if covered:
         meshes.append(cover(meshes[0], nose, rotation, rng))
     lens = sensor.lens if whole_image else window(sensor.lens, nose, 220)
-    return Portrait(measure(before_a_wall(meshes, lens, distance_mm), sensor, rng), nose, rotation)
+    frame = measure(before_a_wall(meshes, lens, distance_mm), sensor, rng)
+    return Portrait(frame, nose - sensor.processing.viewpoint_mm, rotation)
 
 
 def before_a_wall(meshes: Iterable[Mesh], lens: Intrinsics, distance_mm: float) -> Rendering:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sensors.files.calibration import SIDECAR_NAME, Calibration
 from sensors.files.provenance import check_replaceable, is_marked, marked_json, marked_png
-from sensors.simulated.noise import Sensor
+from sensors.simulated.cameras.camera import Camera
 from sensors.simulated.subjects import TAKES, Subject
 
 _FILES = {
@@ -17,7 +17,7 @@ _FILES = {
 _OUR_FOLDER = re.compile(r"sim-\d+-\d{4,}")
 
 
-def write_sitting(root: Path, subject: Subject, sensor: Sensor, distance_mm: float) -> None:
+def write_sitting(root: Path, subject: Subject, sensor: Camera, distance_mm: float) -> None:
     folder = root / subject.name
     folder.mkdir(parents=True, exist_ok=True)
     for index, (name, (condition, take)) in enumerate(_FILES.items()):

@@ -7,7 +7,7 @@ import numpy as np
 
 from sensors.simulated.bodies.heads import HeadModel
 from sensors.simulated.bodies.people import Person
-from sensors.simulated.noise import Sensor
+from sensors.simulated.cameras.camera import Camera
 from sensors.simulated.portraits import EXPRESSIONS, FIRST_TEST_SEED, Portrait, portrait
 
 ENROLLMENT_POSES_DEG = ((0, 0, 0), (18, 0, 0), (-18, 0, 0), (0, 10, 0), (0, -10, 0))
@@ -48,7 +48,7 @@ class Subject:
         return Person.dressed(self.heads, self.coefficients, rng)
 
     def sit(
-        self, sensor: Sensor, distance_mm: float, condition: str, take: int, whole_image: bool = False
+        self, sensor: Camera, distance_mm: float, condition: str, take: int, whole_image: bool = False
     ) -> Portrait:
         """One frame, with its own hair, clothes, noise and small pose. Takes count from 0."""
         rng = self.rng(f"{sensor.name} {distance_mm:g} {condition} {take}")

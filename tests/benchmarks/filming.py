@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from recognition.enrollment.guided import GuidedEnrollment
-from sensors.simulated.noise import measure
+from sensors.simulated.cameras.camera import measure_video
 from sensors.simulated.portraits import before_a_wall, window
 from sensors.simulated.visits import Act, Mark, Visit
 
@@ -15,15 +15,16 @@ HALF_WINDOW_MM = 170
 
 
 def film(sensor, visits, nearest_mm, length_s, rng, fps=FPS, reach_mm=0.0):
-    """The window holds a head on the axis at `nearest_mm`. Half the noise stays fixed for the whole clip."""
+    """The window holds a head on the axis at `nearest_mm`."""
     lens = window(sensor.lens, np.array([0, 0, nearest_mm]), HALF_WINDOW_MM)
     extra = round(reach_mm * lens.fx / nearest_mm)
     lens = lens.cropped(-extra, 0, lens.width + 2 * extra, lens.height)
-    still_seed = int(rng.integers(1 << 30))
-    for index in range(round(length_s * fps)):
-        time_s = index / fps
+
+    def scene(time_s):
         meshes = [mesh for visit in visits if visit.is_on(time_s) for mesh in visit.meshes(time_s)]
-        yield measure(before_a_wall(meshes, lens, nearest_mm), sensor, rng, still_seed, timestamp_s=time_s)
+        return before_a_wall(meshes, lens, nearest_mm)
+
+    yield from measure_video((scene(index / fps) for index in range(round(length_s * fps))), sensor, rng, fps)
 
 
 def place_mm(distance_mm, rng):

@@ -12,13 +12,24 @@ from sensors.errors import DepthFaceError
 from sensors.plural import count
 
 # The simulator's own table is too slow to import for `--help`.
-CAMERAS = ("azure-kinect", "kinect-v2", "kinect-v1", "d415", "d435", "d455")
+CAMERA_NAMES = (
+    *("azure-kinect", "kinect-v2", "kinect-v1", "d415", "d435", "d455"),
+    *("azure-kinect-tof", "kinect-v2-tof", "kinect-v1-dots", "d415-stereo", "d435-stereo", "d455-stereo"),
+    "d435-held-out",
+)
 MAX_PEOPLE = 9999
 
 
 @click.command()
 @output_folder_option
-@click.option("--camera", type=click.Choice(CAMERAS, case_sensitive=False), required=True)
+@click.option(
+    "--camera",
+    type=click.Choice(CAMERA_NAMES, case_sensitive=False),
+    required=True,
+    metavar="CAMERA",
+    help=f"One of {', '.join(CAMERA_NAMES)}. The first six only add noise to a sharp face; "
+    "the others also distort it, as real cameras do.",
+)
 @click.option("--people", type=click.IntRange(1, MAX_PEOPLE), required=True, metavar="N")
 @click.option(
     "--seed",
@@ -50,7 +61,7 @@ def simulate(
 ) -> None:
     """Render a folder of made-up people, one subfolder each, to enroll, identify or evaluate."""
     from sensors.simulated.bodies.heads import HeadModel
-    from sensors.simulated.noise import SENSORS
+    from sensors.simulated.catalogue import CAMERAS
     from sensors.simulated.sitting_files import check_sitting, remove_sittings, write_sitting
     from sensors.simulated.subjects import TAKES, Subject
 
@@ -66,7 +77,7 @@ def simulate(
             check_sitting(output, subject)
         remove_sittings(output)
         for subject in progress(subjects, unit="person"):
-            write_sitting(output, subject, SENSORS[camera], distance_mm)
+            write_sitting(output, subject, CAMERAS[camera], distance_mm)
     except OSError as error:
         raise DepthFaceError(f"Cannot write {output}: {error.strerror}; choose another place.") from error
     say(f"Wrote {count(people, 'person', 'people')} to {output}, with {sum(TAKES.values())} images each")

@@ -3,11 +3,11 @@ import json
 import numpy as np
 import pytest
 
-from app.cli.commands.simulate import CAMERAS
+from app.cli.commands.simulate import CAMERA_NAMES
 from recognition.models.bundle import SHIPPED
 from recognition.models.parts import Part
 from sensors.opening import open_source
-from sensors.simulated.noise import SENSORS
+from sensors.simulated.catalogue import CAMERAS
 from sensors.simulated.subjects import Subject
 from tests.command_line import depthface, identified
 from tests.simulated_sitters import sitter
@@ -30,7 +30,13 @@ def contents(folder):
 
 
 def test_every_sensor_is_offered():
-    assert tuple(SENSORS) == CAMERAS
+    assert tuple(CAMERAS) == CAMERA_NAMES
+
+
+def test_a_camera_by_mechanism_writes_whole_frames_with_faces_in_them(tmp_path):
+    simulate(tmp_path, "--camera", "kinect-v2-tof")
+    (frame,) = identified(tmp_path / "sim-1-0001" / "enroll-1.png")
+    assert 700 < frame["faces"][0]["distance_mm"] < 712
 
 
 def test_a_seed_gives_the_same_files_and_another_seed_other_people(two_people, tmp_path):
@@ -45,7 +51,7 @@ def test_a_seed_gives_the_same_files_and_another_seed_other_people(two_people, t
 def test_the_other_commands_take_the_folders_as_they_are(two_people, tmp_path):
     with open_source(two_people / "sim-1-0001" / "neutral-1.png") as source:
         (frame,) = source
-    assert (frame.intrinsics, frame.camera) == (SENSORS["kinect-v2"].lens, "Simulated Kinect v2")
+    assert (frame.intrinsics, frame.camera) == (CAMERAS["kinect-v2"].lens, "Simulated Kinect v2")
 
     depthface("evaluate", two_people, "--enroll", "enroll-*", "-o", tmp_path)
     conditions = json.loads((tmp_path / "results.json").read_text())["conditions"]

@@ -27,6 +27,11 @@ PARTS = {
     "visits": naming.visits,
     "crowd": stills.crowd,
     "non-faces": stills.non_faces,
+    "stereo": naming.stereo,
+    "filtered": naming.filtered,
+    "gaps": naming.gaps,
+    "unseen-covers": naming.unseen_covers,
+    "distorted-visits": naming.distorted_visits,
 }
 THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from sensors.simulated.bodies.people import Person, with_fuller_cheeks
+from sensors.simulated.catalogue import CAMERAS, PROCESSING
 from sensors.simulated.covers.wardrobe import COVERS
-from sensors.simulated.noise import SENSORS
+from sensors.simulated.held_out.covers import HELD_OUT_COVERS
 from sensors.simulated.portraits import portrait
 from sensors.simulated.subjects import ENROLLMENT_POSES_DEG, SMALL_POSE_DEG
 from sensors.simulated.visits import Act, Mark, Visit
@@ -23,7 +24,7 @@ class Setup:
     camera: str
     distance_mm: float
     noise: float = 1.0
-    """A factor on the published best case."""
+    """A factor on the published best case, for a camera that only adds noise."""
     cover: str | None = None
     same_cover: bool = False
     """Whether everyone wears a cover of the very same shape."""
@@ -37,10 +38,12 @@ class Setup:
     seconds: float = 0.0
     """0 for a still."""
     talks: bool = False
+    processing: str | None = None
 
     @property
     def sensor(self):
-        return SENSORS[self.camera].noisier(self.noise)
+        camera = CAMERAS[self.camera] if self.noise == 1 else CAMERAS[self.camera].noisier(self.noise)
+        return replace(camera, processing=PROCESSING[self.processing]) if self.processing else camera
 
     def __str__(self):
         usual = vars(Setup(self.camera, self.distance_mm))
@@ -54,7 +57,7 @@ class Setup:
         if self.cheeks_mm:
             person = with_fuller_cheeks(person, self.cheeks_mm, rng)
         if self.cover:
-            person = COVERS[self.cover](
+            person = (COVERS | HELD_OUT_COVERS)[self.cover](
                 person, np.random.default_rng(subject.seed) if self.same_cover else rng
             )
         return person
@@ -136,4 +139,44 @@ CHANGED = (
     Condition(KINECT, replace(KINECT, cheeks_mm=4.0)),
     Condition(KINECT, replace(KINECT, focal=1.03)),
     Condition(KINECT, replace(KINECT, focal=0.97, cheeks_mm=4.0)),
+)
+
+# The cameras that distort. Each D435 comes twice: as training may see it, and with the held-out matcher.
+_TOF = Setup("azure-kinect-tof", 700)
+_STEREO = [Setup(camera, 500) for camera in ("d435-stereo", "d435-held-out")]
+_FILTERS = ("spatial filter", "strongest spatial filter", "held-out filter")
+
+
+def _second(setup, distance_mm):
+    return replace(setup, distance_mm=distance_mm, seconds=1)
+
+
+STEREO = tuple(
+    condition
+    for d435 in _STEREO
+    for condition in (
+        Condition(d435, _second(d435, 500), None),
+        Condition(d435, _second(d435, 700), None),
+        Condition(d435, replace(d435, distance_mm=900, seconds=3, talks=True), None),
+        Condition(_TOF, _second(d435, 500)),
+        Condition(_TOF, _second(d435, 700)),
+    )
+)
+FILTERED = tuple(
+    Condition(enrolled_on, replace(probed_on, processing=name))
+    for setup, probed_on, names in (
+        (_TOF, _TOF, _FILTERS),
+        *((d435, _second(d435, 500), (*_FILTERS, "viewer's filters")) for d435 in _STEREO),
+    )
+    for name in names
+    for enrolled_on in (setup, replace(setup, processing=name))
+)
+GAPS = tuple(
+    Condition(setup, replace(setup, processing=name))
+    for setup in (_TOF, *_STEREO)
+    for name in (None, *(f"registered to {scale} times" for scale in (1.3, 2, 3)), "30% lost")
+)
+UNSEEN_COVERS = (
+    *(Condition(_TOF, replace(_TOF, cover=cover)) for cover in HELD_OUT_COVERS),
+    *(Condition(*[replace(_TOF, cover=cover, same_cover=True)] * 2) for cover in HELD_OUT_COVERS),
 )

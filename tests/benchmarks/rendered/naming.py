@@ -39,17 +39,35 @@ def changed(bench):
     _report(bench, conditions.CHANGED)
 
 
+def stereo(bench):
+    """A D435 that matches dots, with people enrolled on it or on a Kinect."""
+    _report(bench, conditions.STEREO)
+
+
+def filtered(bench):
+    """The probe goes through a filter, and then the enrollment too."""
+    _report(bench, conditions.FILTERED)
+
+
+def gaps(bench):
+    """One still: clean, registered to a larger colour picture, or with pixels lost."""
+    _report(bench, conditions.GAPS)
+
+
+def unseen_covers(bench):
+    """Covers that training never sees: on the probe alone, and then of the very same shape on everyone."""
+    _report(bench, conditions.UNSEEN_COVERS)
+
+
 def visits(bench):
     """Strangers turn, talk and change distance for 30 s, under each condition."""
-    options, total = bench.options, Counter()
-    for number, condition in enumerate((*conditions.VIDEOS, *conditions.COVERED, *conditions.SHARED)):
-        gallery = bench.gallery(condition.enrolled_on, options.scaled(PEOPLE), condition.stills)
-        first, count = 2 * FIRST_STRANGER + 1000 * number, options.scaled(VISITORS)
-        setup = replace(condition.probed_on, seconds=0, talks=False)
-        tally = sum(bench.run(_visits, range(first, first + count), gallery, setup), Counter())
-        print(f"  {setup}\n    {_strangers(tally, count)}", flush=True)
-        total += tally + Counter(visits=count)
-    print(f"  all\n    {_strangers(total, total['visits'])}")
+    _report_visits(bench, (*conditions.VIDEOS, *conditions.COVERED, *conditions.SHARED))
+
+
+def distorted_visits(bench):
+    """Such visits under the conditions of the parts stereo, filtered, gaps and unseen-covers."""
+    rows = (*conditions.STEREO, *conditions.FILTERED, *conditions.GAPS, *conditions.UNSEEN_COVERS)
+    _report_visits(bench, rows)
 
 
 def mixed_enrollment(bench):
@@ -86,9 +104,21 @@ def _report(bench, rows):
         others = bench.gallery(condition.enrolled_on, count, condition.stills or 5, FIRST_STRANGER)
         tally = sum(bench.run(_probes, range(count), own, others, condition.probed_on), Counter())
         unnamed = {key.removeprefix("as "): n for key, n in tally.most_common() if key.startswith("as ")}
-        print(f"  {condition.probed_on}")
+        print(f"  {condition.probed_on}; enrolled on {condition.enrolled_on}")
         print(f"    named {tally['right'] / count:.1%} of {count}, {tally['wrong']} wrongly; else {unnamed}")
         print(f"    {_strangers(tally, count)}", flush=True)
+
+
+def _report_visits(bench, rows):
+    options, total = bench.options, Counter()
+    for number, condition in enumerate(rows):
+        gallery = bench.gallery(condition.enrolled_on, options.scaled(PEOPLE), condition.stills)
+        first, count = 2 * FIRST_STRANGER + 1000 * number, options.scaled(VISITORS)
+        setup = replace(condition.probed_on, seconds=0, talks=False)
+        tally = sum(bench.run(_visits, range(first, first + count), gallery, setup), Counter())
+        print(f"  {setup}; enrolled on {condition.enrolled_on}\n    {_strangers(tally, count)}", flush=True)
+        total += tally + Counter(visits=count)
+    print(f"  all\n    {_strangers(total, total['visits'])}")
 
 
 def _strangers(tally, count):

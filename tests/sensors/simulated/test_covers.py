@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from sensors.geometry.rasterizer import render
-from sensors.lens import Intrinsics
+from sensors.lens import Intrinsics, ray_map
+from sensors.simulated.covers.hand import COVERED_SHARE, FACE_RADII_MM
 from sensors.simulated.covers.wardrobe import COVERS
+from sensors.simulated.held_out.covers import HELD_OUT_COVERS
 from sensors.simulated.materials import Material
 from sensors.simulated.noise import SENSORS, measure
 from tests.simulated_sitters import sitter
@@ -14,7 +16,7 @@ PLACES = {"nose": (120, 120), "chin": (178, 120), "eye": (90, 150), "forehead": 
 
 
 def seen(cover, seed=0):
-    person = COVERS[cover](sitter(0), np.random.default_rng(seed)) if cover else sitter(0)
+    person = (COVERS | HELD_OUT_COVERS)[cover](sitter(0), np.random.default_rng(seed)) if cover else sitter(0)
     return render(person.meshes(NOSE_MM), LENS)
 
 
@@ -27,6 +29,8 @@ def seen(cover, seed=0):
         ("clear lenses", (), ("eye", "nose", "chin")),
         ("straight fringe", ("forehead",), ("nose", "chin")),
         ("cap", ("forehead",), ("nose", "chin")),
+        ("chin cup", ("chin",), ("nose", "eye")),
+        ("nose guard", ("nose",), ("chin",)),
     ],
 )
 def test_a_cover_hides_its_part_and_is_not_labelled_skin(cover, hidden, shown):
@@ -37,9 +41,17 @@ def test_a_cover_hides_its_part_and_is_not_labelled_skin(cover, hidden, shown):
     assert all(covered.material[PLACES[place]] == Material.SKIN for place in shown)
 
 
-@pytest.mark.parametrize("cover", COVERS)
+@pytest.mark.parametrize("cover", COVERS | HELD_OUT_COVERS)
 def test_every_wearer_gets_another_shape(cover):
     assert np.mean(np.abs(seen(cover, 1).depth_mm - seen(cover, 2).depth_mm) > 1) > 0.01
+
+
+@pytest.mark.parametrize("cover", HELD_OUT_COVERS)
+def test_a_held_out_cover_hides_up_to_a_quarter_of_the_face(cover):
+    bare_mm = seen(None).depth_mm
+    face = np.linalg.norm(ray_map(LENS)[..., :2] * bare_mm[..., None] / FACE_RADII_MM, axis=2) < 1
+    for seed in range(4):
+        assert 0.05 < np.mean((seen(cover, seed).depth_mm < bare_mm)[face & (bare_mm > 0)]) <= COVERED_SHARE
 
 
 def test_absorbing_lenses_and_the_near_limit_return_nothing():

@@ -1,0 +1,1 @@
+"""Depth cameras, simulated by their mechanism."""

@@ -1,0 +1,1 @@
+"""What users' tools do to a frame after the camera has measured it."""
