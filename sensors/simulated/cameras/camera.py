@@ -49,7 +49,7 @@ def measure(
 ) -> DepthFrame:
     """The frame that `camera` would give of a scene, which may be any window of its image.
 
-    The noise that stays fixed in a video is the same in all frames of one size and `still_seed`.
+    Frames of a still scene with one `still_seed` share the part of the noise that stays fixed in a video.
     """
     depth_mm = camera.depth_mm(scene, rng, still_seed)
     counts = np.where((depth_mm < 0) | (depth_mm > 65534 * unit_mm), 0, np.round(depth_mm / unit_mm))

@@ -105,7 +105,9 @@ def _report(bench, rows):
         tally = sum(bench.run(_probes, range(count), own, others, condition.probed_on), Counter())
         unnamed = {key.removeprefix("as "): n for key, n in tally.most_common() if key.startswith("as ")}
         print(f"  {condition.probed_on}; enrolled on {condition.enrolled_on}")
-        print(f"    named {tally['right'] / count:.1%} of {count}, {tally['wrong']} wrongly; else {unnamed}")
+        print(
+            f"    named {tally['right'] / count:.1%} of {count}, {tally['wrong']:d} wrongly; else {unnamed}"
+        )
         print(f"    {_strangers(tally, count)}", flush=True)
 
 
@@ -123,7 +125,7 @@ def _report_visits(bench, rows):
 
 def _strangers(tally, count):
     return (
-        f"strangers named: {tally['crowd']} of {count} by the whole gallery, "
+        f"strangers named: {tally['crowd']:d} of {count} by the whole gallery, "
         f"{tally['lone']} of {LONE_HOSTS * count} by a gallery of one"
     )
 
