@@ -148,7 +148,9 @@ def aarch64(folder: Path) -> System:
         cores = (f"processor\t: {number}\n{core}\n" for number in range(os.cpu_count() or 1))
         (sysroot / "proc" / "cpuinfo").write_text("".join(cores))
     # With -0 Python takes the launcher for itself, so the processes that it starts are emulated too.
-    qemu = ("qemu-aarch64-static", "-cpu", "cortex-a72", "-L", sysroot, "-0", python)
+    qemu = ["qemu-aarch64-static", "-cpu", "cortex-a72", "-L", sysroot, "-0", python]
+    # Or Qt would load the distribution's C++ library, which is too old for conda-forge's sqlite3.
+    qemu += ["-E", f"LD_LIBRARY_PATH={prefix}/lib"]
     glibc = platform.libc_ver()[1].replace(".", "_")
     return System(
         launcher(python, *qemu, prefix / "bin" / "python"),

@@ -51,8 +51,10 @@ def test_the_bare_command_opens_the_window_and_names_a_face(request):
     assert window_names_the_demo(request)
 
 
-def test_the_demo_is_recorded_enrolled_and_named_by_each_method(depthface):
+def test_the_demo_is_recorded_reconstructed_and_named_by_each_method(depthface, tmp_path):
     depthface("record", "demo", "-o", "take.mkv", "--frames", 3)
+    depthface("reconstruct", "take.mkv", "-o", "face")
+    assert (tmp_path / "face" / "head.ply").exists()
     depthface("enroll", "Zoë", "take.mkv")
     for method in METHODS:
         assert names(depthface("identify", "take.mkv", "--json", "--method", method)) == ["Zoë"] * 3
