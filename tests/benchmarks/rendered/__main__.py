@@ -13,7 +13,7 @@ from pathlib import Path
 import click
 
 from recognition.methods import DEFAULT_METHOD, METHODS
-from tests.benchmarks.rendered import naming, stills
+from tests.benchmarks.rendered import naming, stills, tracking
 from tests.benchmarks.rendered.bench import Bench, Options
 
 PARTS = {
@@ -25,6 +25,9 @@ PARTS = {
     "changed": naming.changed,
     "mixed-enrollment": naming.mixed_enrollment,
     "visits": naming.visits,
+    "looking-away": tracking.looking_away,
+    "swaps": tracking.swaps,
+    "masked-looks": tracking.masked_looks,
     "crowd": stills.crowd,
     "non-faces": stills.non_faces,
     "stereo": naming.stereo,

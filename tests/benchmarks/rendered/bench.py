@@ -10,6 +10,7 @@ from pathlib import Path
 from recognition.enrollment.views import enroll_from_frames
 from recognition.errors import EnrollmentError
 from recognition.gallery.gallery import Gallery
+from recognition.gallery.memory import MEMORY
 from recognition.methods import load_recognizer
 from recognition.tracking.identifier import Identifier
 from sensors.simulated.bodies.heads import HeadModel
@@ -58,7 +59,7 @@ class LoadedGallery(Gallery):
     """People's embeddings in memory, to be read only."""
 
     def __init__(self, people):
-        self.loaded = people
+        self.loaded, self.path = people, Path(MEMORY)
 
     def revision(self):
         return ""

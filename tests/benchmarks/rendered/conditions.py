@@ -82,7 +82,7 @@ class Setup:
         marks = [Mark(-1, place, Act.TALK if self.talks else Act.REST), Mark(self.seconds + 1, place)]
         return self._filmed(subject, marks, self.distance_mm, self.seconds, FPS, rng)
 
-    def visit(self, subject, fps):
+    def visit(self, subject, fps, kind=Visit):
         """30 s of resting, looking about, talking and changing distance."""
         rng = subject.rng(f"visit on {self}")
         acts, marks, time_s = rng.permutation(list(Act)), [], 0.0
@@ -90,11 +90,11 @@ class Setup:
             distance_mm = self.distance_mm * rng.uniform(1 - VISIT_SWAY, 1 + VISIT_SWAY)
             marks.append(Mark(time_s, place_mm(distance_mm, rng), acts[len(marks) % len(acts)]))
             time_s += rng.uniform(*ACT_LENGTHS_S)
-        return self._filmed(subject, marks, self.distance_mm * (1 - VISIT_SWAY), VISIT_S, fps, rng)
+        return self._filmed(subject, marks, self.distance_mm * (1 - VISIT_SWAY), VISIT_S, fps, rng, kind)
 
-    def _filmed(self, subject, marks, nearest_mm, seconds, fps, rng):
+    def _filmed(self, subject, marks, nearest_mm, seconds, fps, rng, kind=Visit):
         rest_deg = rng.normal((0, self.pitch_deg, 0), SMALL_POSE_DEG)
-        visit = Visit(self.person(subject, rng), marks, tuple(rest_deg))
+        visit = kind(self.person(subject, rng), marks, tuple(rest_deg))
         return map(self._as_read, film(self.sensor, [visit], nearest_mm, seconds, rng, fps))
 
     def _as_read(self, frame):

@@ -79,22 +79,30 @@ def mixed_enrollment(bench):
     )
 
 
-class _SharedAnalysis:
+class SharedAnalysis:
     """Lets several identifiers see one frame for the cost of one, for as long as their tracks agree."""
 
     def __init__(self, recognizer):
-        self._recognizer, self._frame, self._faces = recognizer, None, {}
+        self._recognizer, self._frame, self._found = recognizer, None, {}
 
     def __getattr__(self, name):
         return getattr(self._recognizer, name)
 
-    def analyze(self, frame, previous=(), search=True):
+    def detect(self, frame, taken=()):
+        return self._shared("detect", frame, taken, [face.nose_mm for face in taken])
+
+    def follow(self, frame, previous, recheck=False):
+        return self._shared("follow", frame, previous, [one.face.nose_mm for one in previous], recheck)
+
+    def follow_motion(self, frame, previous):
+        return self._shared("follow_motion", frame, previous, [one.face.nose_mm for one in previous])
+
+    def _shared(self, method, frame, earlier, noses_mm, *more):
         if frame is not self._frame:
-            self._frame, self._faces = frame, {}
-        key = (tuple((face.nose_mm, face.settled) for face in previous), search)
-        if key not in self._faces:
-            self._faces[key] = self._recognizer.analyze(frame, previous, search)
-        return self._faces[key]
+            self._frame, self._found = frame, {}
+        if (key := (method, *noses_mm, *more)) not in self._found:
+            self._found[key] = getattr(self._recognizer, method)(frame, earlier, *more)
+        return self._found[key]
 
 
 def _report(bench, rows):
@@ -149,7 +157,7 @@ def _watched(identifiers, frames):
 
 
 def _probes(options, own, others, setup, indices):
-    recognizer, tallies = _SharedAnalysis(options.recognizer), []
+    recognizer, tallies = SharedAnalysis(options.recognizer), []
     crowds = [Identifier(recognizer, gallery) for gallery in (own, others)]
     for index in indices:
         subject = options.subject(index)
@@ -165,7 +173,7 @@ def _probes(options, own, others, setup, indices):
 
 
 def _visits(options, gallery, setup, indices):
-    recognizer, tallies = _SharedAnalysis(options.recognizer), []
+    recognizer, tallies = SharedAnalysis(options.recognizer), []
     everyone = Identifier(recognizer, gallery)
     for index in indices:
         identifiers = [everyone, *_lone_identifiers(recognizer, gallery, index)]
