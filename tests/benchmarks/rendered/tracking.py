@@ -40,8 +40,8 @@ def looking_away(bench):
             bench.run(_restless, range(FIRST_STRANGER, FIRST_STRANGER + count), gallery, setup), Counter()
         )
         print(
-            f"  {setup}: {tally['crowd']} of {count} named by the whole gallery, {tally['lone']} by a gallery "
-            f"of one; {tally['tracks'] / count:.1f} tracks a visit",
+            f"  {setup}: {tally['crowd']} of {count} named by the whole gallery, {tally['lone']} by a "
+            f"gallery of one; {tally['tracks'] / count:.1f} tracks a visit",
             flush=True,
         )
 
