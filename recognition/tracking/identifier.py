@@ -20,6 +20,7 @@ from recognition.tracking.mounting import Mounting, as_sensed
 from recognition.tracking.track import Track
 from recognition.tracking.tracker import Tracker
 from sensors.frame import DepthFrame
+from sensors.geometry.fine_gaps import without_fine_gaps
 from sensors.geometry.near_limit import has_near_limit_hole
 
 DEFAULT_TOP = 3
@@ -133,7 +134,8 @@ class Identifier:
     def identify(self, frame: DepthFrame) -> FrameResult:
         """Given the last frame again, it judges that anew without counting it as further evidence."""
         started_s = time.perf_counter()
-        upright = self._upright(checked_frame(frame))
+        frame = without_fine_gaps(checked_frame(frame))
+        upright = self._upright(frame)
         repeated = self._tracker.is_repeat(upright)
         if not repeated:
             upright = self._track(frame, upright)

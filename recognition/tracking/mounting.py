@@ -9,6 +9,7 @@ import numpy as np
 from recognition.face import Face
 from recognition.recognizer import Recognizer
 from sensors.frame import ROTATIONS_DEG, DepthFrame
+from sensors.geometry.fine_gaps import without_fine_gaps
 from sensors.geometry.near_limit import has_near_limit_hole
 
 # Further than people tilt their heads. At 45, a tilted head would tip the whole picture over.
@@ -35,6 +36,7 @@ class Mounting:
 
     def analyze(self, frame: DepthFrame) -> tuple[DepthFrame, list[Face]]:
         """The upright frame and the faces in it, for callers that do not track."""
+        frame = without_fine_gaps(frame)
         faces = self._recognizer.analyze(upright := self.upright(frame))
         if self.corrects(frame, faces):
             faces = self._recognizer.analyze(upright := self.upright(frame))

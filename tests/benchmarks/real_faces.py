@@ -34,6 +34,8 @@ from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.opening import SourceOptions, open_source
 from sensors.simulated.noise import correlated_noise
+from sensors.simulated.processing.lost_pixels import LostPixels
+from sensors.simulated.processing.registration import Registration
 from tests.benchmarks.rendered.bench import ICT_MODEL, LoadedGallery
 from tests.command_line import depthface, identified
 from tests.conftest import SHARED_DATA
@@ -103,6 +105,10 @@ def wrong_lens(frame):
     return miscalibrated(frame, 504 / 365, 1)
 
 
+def sparse(frame):
+    return LostPixels(0.3)(frame, np.random.default_rng(int(frame.depth.sum())))
+
+
 def as_it_is(frame):
     return frame
 
@@ -114,6 +120,8 @@ PROTOCOLS = {
     "five-view, half resolution": (FIVE_VIEWS, as_it_is, halved),
     "five-view, noisier": (FIVE_VIEWS, as_it_is, noisier),
     "five-view, both at a focal length of 504": (FIVE_VIEWS, wrong_lens, wrong_lens),
+    "five-view, 30% of the pixels lost": (FIVE_VIEWS, as_it_is, sparse),
+    **{f"five-view, registered to {n} times": (FIVE_VIEWS, as_it_is, Registration(n)) for n in (1.3, 3)},
 }
 
 
@@ -128,6 +136,8 @@ def gallery_of(recognizer, views, change):
         except EnrollmentError as error:
             print(error)
             continue
+        # test_accuracy.py keeps this gap as an expected failure.
+        assert ready.conflict is None or change is wrong_lens, ready.conflict
         if ready.conflict:
             print(f"{person}, {change.__name__}: taken for two people, and enrolled by force")
         loaded[person] = np.stack([view.embeddings[recognizer.version] for view in ready.views])

@@ -25,7 +25,7 @@ from sensors.simulated.visits import Act, Mark, Visit
 from tests.benchmarks.filming import FPS, enroll_guided, film, place_mm
 from tests.conftest import SHARED_DATA
 
-SETUPS = {"azure-kinect": 700.0, "d435": 500.0}
+SETUPS = (("azure-kinect", 700.0), ("d435", 500.0), ("d435", 800.0))
 SWAP_AT_S, SWAP_ENDS_S, CROSSING_S = 8 / FPS, 24 / FPS, 24 / FPS
 CROSSING_REACH_MM, CROSSING_BEHIND_MM = 130.0, 130.0
 # A result whose nose is further than this from everyone's is of nobody, so any name on it is wrong.
@@ -144,7 +144,7 @@ def main():
     options = parser.parse_args()
     recognizer = load_recognizer()
     heads = HeadModel.load(SHARED_DATA / "ict-face-model" / "model.npz")
-    for camera, distance_mm in SETUPS.items():
+    for camera, distance_mm in SETUPS:
         print(f"{SENSORS[camera].name} at {distance_mm / 1000:g} m")
         stage = Stage(SENSORS[camera], distance_mm, np.random.default_rng(options.seed))
         with tempfile.TemporaryDirectory() as folder:

@@ -5,6 +5,8 @@ import math
 import numpy as np
 import pytest
 
+from recognition.enrollment.views import enroll_from_frames
+from recognition.gallery.gallery import Gallery
 from sensors.simulated.bodies.heads import HeadModel
 from sensors.simulated.noise import SENSORS
 from sensors.simulated.subjects import Subject
@@ -72,3 +74,16 @@ def test_a_face_that_is_followed_for_long_does_not_creep_into_another(shared_dat
     for frame in film(SENSORS["d435"], [visit], 500, 0.5, rng):
         followed = recognizer.follow(frame, followed) if followed else recognizer.detect(frame)
     assert followed[0].face.signature @ recognizer.analyze(frame)[0].signature > 0.85
+
+
+TWO_PEOPLE = pytest.mark.xfail(strict=True, reason="a focal length 38% off bends turned views apart")
+
+
+@pytest.mark.parametrize(
+    "change", [real_faces.as_it_is, pytest.param(real_faces.wrong_lens, marks=TWO_PEOPLE)]
+)
+def test_no_real_person_is_taken_for_two(shared_data, recognizer, change):
+    for person in real_faces.people():
+        frames = real_faces.frames_of(person)
+        views = [change(frames[view]) for view in real_faces.FIVE_VIEWS]
+        assert enroll_from_frames(recognizer, Gallery(), person, views).conflict is None
