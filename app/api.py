@@ -4,7 +4,13 @@ from app.live.watching import watch
 from app.sources import open_source
 from recognition.enrollment.guided import Guidance, GuidedEnrollment, Hint, Stage, Step
 from recognition.enrollment.views import Enrollment, enroll_from_frames
-from recognition.errors import EnrollmentError, GalleryError, MixedPeopleError, NameConflictError
+from recognition.errors import (
+    EnrollmentError,
+    GalleryError,
+    MixedPeopleError,
+    NameConflictError,
+    PassphraseError,
+)
 from recognition.face import Cover, CurvatureMap, Face, HeadPose, Reconstruction, Status
 from recognition.gallery.gallery import Gallery, ImportReport, OnConflict
 from recognition.gallery.rows import Person
@@ -51,6 +57,7 @@ __all__ = [
     "MixedPeopleError",
     "NameConflictError",
     "OnConflict",
+    "PassphraseError",
     "Person",
     "Recognizer",
     "Reconstruction",

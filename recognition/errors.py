@@ -15,6 +15,10 @@ class GalleryLockedError(GalleryError):
     """Another program is changing the gallery."""
 
 
+class PassphraseError(GalleryError):
+    """The gallery is encrypted, and its passphrase is missing or wrong."""
+
+
 class NotEnrolledError(GalleryError):
     """Nobody in the gallery has this name."""
 

@@ -20,6 +20,7 @@ from app.cli.commands.reconstruct import reconstruct
 from app.cli.commands.record import record
 from app.cli.commands.simulate import simulate
 from app.cli.commands.train import train
+from app.cli.commands.visits import visits
 from app.cli.commands.watch import watch
 from app.cli.options import models_option
 from app.cli.terminal import WarningHandler, say_error
@@ -94,7 +95,20 @@ class _Program(click.Group):
 @click.group(
     "depthface",
     cls=_Program,
-    commands=[devices, enroll, evaluate, gui, identify, people, reconstruct, record, simulate, train, watch],
+    commands=[
+        devices,
+        enroll,
+        evaluate,
+        gui,
+        identify,
+        people,
+        reconstruct,
+        record,
+        simulate,
+        train,
+        visits,
+        watch,
+    ],
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

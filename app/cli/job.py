@@ -13,6 +13,7 @@ from typing import TypeVar
 
 import click
 
+from app.cli.passphrase import open_gallery
 from app.cli.terminal import progress, say, say_error
 from app.recognizers import load_for_own_process
 from app.sources import DEMO, is_live, open_source
@@ -69,7 +70,7 @@ class Job:
 
     @cached_property
     def _own_gallery(self) -> Gallery:
-        gallery = Gallery(self.gallery_path)
+        gallery = open_gallery(self.gallery_path)
         # A damaged gallery is refused before any work is spent.
         gallery.revision()
         return gallery

@@ -43,6 +43,7 @@ def frame_record(result: FrameResult, source: str, index: int, time_s: float) ->
 def event_record(event: Event) -> dict[str, Any]:
     time = event.time.isoformat(timespec="milliseconds")
     record: dict[str, Any] = {"event": event.kind.value, "time": time, "time_s": round(event.time_s, 3)}
+    record["source"] = event.source
     if event.kind is EventKind.CAMERA:
         return record | {"state": event.state, "message": event.message}
     record |= {"visit": event.visit, "name": event.name, "score": _rounded(event.score, 4)}

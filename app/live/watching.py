@@ -1,5 +1,6 @@
 """Watching a source unattended, as a stream of events."""
 
+import math
 import queue
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -10,9 +11,10 @@ from pathlib import Path
 
 from app.sources import DEMO, is_live, open_source
 from recognition.gallery.gallery import Gallery
+from recognition.gallery.learning import check_can_learn
 from recognition.methods import load_recognizer
 from recognition.tracking.identifier import Identifier
-from recognition.tracking.visits import Event, EventKind, VisitTracker
+from recognition.tracking.visits import Event, EventKind, VisitRules, VisitTracker
 from sensors.driver import Driver, DriverStatus, SourceState
 from sensors.errors import DepthFaceError, SourceError
 from sensors.frame import DepthFrame
@@ -31,6 +33,10 @@ def watch(
     identifier: Identifier | None = None,
     options: SourceOptions | None = None,
     stop: Callable[[], bool] = lambda: False,
+    *,
+    learn: bool = False,
+    within_mm: float | None = None,
+    label: str | None = None,
 ) -> Iterator[Event]:
     """Who arrives and leaves, until the source ends or `stop` returns True. A lost camera is waited for.
 
@@ -46,7 +52,9 @@ def watch(
     live = isinstance(source, str) and is_live(source)
     opened = partial(open_source, source, options)
     with closing(live_news(opened, identifier) if live else stored_news(opened)) as news:
-        yield from events_of(news, identifier, stop)
+        yield from events_of(
+            news, identifier, stop, VisitRules(label or str(source), within_mm or math.inf, learn)
+        )
 
 
 def stored_news(opened: Callable[[], DepthSource]) -> Generator[News, None, None]:
@@ -82,10 +90,16 @@ def live_news(opened: Callable[[], DepthSource], identifier: Identifier) -> Gene
             driver.meter_on(identifier.nearest_box)
 
 
-def events_of(news: Iterable[News], identifier: Identifier, stop: Callable[[], bool]) -> Iterator[Event]:
+def events_of(
+    news: Iterable[News], identifier: Identifier, stop: Callable[[], bool], rules: VisitRules | None = None
+) -> Iterator[Event]:
     """Every visit gets its LEFT, before an error too."""
+    rules = rules or VisitRules()
+    if rules.learn:
+        check_can_learn(identifier.recognizer)
+        identifier.top = max(identifier.top, 2)  # the runner-up tells whether a name is contested
     identifier.reset()
-    visits, lost = VisitTracker(identifier.recognizer, identifier.gallery), False
+    visits, lost = VisitTracker(identifier.recognizer, identifier.gallery, rules), False
     last_frame: tuple[float, float] | None = None
     """When it came, by our clock and by the visits'."""
     try:
@@ -99,7 +113,9 @@ def events_of(news: Iterable[News], identifier: Identifier, stop: Callable[[], b
                 lost = not lost
                 state, message = ("lost", item.message) if lost else ("back", f"{item.name} gives frames")
                 now = datetime.now().astimezone()
-                yield Event(EventKind.CAMERA, now, visits.time_s, state=state, message=message)
+                yield Event(
+                    EventKind.CAMERA, now, visits.time_s, state=state, message=message, source=rules.label
+                )
             if stop():
                 break
     except DepthFaceError:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 
@@ -12,16 +11,15 @@ from recognition.face import STATUS_TEXT, Face, Reconstruction, Status
 from recognition.gallery.consistency import misfits
 from recognition.gallery.gallery import Gallery
 from recognition.gallery.names import clean_name, listed
+from recognition.gallery.shots import Shot, keep_best
 from recognition.gallery.view import View
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer, checked_frame, checked_stranger_rate
 from recognition.scoring.gallery_index import GalleryIndex
 from recognition.tracking.mounting import Mounting
 from sensors.frame import DepthFrame
 from sensors.geometry.near_limit import has_near_limit_hole
-from sensors.opening import RECORDING_SUFFIXES
 
 MAX_VIEWS = 20
-POSE_BIN_DEG = 12
 NO_FACE, SEVERAL_FACES = "no face", "several faces"
 
 Embeddings = Mapping[str, np.ndarray]
@@ -55,23 +53,6 @@ class Enrollment:
                 f"{self.conflict} Nothing was stored; mend that, or force it.", option="force"
             )
         return gallery.add(self.name, self.views, self.normalized_mm, force, self.recognizer)
-
-
-@dataclass(frozen=True, eq=False)
-class Shot:
-    """A view with what was measured in it, and where it came from."""
-
-    view: View
-    face: Face
-    origin: str
-
-    @classmethod
-    def of(cls, frame: DepthFrame, face: Face, recognizer: Recognizer, number: int = 0) -> "Shot":
-        """`number` counts the frames given, from 0."""
-        origin = frame.origin or f"frame {number}"
-        if Path(origin).suffix.lower() in RECORDING_SUFFIXES:
-            origin += f" at {frame.timestamp_s:.1f} s"
-        return cls(View.of(frame, face, recognizer.version), face, origin)
 
 
 def enrollment_of(
@@ -153,9 +134,12 @@ def best_shots(
         elif faces[0].problem is not None:
             skipped[STATUS_TEXT[faces[0].problem].lower()] += 1
         else:
-            kept.append(Shot.of(frame, faces[0], recognizer, number))
-            if len(kept) > MAX_VIEWS:
-                _drop_most_redundant(kept)
+            keep_best(kept, Shot.of(frame, faces[0], recognizer, number), MAX_VIEWS)
+    check_enough(recognizer, name, kept, skipped)
+    return kept, skipped
+
+
+def check_enough(recognizer: Recognizer, name: str, kept: Sequence[Shot], skipped: Counter[str]) -> None:
     if (
         kept
         and recognizer.pool([shot.face for shot in kept]).information < recognizer.sufficiency.min_enrolled
@@ -167,18 +151,7 @@ def best_shots(
             f"No usable frame of '{name}' ({describe_skipped(skipped) or 'none was read'}); give frames of "
             "one person, near the camera and facing it, and check their intrinsics and depth unit."
         )
-    return kept, skipped
 
 
 def describe_skipped(skipped: Counter[str]) -> str:
     return ", ".join(f"{reason}: {count}" for reason, count in skipped.most_common())
-
-
-def _drop_most_redundant(kept: list[Shot]) -> None:
-    """Drop the worst view of the pose and look that has the most."""
-    faces = [shot.face for shot in kept]
-    bins = [
-        (round(f.pose.yaw_deg / POSE_BIN_DEG), round(f.pose.pitch_deg / POSE_BIN_DEG), f.cover) for f in faces
-    ]
-    crowd = Counter(bins)
-    del kept[max(range(len(kept)), key=lambda index: (crowd[bins[index]], -faces[index].quality))]

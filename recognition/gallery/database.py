@@ -6,17 +6,20 @@ because it keeps old pages.
 """
 
 import logging
+import os
 import random
 import secrets
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from recognition.errors import GalleryError, GalleryLockedError
-from recognition.gallery.rows import DamagedRowError, decode_text
+from recognition.errors import GalleryError, GalleryLockedError, PassphraseError
+from recognition.gallery.encryption import SALT_PREFIX, Connector, start_of
+from recognition.gallery.rows import DamagedRowError, copy_all_but, decode_text
+from sensors.private_file import private_file
 
 SCHEMA_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"DpFc")
@@ -56,6 +59,8 @@ _NOT_WRITABLE = "cannot be opened or written; check its permissions, or choose a
 _DAMAGED = "is damaged or is not a DepthFace gallery; restore a backup, or choose another file"
 _LOCKED = "is locked by another program; try again when that has finished"
 _TROUBLES = {
+    # The file was encrypted or decrypted while this writer waited.
+    sqlite3.SQLITE_READONLY_DBMOVED: _LOCKED,
     sqlite3.SQLITE_CORRUPT: _DAMAGED,
     sqlite3.SQLITE_NOTADB: _DAMAGED,
     sqlite3.SQLITE_TOOBIG: _DAMAGED,
@@ -72,10 +77,43 @@ _TROUBLES = {
 class GalleryFile:
     """Each transaction has a connection of its own, so that any thread may start one."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, passphrase: str | None = None) -> None:
+        self.path, self._connector = path, Connector(path, passphrase)
         self._checked = False
         self._settled: tuple[tuple[int, ...], str] | None = None
+
+    def is_encrypted(self) -> bool:
+        with suppress(OSError), start_of(self.path) as start:
+            return start.startswith(SALT_PREFIX)
+        return False
+
+    def passphrase(self) -> str | None:
+        """None for a plain file."""
+        return self._connector.known_passphrase() if self.is_encrypted() else None
+
+    def unlock(self, passphrase: str) -> None:
+        """A wrong passphrase changes nothing."""
+        trial = GalleryFile(self.path, passphrase)
+        trial.revision()
+        self._connector, self._checked = trial._connector, trial._checked
+
+    def convert(self, passphrase: str | None) -> None:
+        """Replace the file by a copy that has this passphrase, or by a plain one. Writers wait meanwhile."""
+        # This recovers from a killed writer and removes its journal, which would not fit the copy.
+        with self.writing():
+            pass
+        with self._explaining(), ExitStack() as held:
+            old = held.enter_context(self._connect())
+            old.execute("BEGIN IMMEDIATE")
+            if _uses_wal(old):
+                raise self._error(_LOCKED)
+            with private_file(self.path.resolve()) as draft:
+                with GalleryFile(draft, passphrase).writing() as new:
+                    copy_all_but(old, new, ())
+                # Windows replaces no file that anyone has open, which keeps writers out just as well.
+                if os.name == "nt":
+                    held.close()
+        self._connector = Connector(self.path, passphrase)
 
     def revision(self) -> str:
         """The database is opened only if the file may have changed."""
@@ -106,7 +144,7 @@ class GalleryFile:
             exists = self.path.exists()
         with self._explaining():
             if exists:
-                with closing(self._connect()) as database:
+                with self._connect() as database:
                     database.execute("BEGIN")
                     if self._has_schema(database):
                         yield database
@@ -130,7 +168,7 @@ class GalleryFile:
     @contextmanager
     def caching(self) -> Iterator[sqlite3.Connection]:
         """A reader's transaction for what it has computed. That makes no new revision."""
-        with self._explaining(), closing(self._connect(wait_s=0)) as database:
+        with self._explaining(), self._connect(wait_s=0) as database:
             database.execute("BEGIN IMMEDIATE")
             database.execute(f"PRAGMA busy_timeout = {CACHE_WAIT_MS}")
             if not self._has_schema(database):
@@ -147,7 +185,7 @@ class GalleryFile:
                 self.path.touch(mode=0o600, exist_ok=False)
         wal = False
         try:
-            with self._explaining(), closing(self._connect()) as database:
+            with self._explaining(), self._connect() as database:
                 database.execute("BEGIN IMMEDIATE")
                 # Before the journal mode changes, so that a damaged file stays untouched.
                 if not self._has_schema(database, thorough=True):
@@ -167,7 +205,7 @@ class GalleryFile:
                     if wal:
                         # Readers go on during this checkpoint, but not during one at closing. If it fails,
                         # leaving the WAL tries again and reports.
-                        with suppress(sqlite3.OperationalError):
+                        with suppress(database.OperationalError):
                             database.rollback()
                             database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         finally:
@@ -190,10 +228,7 @@ class GalleryFile:
         problem: GalleryError | None = None
         for _ in _attempts():
             try:
-                with (
-                    self._explaining(),
-                    closing(sqlite3.connect(self.path.absolute(), timeout=0)) as database,
-                ):
+                with self._explaining(), self._connect_bare(wait_s=0) as database:
                     # Works even on a file system that lacks the shared memory that a WAL needs.
                     database.execute("PRAGMA locking_mode = EXCLUSIVE")
                     database.execute("PRAGMA journal_mode = DELETE")
@@ -204,15 +239,30 @@ class GalleryFile:
                     break
         _log.warning("Old data may stay in the gallery and its log until the next change: %s", problem)
 
-    def _connect(self, wait_s: float = LOCK_WAIT_S) -> sqlite3.Connection:
-        database = sqlite3.connect(self.path.absolute(), timeout=wait_s, isolation_level=None)
-        database.text_factory = decode_text
-        # Foreign keys stay off: no single row is ever deleted, and with them emptying a table is slow.
+    @contextmanager
+    def _connect_bare(self, wait_s: float) -> Iterator[sqlite3.Connection]:
+        with ExitStack() as stack:
+            with self._opening():
+                start = stack.enter_context(start_of(self.path))
+            database = stack.enter_context(self._connector.connect(start, wait_s))
+            try:
+                yield database
+            except database.DatabaseError as error:
+                if start.startswith(SALT_PREFIX) and _code(error) == sqlite3.SQLITE_NOTADB:
+                    raise PassphraseError(f"That is not the passphrase of {self.path}; check it.") from error
+                raise
+
+    @contextmanager
+    def _connect(self, wait_s: float = LOCK_WAIT_S) -> Iterator[sqlite3.Connection]:
+        # Foreign keys stay off: with them, emptying a table is slow.
         settings = ("secure_delete = ON", "temp_store = MEMORY", "wal_autocheckpoint = 0")
         # SQLite also reads the count as a one-byte switch, so a multiple of 256 would turn spilling off.
-        for setting in (*settings, f"cache_spill = {SPILL_PAGES}", "cache_spill = ON"):
-            database.execute(f"PRAGMA {setting}")
-        return database
+        spilling = (f"cache_spill = {SPILL_PAGES}", "cache_spill = ON")
+        with self._connect_bare(wait_s) as database:
+            database.text_factory = decode_text
+            for setting in (*settings, *spilling):
+                database.execute(f"PRAGMA {setting}")
+            yield database
 
     def _has_schema(self, database: sqlite3.Connection, thorough: bool = False) -> bool:
         """False for a blank file; an error for anything but a sound gallery that this version knows."""
@@ -227,7 +277,7 @@ class GalleryFile:
             raise self._error(f"has format {version}, from a newer DepthFace; upgrade DepthFace to open it")
         try:
             database.execute(_EVERY_COLUMN)
-        except sqlite3.OperationalError as error:
+        except database.OperationalError as error:
             raise self._error(_DAMAGED) from error
         if not self._checked and (thorough or _size_bytes(database) <= MAX_CHECKED_BYTES):
             if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
@@ -240,13 +290,13 @@ class GalleryFile:
         """Rewords trouble with the file. Any other exception, an error in our SQL too, is a bug."""
         try:
             yield
-        except sqlite3.Error as error:
-            primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if primary_code not in _TROUBLES:
-                raise
-            raise self._error(_TROUBLES[primary_code]) from error
         except DamagedRowError as error:
             raise self._error(_DAMAGED) from error
+        except Exception as error:
+            # By its code, since SQLCipher has exception classes of its own. The low byte is the primary code.
+            if trouble := _TROUBLES.get(_code(error)) or _TROUBLES.get(_code(error) & 0xFF):
+                raise self._error(trouble) from error
+            raise
 
     @contextmanager
     def _opening(self) -> Iterator[None]:
@@ -264,6 +314,10 @@ def committed_by_this_thread(revision: str) -> bool:
     return getattr(_last_commit, "token", None) in revision.split()
 
 
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0)
+
+
 def _attempts() -> Iterator[None]:
     """Retries for the lock's waiting time, at random intervals so that two programs do not keep colliding."""
     deadline_s = time.monotonic() + LOCK_WAIT_S
@@ -278,10 +332,8 @@ def _uses_wal(database: sqlite3.Connection) -> bool:
 
 
 def _size_bytes(database: sqlite3.Connection) -> int:
-    (size,) = database.execute(
-        "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-    ).fetchone()
-    return size
+    pages, size = (database.execute(f"PRAGMA {name}").fetchone()[0] for name in ("page_count", "page_size"))
+    return pages * int(size)  # SQLCipher gives the size as text
 
 
 def new_revision(database: sqlite3.Connection) -> None:
@@ -298,4 +350,5 @@ def is_gallery_file(path: Path) -> bool:
     """By SQLite's header alone, which has the application ID at byte 68, so a damaged export counts too."""
     with path.open("rb") as file:
         header = file.read(72)
-    return header.startswith(b"SQLite format 3\0") and int.from_bytes(header[68:]) == APPLICATION_ID
+    is_plain = header.startswith(b"SQLite format 3\0") and int.from_bytes(header[68:]) == APPLICATION_ID
+    return is_plain or header.startswith(SALT_PREFIX)

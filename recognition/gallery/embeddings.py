@@ -26,8 +26,11 @@ class EmbeddingLoader:
     recognizer: Recognizer
     writable: bool = True
 
-    def load(self, names: Sequence[str]) -> Iterator[tuple[str, np.ndarray]]:
-        """Each person's usable embeddings (views, D), which may be none. No lock is held between items."""
+    def load(self, names: Sequence[str], learned: bool = False) -> Iterator[tuple[str, np.ndarray]]:
+        """The embeddings (views, D) of each person's usable enrolled or learned views, which may be none.
+
+        No lock is held between items.
+        """
         version = self.recognizer.version
         with self.file.reading() as database:
             missing = rows.count_views_without(database, version)
@@ -47,10 +50,11 @@ class EmbeddingLoader:
                 if name in stale:
                     vectors, portrait = next(measured)
                     self._cache(rows.cache_vectors, name, version, vectors, portrait)
-                usable = np.array([one for one in vectors.values() if one is not None and one.size])
-                if vectors and not usable.size:
+                asked = [one for digest, one in vectors.items() if rows.is_learned(digest) == learned]
+                usable = np.array([one for one in asked if one is not None and one.size])
+                if asked and not usable.size and not learned:
                     _log.warning("No stored view of '%s' is usable by this method; enroll them again.", name)
-                elif vectors and trainer:
+                elif usable.size and trainer:
                     model = trainer.person_model(usable, models[name])
                     if model is not models[name]:
                         self._cache(rows.cache_person_model, name, version, vectors.keys(), model)

@@ -30,6 +30,8 @@ from sensors.private_file import private_file
 
 # Opening the file costs as much as copying a view, but a long read would hold a writer up.
 PEOPLE_PER_COPY = 8
+# Enough to average out a day's noise, and few enough that they soon follow a face that goes on changing.
+MAX_LEARNED_VIEWS = 3
 
 
 class OnConflict(StrEnum):
@@ -58,12 +60,37 @@ def by_name(people: Iterable[Person]) -> list[Person]:
 class Gallery:
     """One SQLite file, made on the first write. It holds nothing open and may be shared between threads.
 
-    As in SQLite, the path ":memory:" gives a gallery that is never written to disk.
+    As in SQLite, the path ":memory:" gives a gallery that is never written to disk. The `passphrase` opens an
+    encrypted gallery, and encrypts a new one.
     """
 
-    def __init__(self, path: str | Path | None = None) -> None:
+    def __init__(self, path: str | Path | None = None, passphrase: str | None = None) -> None:
         self.path = default_gallery_path() if path is None else Path(path)
-        self._file = MemoryFile() if self.path == MEMORY else GalleryFile(_checked_path(self.path))
+        self._file = (
+            MemoryFile() if self.path == MEMORY else GalleryFile(_checked_path(self.path), passphrase)
+        )
+
+    def is_encrypted(self) -> bool:
+        return self._file.is_encrypted()
+
+    def unlock(self, passphrase: str) -> None:
+        """Give an open gallery its passphrase, after a `PassphraseError`. A wrong one raises another."""
+        self._file.unlock(passphrase)
+
+    def encrypt(self, passphrase: str) -> None:
+        """Without the passphrase, the people are then lost."""
+        if self.is_encrypted():
+            raise GalleryError(
+                f"{self.path} is already encrypted; to change its passphrase, decrypt it first."
+            )
+        if not passphrase:
+            raise GalleryError("The passphrase is empty; give at least one character.")
+        self._file.convert(passphrase)
+
+    def decrypt(self) -> None:
+        if not self.is_encrypted():
+            raise GalleryError(f"{self.path} is not encrypted, so there is nothing to do.")
+        self._file.convert(None)
 
     def revision(self) -> str:
         """Differs after every change, whichever process made it. Cheap enough to ask for each frame."""
@@ -119,6 +146,16 @@ class Gallery:
                 raise _mixed_people([person.name])
             return rows.write_person(database, person, packed)
 
+    def note_visit(self, name: str, seen_at: datetime, view: View | None = None) -> None:
+        """Keep when a person was last seen, and any view that was learned. It replaces the oldest such."""
+        self._require([name])
+        with self._file.writing() as database:
+            (person,) = rows.read_people(database, self._find(database, name))
+            rows.write_last_seen(database, person.name, seen_at.astimezone(UTC).replace(microsecond=0))
+            if view:
+                rows.write_person(database, person, [ViewRow.of(replace(view, learned=True))])
+                rows.drop_oldest_learned(database, person.name, MAX_LEARNED_VIEWS)
+
     def rename(self, old: str, new: str) -> None:
         new = clean_name(new)
         self._require([old])
@@ -143,13 +180,15 @@ class Gallery:
             view_ids = rows.read_view_ids(old, name)
             if (digest := ViewRow.of(view).digest) not in view_ids:
                 raise GalleryError(f"'{name}' no longer has that view.")
-            if len(view_ids) == 1:
-                raise GalleryError(f"That is the only view of '{name}'; remove the person instead.")
+            if all(rows.is_learned(other) for other in view_ids if other != digest):
+                raise GalleryError(
+                    f"That is the only view that '{name}' enrolled; remove the person instead."
+                )
             rows.copy_all_but(old, new, (), {view_ids[digest]})
             rows.write_portrait(new, name, rows.pack_portrait(normalized_mm))
 
     def embeddings(self, recognizer: Recognizer, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
-        """The embeddings (views, D) of everyone, or of these stored names.
+        """The embeddings (views, D) of the enrolled views of everyone, or of these stored names.
 
         Views that this recognizer has not seen are measured anew.
         """
@@ -162,8 +201,16 @@ class Gallery:
         """The embeddings of these stored names, a person at a time; empty where no view is usable."""
         return EmbeddingLoader(self._file, recognizer).load(names)
 
+    def learned_embeddings(self, recognizer: Recognizer, names: Sequence[str]) -> dict[str, np.ndarray]:
+        """As `embeddings`, of the learned views."""
+        loaded = EmbeddingLoader(self._file, recognizer).load(names, learned=True)
+        return {name: views for name, views in loaded if views.size}
+
     def export_to(self, path: str | Path, names: Sequence[str] = (), overwrite: bool = False) -> list[str]:
-        """Write these people, or everyone, to a gallery file of their own. Returns their names."""
+        """Write these people, or everyone, to a gallery file of their own. Returns their names.
+
+        It is encrypted if this one is, with the same passphrase.
+        """
         path = _checked_path(Path(path))
         if self._is_at(path):
             raise GalleryError(f"{path} is the gallery itself; export to another file.")
@@ -171,7 +218,7 @@ class Gallery:
         chosen = self._require(names) or natsorted(self._names(), alg=ns.IGNORECASE)
         if not chosen:
             raise GalleryError(f"Nobody is enrolled in {self.path}; enroll someone before exporting.")
-        with private_file(path) as draft, GalleryFile(draft).writing() as database:
+        with private_file(path) as draft, GalleryFile(draft, self._file.passphrase()).writing() as database:
             for person, views in self._verified(chosen):
                 rows.write_person(database, person, views)
         return chosen
@@ -182,9 +229,13 @@ class Gallery:
         on_conflict: OnConflict = OnConflict.FAIL,
         force: bool = False,
         recognizer: Recognizer | None = None,
+        passphrase: str | None = None,
     ) -> ImportReport:
-        """Take in everyone from an export or another gallery, or nobody. A merge is checked as in `add`."""
-        other = Gallery(path)
+        """Take in everyone from an export or another gallery, or nobody. A merge is checked as in `add`.
+
+        Without a `passphrase`, an encrypted file is opened with this gallery's own.
+        """
+        other = Gallery(path, passphrase or self._file.passphrase())
         if not os.path.isfile(path):  # noqa: PTH113 - unlike Path, it never raises
             raise GalleryError(f"{path} is not a file that can be read; give an export or another gallery.")
         if self._is_at(other.path):

@@ -20,7 +20,7 @@ class GuestGallery(Gallery):
 
     def __init__(self, hosts: Gallery) -> None:
         super().__init__(hosts.path)
-        self.hosts, self.guests = hosts, Gallery(MEMORY)
+        self._file, self.hosts, self.guests = hosts._file, hosts, Gallery(MEMORY)
 
     def is_guest(self, name: str) -> bool:
         return self.guests.stored_name(name) is not None
@@ -54,6 +54,9 @@ class GuestGallery(Gallery):
                 f"'{host}' is enrolled for good; choose another name, or leave guest mode."
             )
 
+    def note_visit(self, name: str, *arguments: Any, **options: Any) -> None:
+        self._home_of(name).note_visit(name, *arguments, **options)
+
     def rename(self, old: str, new: str) -> None:
         home = self._home_of(old)
         if taken := (self.hosts if home is self.guests else self.guests).stored_name(clean_name(new)):
@@ -75,6 +78,12 @@ class GuestGallery(Gallery):
         guests = set(self.guests._names())
         yield from self.guests.load_embeddings(recognizer, [name for name in names if name in guests])
         yield from self.hosts.load_embeddings(recognizer, [name for name in names if name not in guests])
+
+    def learned_embeddings(self, recognizer: Recognizer, names: Sequence[str]) -> dict[str, np.ndarray]:
+        hosts = [name for name in names if not self.is_guest(name)]
+        return self.hosts.learned_embeddings(recognizer, hosts) | self.guests.learned_embeddings(
+            recognizer, names
+        )
 
     def export_to(self, path: str | Path, names: Sequence[str] = (), overwrite: bool = False) -> list[str]:
         """Everyone means everyone but the guests."""

@@ -10,6 +10,9 @@ from time import monotonic
 import numpy as np
 
 from recognition.gallery.gallery import Gallery
+from recognition.gallery.learning import LearnedIndex
+from recognition.gallery.rows import is_learned
+from recognition.gallery.view import is_classical
 from recognition.recognizer import Recognizer
 from recognition.scoring.gallery_index import GalleryIndex
 
@@ -33,6 +36,8 @@ class LiveIndex:
         """Each person's view digests, as of `_revision`."""
         self._loaded: dict[str, tuple[str, np.ndarray]] = {}
         """Each person's view digests and embeddings, as they were read."""
+        self._learned: dict[str, np.ndarray] = {}
+        """The embeddings of learned views, which only the deep method uses."""
         self._arrivals: Iterator[tuple[str, np.ndarray]] | None = None
         self._index = GalleryIndex(recognizer, {})
         self._used_at_s, self._is_stored = -math.inf, False
@@ -63,13 +68,13 @@ class LiveIndex:
                 self._arrivals, outdated = None, True
             if outdated:
                 people = ((name, self._loaded[name][1]) for name in self._enrolled if name in self._loaded)
-                self._index = GalleryIndex(
-                    self._recognizer, {name: views for name, views in people if views.size}
-                )
+                enrolled = {name: views for name, views in people if views.size}
+                self._index = LearnedIndex(self._recognizer, enrolled, self._learned)
         except BaseException:
             # Start afresh next time, so that no half-applied change leaves a removed person in the index.
             self._index = GalleryIndex(self._recognizer, {})
             self._revision, self._enrolled, self._loaded, self._arrivals = None, {}, {}, None
+            self._learned = {}
             raise
         self._used_at_s = monotonic()
         return self._index
@@ -83,7 +88,10 @@ class LiveIndex:
         self._is_stored = _has_content(path)
         if was_stored and not self._is_stored:
             _log.warning("%s was deleted or emptied, so its people are Unknown until it is back.", path)
-        self._enrolled, was_loading = enrolled, self.loading
+        before, self._enrolled, was_loading = self._enrolled, enrolled, self.loading
+        self._learned = {
+            name: views for name, views in self._learned.items() if enrolled.get(name) == before.get(name)
+        }
         left = [
             name for name, (digests, _) in self._loaded.items() if not _keeps(enrolled.get(name, ""), digests)
         ]
@@ -91,6 +99,9 @@ class LiveIndex:
             del self._loaded[name]
         known = {name: digests for name, (digests, _) in self._loaded.items()}
         changed = [name for name, digests in enrolled.items() if known.get(name) != digests]
+        learners = [name for name in changed if is_learned(enrolled[name]) and name not in self._learned]
+        if learners and not is_classical(self._recognizer):
+            self._learned |= self._gallery.learned_embeddings(self._recognizer, learners)
         self._arrivals = self._gallery.load_embeddings(self._recognizer, changed) if changed else None
         return bool(left) or (was_loading and not changed)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from recognition.errors import GalleryError
 from recognition.gallery.database import GalleryFile, create_schema, new_revision
 
 MEMORY = Path(":memory:")
@@ -20,6 +21,9 @@ class MemoryFile(GalleryFile):
 
     def __del__(self) -> None:
         self._database.close()
+
+    def convert(self, passphrase: str | None) -> None:
+        raise GalleryError("A gallery in memory has no file to encrypt; give a path.")
 
     def revision(self) -> str:
         with self.reading() as database:

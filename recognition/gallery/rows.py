@@ -28,6 +28,8 @@ _PACKING_LEVEL = 4
 # Ends the version of a row among the embeddings that holds a method's model of the whole person. It lies
 # with their first view, so that it goes when they do, in any release.
 _PERSON_MODEL = " person"
+# Begins the digest of a learned view. There it is read from an index, without touching a page of pixels.
+_LEARNED = "learned:"
 _log = logging.getLogger(__name__)
 
 Vectors = Mapping[str, np.ndarray | None]
@@ -54,6 +56,8 @@ class Person:
     enrolled_at: datetime
     portrait: bytes = field(repr=False)
     """Packed, since few of a large gallery's portraits are ever looked at."""
+    last_seen: datetime | None = None
+    """By a kiosk that learns."""
 
     @property
     def normalized_mm(self) -> np.ndarray:
@@ -94,7 +98,13 @@ class ViewRow:
         depth = unpack(self.pixels, "<u2").reshape(lens.height, lens.width)
         head = DepthFrame(depth, lens, geometry["unit_mm"], camera=geometry["camera"])
         x, y, z = map(float, geometry["nose_mm"])
-        return View(head, (x, y, z), {version: unpack(vector) for version, vector in self.vectors.items()})
+        embeddings = {version: unpack(vector) for version, vector in self.vectors.items()}
+        return View(head, (x, y, z), embeddings, is_learned(self.digest))
+
+
+def is_learned(digests: str) -> bool:
+    """Whether this digest, or any of these, is that of a learned view."""
+    return _LEARNED in digests
 
 
 def pack(array: np.ndarray, dtype: str = "<f4", level: int = _PACKING_LEVEL) -> bytes:
@@ -156,13 +166,35 @@ def read_digests(database: sqlite3.Connection) -> dict[str, str]:
 
 def read_people(database: sqlite3.Connection, name: str | None = None) -> list[Person]:
     """Everyone, or only the one who has this name."""
-    query = """SELECT name, (SELECT count(*) FROM views WHERE person = people.id), enrolled_at, portrait
-        FROM people"""
+    query = f"""SELECT name, (SELECT count(*) FROM views WHERE person = people.id), enrolled_at, portrait,
+        {_last_seen_column(database)} FROM people"""
     rows = database.execute(query) if name is None else database.execute(f"{query} WHERE name = ?", (name,))
     with _decoding():
         return [
-            Person(_text(name), views, datetime.fromisoformat(at), blob) for name, views, at, blob in rows
+            Person(
+                _text(name), views, datetime.fromisoformat(at), blob, seen and datetime.fromisoformat(seen)
+            )
+            for name, views, at, blob, seen in rows
         ]
+
+
+def _last_seen_column(database: sqlite3.Connection) -> str:
+    """The column is optional, so a gallery without it needs no migration to be read."""
+    query = "SELECT name FROM pragma_table_info('people') WHERE name = 'last_seen'"
+    return "last_seen" if database.execute(query).fetchone() else "NULL"
+
+
+def write_last_seen(database: sqlite3.Connection, name: str, time: datetime) -> None:
+    if _last_seen_column(database) == "NULL":
+        database.execute("ALTER TABLE people ADD COLUMN last_seen TEXT")
+    database.execute("UPDATE people SET last_seen = ? WHERE name = ?", (time.isoformat(), name))
+
+
+def drop_oldest_learned(database: sqlite3.Connection, name: str, keep: int) -> None:
+    learned = sorted(key for digest, key in read_view_ids(database, name).items() if is_learned(digest))
+    for key in learned[:-keep]:
+        database.execute("DELETE FROM embeddings WHERE view = ?", (key,))
+        database.execute("DELETE FROM views WHERE id = ?", (key,))
 
 
 def read_views(database: sqlite3.Connection, name: str) -> list[ViewRow]:
@@ -270,6 +302,10 @@ def copy_all_but(
                 r for r in copied if not (owners[r[0]] in changed and _text(r[1]).endswith(_PERSON_MODEL))
             )
         target.executemany(f"INSERT INTO {table} ({listed}) VALUES ({slots})", copied)
+    for name, seen in source.execute(f"SELECT name, {_last_seen_column(source)} FROM people"):
+        if seen and name not in names:
+            with _decoding():
+                write_last_seen(target, name, datetime.fromisoformat(seen))
 
 
 def write_person(database: sqlite3.Connection, person: Person, views: Iterable[ViewRow]) -> int:
@@ -303,4 +339,5 @@ def write_vector(database: sqlite3.Connection, name: str, digest: str, version: 
 def _digest(view: View) -> str:
     lens = view.head.intrinsics
     scale = np.array([lens.width, lens.fx, lens.fy, lens.cx, lens.cy, view.head.unit_mm], "<f8")
-    return hashlib.sha256(scale.tobytes() + view.head.depth.astype("<u2").tobytes()).hexdigest()
+    digest = hashlib.sha256(scale.tobytes() + view.head.depth.astype("<u2").tobytes()).hexdigest()
+    return _LEARNED + digest if view.learned else digest

@@ -24,6 +24,8 @@ class View:
     """Says which face is meant, should a neighbour reach into the crop."""
     embeddings: dict[str, np.ndarray]
     """By `Recognizer.version`; empty of values where that version finds no usable face."""
+    learned: bool = False
+    """Whether a kiosk added it, as opposed to an enrollment."""
 
     @classmethod
     def of(cls, frame: DepthFrame, face: Face, version: str) -> "View":

@@ -10,15 +10,20 @@ from datetime import datetime
 from io import FileIO
 from pathlib import Path
 
-from recognition.tracking.visit_rows import COLUMNS, HEADER, Entry, Layout
+from recognition.gallery.gallery import Gallery
+from recognition.gallery.roster import Roster
+from recognition.tracking.visit_rows import COLUMNS, HEADER, START_BYTES, Entry, Layout
+from recognition.tracking.visit_table import drop_old_visits, locked
 from recognition.tracking.visits import Event, EventKind
 from sensors.errors import DepthFaceError
 from sensors.private_file import private_file
 
 # A log that cannot be written is tried again this often.
 RETRY_S = 1.0
-# So much is read of a log's start, for its layout, and of its end, for the row of an open visit.
-_START_BYTES, _END_BYTES = 16 << 10, 1 << 20
+# Old rows are dropped this often.
+PRUNE_S = 3600.0
+# So much of a log's end is searched for the row of an open visit.
+_END_BYTES = 1 << 20
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _log = logging.getLogger(__name__)
 
@@ -29,30 +34,38 @@ class VisitFile:
     While the file cannot be written, the rows wait in memory.
     """
 
-    def __init__(self, path: Path, source: str) -> None:
+    def __init__(self, path: Path, keep_days: float | None = None) -> None:
         """Refuses a path that no waiting would mend."""
-        self._path, self._source = path, source
+        self._path, self._keep_days = path, keep_days
         self._arrivals: dict[int, datetime] = {}
         """Of the open visits. This and the next two are by visit."""
         self._written: dict[int, Entry] = {}
         self._waiting: dict[int, Entry] = {}
         self._failed_at_s: float | None = None
+        self._prune_at_s = time.monotonic()
+        self._rosters: dict[Path, Roster] = {}
         try:
             self._write()
         except OSError as error:
             # On Windows a spreadsheet locks the file that it has open.
-            locked = isinstance(error, PermissionError) and os.access(path, os.W_OK)
-            if not (locked or error.errno in _NO_ROOM):
+            is_open = isinstance(error, PermissionError) and os.access(path, os.W_OK)
+            if not (is_open or error.errno in _NO_ROOM):
                 raise DepthFaceError(
                     f"Cannot write {path}: {error.strerror}; choose another place."
                 ) from error
             self._flush()
+        self._prune()
 
-    def recording(self, events: Iterable[Event]) -> Iterator[Event]:
+    def recording(self, events: Iterable[Event], gallery: Gallery | None = None) -> Iterator[Event]:
+        """Whoever is not in `gallery` when their row is written, such as a guest, counts as a stranger."""
+        if gallery and gallery.path not in self._rosters:
+            self._rosters[gallery.path] = Roster(gallery)
         for event in events:
             if event.visit is not None:
                 first_seen, seconds = self._arrivals.setdefault(event.visit, event.time), event.seconds or 0.0
-                self._waiting[event.visit] = Entry(first_seen, self._source, event.name, event.score, seconds)
+                self._waiting[event.visit] = Entry(
+                    first_seen, event.source, event.name, event.score, seconds, gallery and gallery.path
+                )
                 if event.kind is EventKind.LEFT:
                     del self._arrivals[event.visit]
                 self._flush()
@@ -62,6 +75,7 @@ class VisitFile:
         """Cheap enough to call for each frame."""
         if self._failed_at_s is not None and time.monotonic() >= self._failed_at_s + RETRY_S:
             self._flush()
+        self._prune()
 
     def close(self) -> None:
         """Rows that the log still does not take go to a file beside it, or else into warnings."""
@@ -70,6 +84,7 @@ class VisitFile:
         if not self._waiting:
             return
         spare = self._path.with_stem(f"{self._path.stem}-{datetime.now():%Y%m%d-%H%M%S}")
+        self._follow_galleries()
         rows = Layout().rows(*self._waiting.values())
         try:
             with private_file(spare) as draft:
@@ -79,6 +94,24 @@ class VisitFile:
                 _log.warning("Not in the log: %s", row)
             raise DepthFaceError(f"{self._path} lacks the visits above; add them to it by hand.") from error
         _log.warning("The visits that %s could not take are in %s.", self._path, spare)
+
+    def _prune(self) -> None:
+        if self._keep_days and time.monotonic() >= self._prune_at_s:
+            self._prune_at_s = time.monotonic() + PRUNE_S
+            try:
+                if os.path.exists(self._path):  # noqa: PTH110 - unlike Path, it never raises
+                    drop_old_visits(self._path, self._keep_days)
+            except DepthFaceError as error:
+                _log.warning("Old visits stay in the log for another hour: %s", error)
+
+    def _follow_galleries(self) -> None:
+        """Done under the log's lock, so that no row of a removed person is written after their erasure."""
+        for path, roster in self._rosters.items():
+            changes = roster.changes()
+            for entry in self._waiting.values():
+                if entry.gallery == path and entry.name and entry.name not in roster:
+                    entry.name = changes.get(entry.name)
+                    entry.best_score = entry.best_score if entry.name else None
 
     def _flush(self) -> None:
         try:
@@ -93,7 +126,8 @@ class VisitFile:
             self._failed_at_s = time.monotonic()
 
     def _write(self) -> None:
-        with self._opened() as file:
+        with locked(self._path), self._opened() as file:
+            self._follow_galleries()
             layout = self._layout_of(file)
             with suppress(PermissionError):  # another user's file, or a file system without modes
                 self._path.chmod(0o600)
@@ -116,7 +150,7 @@ class VisitFile:
 
     def _layout_of(self, file: FileIO) -> Layout:
         """A blank file gets the header. An editor may have left a byte order mark and a line end in it."""
-        start = file.read(_START_BYTES)
+        start = file.read(START_BYTES)
         if len(start) < len(HEADER) and not start.decode("utf-8-sig", "replace").strip():
             file.truncate(0)
             _append(file, start := HEADER)

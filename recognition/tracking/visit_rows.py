@@ -9,11 +9,15 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
+from recognition.face import Face
 from recognition.gallery.names import UNKNOWN_LABEL
+from recognition.gallery.view import View
 
 COLUMNS = ("name", "first_seen", "last_seen", "best_score", "source")
 # Without the byte order mark Excel garbles accents.
 HEADER = f"{','.join(COLUMNS)}\r\n".encode("utf-8-sig")
+# So much of a log's start tells its layout.
+START_BYTES = 16 << 10
 # What Excel and Notepad save.
 _ENCODINGS = ["utf_8", "utf_16_le", "utf_16_be", "cp1252"]
 
@@ -28,6 +32,10 @@ class Entry:
     seconds: float = 0.0
     gallery: Path | None = None
     """Where the name is enrolled."""
+    views: tuple[View, ...] = ()
+    """Of a recent stranger in the window's log: what they can be enrolled from."""
+    face: Face | None = None
+    """The best of those, to show."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +60,7 @@ class Layout:
         for line in (line for line in lines if "seen" in line.lower()):
             for delimiter in ",;\t":
                 header, *rows = csv.reader([line, *lines], delimiter=delimiter, skipinitialspace=True)
-                columns = tuple("_".join(cell.lower().split()) for cell in header)
+                columns = column_names(header)
                 if set(COLUMNS) <= set(columns):
                     scores = [dict(zip(columns, row, strict=False)).get("best_score", "") for row in rows]
                     mark = "," if any("," in score for score in scores) else "."
@@ -74,6 +82,15 @@ class Layout:
             "best_score": score.replace(".", self.decimal_mark),
             "source": _as_text(entry.source),
         }
+
+
+def column_names(header: list[str]) -> tuple[str, ...]:
+    return tuple("_".join(cell.lower().split()) for cell in header)
+
+
+def plain_text(cell: str) -> str:
+    """Undoes `_as_text`."""
+    return cell[1:] if cell == _as_text(cell[1:]) else cell
 
 
 def _as_text(cell: str) -> str:

@@ -1,7 +1,9 @@
 """From the verdicts on frames to visits: one arrival and one departure each, however often a track breaks."""
 
 import itertools
+import math
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
@@ -10,11 +12,14 @@ import numpy as np
 
 from recognition.face import Face, Status
 from recognition.gallery.gallery import Gallery
+from recognition.gallery.learning import learn
 from recognition.gallery.roster import Roster
+from recognition.gallery.shots import Shot, keep_best
 from recognition.recognizer import Recognizer
 from recognition.scoring.gallery_index import GalleryIndex
-from recognition.tracking.identifier import FaceResult, FrameResult
+from recognition.tracking.identifier import SURENESS_RATES, FaceResult, FrameResult
 from recognition.tracking_settings import TRACKING
+from sensors.frame import DepthFrame
 
 # Someone who is back within this time only looked away or stepped aside.
 ABSENCE_S = 5.0
@@ -26,6 +31,16 @@ FAIR_CHANCE_S = 1.0
 KEPT_VIEWS, VIEW_PERIOD_S = 8, 0.3
 # Lenient, since a mistake here joins two visits but never gives a name.
 RETURN_RATE = 0.1
+
+
+@dataclass(frozen=True)
+class VisitRules:
+    label: str = ""
+    """The `source` of the events."""
+    within_mm: float = math.inf
+    """A face that is further away counts as absent."""
+    learn: bool = False
+    """Whether the gallery keeps when people were last seen, and follows their faces as they change."""
 
 
 class EventKind(StrEnum):
@@ -51,6 +66,7 @@ class Event:
     state: str | None = None
     """With CAMERA: `lost` or `back`."""
     message: str | None = None
+    source: str = ""
 
 
 @dataclass(eq=False)
@@ -62,6 +78,12 @@ class Visit:
     score: float | None = None
     views: deque[np.ndarray] = field(default_factory=lambda: deque(maxlen=KEPT_VIEWS))
     viewed_s: float = -VIEW_PERIOD_S
+    shots: list[Shot] = field(default_factory=list)
+    """The best frames: of a stranger, to enroll them afterwards; else those that were named most surely."""
+    seen_at: datetime = field(default_factory=datetime.now)
+    """By the computer's clock."""
+    contested: bool = False
+    """Whether a second person would have been named too, as with twins."""
 
 
 @dataclass(eq=False)
@@ -79,11 +101,17 @@ class _Presence:
 class VisitTracker:
     """Follows one source. Its clock is the frames', so a recording gives the same visits at any speed."""
 
-    def __init__(self, recognizer: Recognizer, gallery: Gallery) -> None:
-        self.recognizer, self._roster = recognizer, Roster(gallery)
+    def __init__(
+        self,
+        recognizer: Recognizer,
+        gallery: Gallery,
+        rules: VisitRules = VisitRules(),
+        numbers: Iterator[int] | None = None,
+    ) -> None:
+        self.recognizer, self._roster, self.rules = recognizer, Roster(gallery), rules
         self.open: list[Visit] = []
         self.time_s = 0.0
-        self._numbers = itertools.count(1)
+        self._numbers = numbers or itertools.count(1)
         self._presences: dict[int, _Presence] = {}
         self._in_view: list[_Presence] = []
         self._frame: tuple[float, float] | None = None
@@ -95,12 +123,13 @@ class VisitTracker:
         step_s = abs(result.frame.timestamp_s - stamp_s)
         events = self.advance(then_s + step_s)
         self._frame = result.frame.timestamp_s, self.time_s
-        for seen in result.faces:
+        near = [seen for seen in result.faces if seen.face.nose_mm[2] <= self.rules.within_mm]
+        for seen in near:
             presence = self._presences.setdefault(seen.track, _Presence(self.time_s, self.time_s))
             presence.seen_s = self.time_s
-        self._in_view = [self._presences[seen.track] for seen in result.faces]
+        self._in_view = [self._presences[seen.track] for seen in near]
         # The gallery may have changed since the frame was judged.
-        faces = [seen if seen.name in self._roster else replace(seen, name=None) for seen in result.faces]
+        faces = [seen if seen.name in self._roster else replace(seen, name=None) for seen in near]
         # Names first, so that no stranger is taken for someone who stands beside them.
         for seen in sorted(faces, key=lambda seen: seen.name is None):
             presence = self._presences[seen.track]
@@ -110,6 +139,8 @@ class VisitTracker:
                 events += self._unknown(presence, seen.face, step_s)
             if presence.visit:
                 self._note(presence.visit, seen)
+                if not result.repeated:
+                    self._keep_shot(presence.visit, seen, result.frame)
         return events
 
     def advance(self, time_s: float) -> list[Event]:
@@ -137,7 +168,7 @@ class VisitTracker:
                 if visit.name:
                     events.append(self._event(EventKind.IDENTIFIED, visit))
                 else:
-                    visit.score = None
+                    visit.score, visit.shots = None, []
         return events
 
     def _is_over(self, visit: Visit) -> bool:
@@ -153,7 +184,7 @@ class VisitTracker:
             return [self._leave(nameless)] if nameless else []
         earlier = nameless or self._returning(presence, [seen.face], nameless_only=True)
         presence.visit = visit = earlier or self._begin()
-        visit.name, visit.score = seen.name, seen.candidates[0].score
+        visit.name, visit.score, visit.shots = seen.name, seen.candidates[0].score, []
         return [self._event(EventKind.IDENTIFIED if earlier else EventKind.ARRIVED, visit)]
 
     def _unknown(self, presence: _Presence, face: Face, step_s: float) -> list[Event]:
@@ -185,13 +216,22 @@ class VisitTracker:
         return visits[match.name] if match else None
 
     def _note(self, visit: Visit, seen: FaceResult) -> None:
-        visit.seen_s = self.time_s
+        visit.seen_s, visit.seen_at = self.time_s, datetime.now()
         if seen.name and visit.score is not None:
             visit.score = max(visit.score, seen.candidates[0].score)
         sure = seen.name is not None if visit.name else seen.status is Status.UNKNOWN
         if sure and seen.face.problem is None and self.time_s - visit.viewed_s >= VIEW_PERIOD_S:
             visit.views.append(seen.face.embedding)
             visit.viewed_s = self.time_s
+
+    def _keep_shot(self, visit: Visit, seen: FaceResult, frame: DepthFrame) -> None:
+        if visit.name:
+            visit.contested |= any(other.score >= (seen.threshold or 0) for other in seen.candidates[1:])
+            wanted = self.rules.learn and seen.name == visit.name and seen.passed_rate == SURENESS_RATES[0]
+        else:
+            wanted = seen.name is None
+        if wanted and seen.pooled_frames and not seen.face.keyframe:
+            keep_best(visit.shots, Shot.of(frame, seen.face, self.recognizer), KEPT_VIEWS)
 
     def _begin(self) -> Visit:
         self.open.append(Visit(next(self._numbers), self.time_s, self.time_s))
@@ -202,8 +242,14 @@ class VisitTracker:
         for presence in self._presences.values():
             if presence.visit is visit:
                 presence.visit = None
-        return self._event(EventKind.LEFT, visit, visit.seen_s - visit.arrived_s)
+        event = self._event(EventKind.LEFT, visit, visit.seen_s - visit.arrived_s)
+        if self.rules.learn and visit.name:
+            shots = [] if visit.contested else visit.shots
+            learn(self.recognizer, self._roster.gallery, visit.name, visit.seen_at, shots)
+        return event
 
     def _event(self, kind: EventKind, visit: Visit, seconds: float | None = None) -> Event:
         now = datetime.now().astimezone()
-        return Event(kind, now, self.time_s, visit.number, visit.name, visit.score, seconds)
+        return Event(
+            kind, now, self.time_s, visit.number, visit.name, visit.score, seconds, source=self.rules.label
+        )

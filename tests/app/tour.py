@@ -1,5 +1,9 @@
 """Every command with the shipped models, in one process and in the current folder."""
 
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
 from app.cli.commands.gui import has_display
 from app.live.session import Session
 from recognition.methods import METHODS
@@ -34,6 +38,13 @@ if __name__ == "__main__":
     depthface("evaluate", "simulated", "--enroll", "enroll-1*", "--probe", "neutral-1*", "-o", "report")
     for method in METHODS:
         depthface("identify", "takes/visit.mkv", "face/mesh.ply", "--method", method)
-    depthface("watch", "takes/visit.mkv", "--log", "visits.csv")
+    depthface("watch", "takes/visit.mkv", "--log", "visits.csv", "--learn")
+    depthface("visits", "visits.csv")
+    if find_spec("sqlcipher3"):
+        Path("passphrase").touch(0o600)
+        Path("passphrase").write_text("open sesame")
+        os.environ["DEPTHFACE_PASSPHRASE_FILE"] = "passphrase"
+        depthface("people", "encrypt", "--gallery", "other/people.sqlite")
+    depthface("people", "remove", "Ada", "--log", "visits.csv", "--gallery", "other/people.sqlite")
     if has_display():
         window_until_a_name_is_logged()

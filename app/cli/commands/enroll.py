@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from app.cli.options import gallery_option, job_options, stranger_rate_option
+from app.cli.options import FiniteRange, gallery_option, job_options, stranger_rate_option
 from app.cli.terminal import progress, say
 from recognition.errors import EnrollmentError
 from recognition.gallery.names import clean_name
@@ -18,8 +18,9 @@ from sensors.plural import count
 
 if TYPE_CHECKING:
     from app.cli.job import Job
-    from recognition.enrollment.views import Enrollment, Shot
+    from recognition.enrollment.views import Enrollment
     from recognition.gallery.gallery import Gallery
+    from recognition.gallery.shots import Shot
 
 # A hint must last this long to be printed, or a face at the edge of a limit would flood the terminal.
 HINT_FRAMES = 5
@@ -34,12 +35,24 @@ HINT_FRAMES = 5
     metavar="DIR",
     help="Enroll each subfolder of DIR as one person, named after it.",
 )
+@click.option(
+    "--at",
+    "at_s",
+    type=FiniteRange(0),
+    metavar="SECONDS",
+    help="From a recording of many, take whoever is nearest at this time.",
+)
 @click.option("--force", is_flag=True, help="Enroll even frames that show two different people.")
 @gallery_option
 @stranger_rate_option
 @job_options
 def enroll(
-    name: str | None, sources: tuple[str, ...], folders: Path | None, force: bool, **options: Any
+    name: str | None,
+    sources: tuple[str, ...],
+    folders: Path | None,
+    at_s: float | None,
+    force: bool,
+    **options: Any,
 ) -> None:
     """Enroll a person, or add views to one who is known.
 
@@ -51,6 +64,8 @@ def enroll(
     from sensors.opening import FILE_SUFFIXES
 
     job = Job(**options)
+    if at_s is not None and (len(sources) != 1 or is_live(sources[0])):
+        raise click.UsageError("With --at, give NAME and one recording.")
     if folders is not None and name is None:
         people = {name: [str(folder)] for name, folder in person_folders(folders, job.report).items()}
         _enroll_files(job, job.gallery(), people, force)
@@ -59,7 +74,7 @@ def enroll(
     elif Path(name).suffix.lower() in FILE_SUFFIXES and os.path.isfile(name):  # noqa: PTH113
         raise click.UsageError("The first argument is a file; put the person's NAME before the files.")
     elif not any(map(is_live, sources)):
-        _enroll_files(job, job.gallery(), {clean_name(name): sources}, force)
+        _enroll_files(job, job.gallery(), {clean_name(name): sources}, force, at_s)
     elif len(sources) == 1:
         _enroll_live(job, clean_name(name), sources[0], force)
     else:
@@ -67,11 +82,17 @@ def enroll(
     job.finish()
 
 
-def _enroll_files(job: "Job", gallery: "Gallery", people: Mapping[str, Sequence[str]], force: bool) -> None:
+def _enroll_files(
+    job: "Job",
+    gallery: "Gallery",
+    people: Mapping[str, Sequence[str]],
+    force: bool,
+    at_s: float | None = None,
+) -> None:
     from recognition.enrollment.views import enrollment_of
 
     enrolled = None
-    outcomes = job.map(lambda own, name: _shots(own, name, people[name]), list(people))
+    outcomes = job.map(lambda own, name: _shots(own, name, people[name], at_s), list(people))
     for name, outcome in zip(progress(people, unit="person"), outcomes, strict=True):
         if outcome is None:
             continue
@@ -84,10 +105,13 @@ def _enroll_files(job: "Job", gallery: "Gallery", people: Mapping[str, Sequence[
             enrolled |= gallery.embeddings(job.recognizer, [gallery.stored_name(name) or name])
 
 
-def _shots(job: "Job", name: str, specs: Sequence[str]) -> tuple[list["Shot"], Counter[str]] | None:
+def _shots(
+    job: "Job", name: str, specs: Sequence[str], at_s: float | None
+) -> tuple[list["Shot"], Counter[str]] | None:
     """None once it has been reported why there are none."""
     from recognition.enrollment.person_folders import sources_in
     from recognition.enrollment.views import best_shots
+    from recognition.enrollment.visitors import shots_at
 
     errors_before, sources = len(job.errors), []
     for spec in specs:
@@ -97,7 +121,8 @@ def _shots(job: "Job", name: str, specs: Sequence[str]) -> tuple[list["Shot"], C
         frames = job.frames_of(sources)
         first = list(islice(frames, 1))
         if first or len(job.errors) == errors_before:
-            return best_shots(job.recognizer, name, chain(first, frames))
+            given = job.recognizer, name, chain(first, frames)
+            return best_shots(*given) if at_s is None else shots_at(*given, at_s)
     return None
 
 

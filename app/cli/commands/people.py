@@ -2,6 +2,7 @@
 
 import json
 import signal
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ import click
 
 from app.cli.options import force_option, gallery_option
 from app.cli.terminal import say
-from recognition.errors import NotEnrolledError
+from recognition.errors import NotEnrolledError, PassphraseError
 from recognition.gallery.names import unambiguous
 from sensors.plural import count
 
@@ -18,9 +19,9 @@ if TYPE_CHECKING:
 
 
 def _gallery(path: Path | None) -> "Gallery":
-    from recognition.gallery.gallery import Gallery
+    from app.cli.passphrase import open_gallery
 
-    return Gallery(path)
+    return open_gallery(path)
 
 
 class _PeopleCommands(click.Group):
@@ -33,7 +34,7 @@ class _PeopleCommands(click.Group):
 
 @click.group(cls=_PeopleCommands)
 def people() -> None:
-    """List, rename, remove, export and import enrolled people."""
+    """List, rename, remove, export, import and encrypt enrolled people."""
 
 
 @people.command("list")
@@ -44,12 +45,17 @@ def list_people(as_json: bool, gallery_path: Path | None) -> None:
     gallery = _gallery(gallery_path)
     everyone = gallery.people()
     if as_json:
-        rows = [{"name": p.name, "views": p.views, "enrolled": p.enrolled_at.isoformat()} for p in everyone]
+        rows = [
+            {"name": p.name, "views": p.views, "enrolled": p.enrolled_at.isoformat()}
+            | ({"last_seen": p.last_seen.isoformat()} if p.last_seen else {})
+            for p in everyone
+        ]
         return say(json.dumps(rows))
     width = max((len(unambiguous(person.name)) for person in everyone), default=0)
     for person in everyone:
-        enrolled = f"{person.enrolled_at.astimezone():%Y-%m-%d %H:%M}"
-        say(f"{unambiguous(person.name):<{width}}  {count(person.views, 'view'):>9}  enrolled {enrolled}")
+        times = {"enrolled": person.enrolled_at, "last seen": person.last_seen}
+        dates = "  ".join(f"{what} {at.astimezone():%Y-%m-%d %H:%M}" for what, at in times.items() if at)
+        say(f"{unambiguous(person.name):<{width}}  {count(person.views, 'view'):>9}  {dates}")
     return say(f"{count(len(everyone), 'person', 'people')} in {gallery.path}", err=True)
 
 
@@ -65,11 +71,55 @@ def rename(old: str, new: str, gallery_path: Path | None) -> None:
 
 @people.command()
 @click.argument("name")
+@click.option(
+    "--log",
+    "logs",
+    type=click.Path(dir_okay=False, path_type=Path),
+    multiple=True,
+    metavar="FILE",
+    help="Erase their visits from this log too. May be repeated.",
+)
 @gallery_option
-def remove(name: str, gallery_path: Path | None) -> None:
+def remove(name: str, logs: tuple[Path, ...], gallery_path: Path | None) -> None:
     """Erase a person and all their views, for good."""
-    _gallery(gallery_path).remove(name)
-    say(f"Removed {name}")
+    from recognition.tracking.visit_table import erase_visits, has_visits
+
+    gallery = _gallery(gallery_path)
+    stored = gallery.stored_name(name)
+    # Every log is read first, so that a wrong path is refused before anything is erased.
+    logged = [has_visits(log, stored or name) for log in logs]
+    # Someone who was removed or renamed earlier may still be in a log.
+    if stored or not any(logged):
+        gallery.remove(name)
+        say(f"Removed {name}")
+    for log in logs:
+        say(f"Erased {count(erase_visits(log, stored or name), 'visit')} from {log}")
+
+
+@people.command()
+@gallery_option
+def encrypt(gallery_path: Path | None) -> None:
+    """Encrypt the gallery, and its exports from now on. A lost passphrase loses the people."""
+    from app.cli.passphrase import ask_passphrase
+    from recognition.gallery.encryption import passphrase_from_file
+    from recognition.gallery.gallery import Gallery
+
+    gallery = Gallery(gallery_path)
+    if gallery.is_encrypted():
+        return say(f"{gallery.path} is already encrypted")
+    say("Keep the passphrase safe: if it is lost, so is everyone in the gallery.", err=True)
+    passphrase = passphrase_from_file()
+    gallery.encrypt(ask_passphrase(gallery.path) if passphrase is None else passphrase)
+    return say(f"Encrypted {gallery.path}")
+
+
+@people.command()
+@gallery_option
+def decrypt(gallery_path: Path | None) -> None:
+    """Make an encrypted gallery a plain one again."""
+    gallery = _gallery(gallery_path)
+    gallery.decrypt()
+    say(f"Decrypted {gallery.path}")
 
 
 @people.command()
@@ -101,9 +151,14 @@ def export(file: Path, names: tuple[str, ...], force: bool, gallery_path: Path |
 @gallery_option
 def import_people(file: Path, on_conflict: str, force: bool, gallery_path: Path | None) -> None:
     """Take in everyone from an exported FILE."""
+    from app.cli.passphrase import ask_passphrase
     from recognition.gallery.gallery import OnConflict
 
-    report = _gallery(gallery_path).import_from(file, OnConflict(on_conflict), force)
+    take_in = partial(_gallery(gallery_path).import_from, file, OnConflict(on_conflict), force)
+    try:
+        report = take_in()
+    except PassphraseError as error:
+        report = take_in(passphrase=ask_passphrase(file, error))
     for verb, names in (("Imported", report.added), ("Merged", report.merged), ("Skipped", report.skipped)):
         if names:
             say(f"{verb} {count(len(names), 'person', 'people')}: {', '.join(names)}")

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from app.cli.options import gallery_option, job_options, stranger_rate_option
+from app.cli.options import FiniteRange, gallery_option, job_options, stranger_rate_option
 from app.cli.terminal import say
 from sensors.errors import DepthFaceError
 
@@ -21,6 +21,10 @@ if TYPE_CHECKING:
     from app.cli.job import Job
     from app.live.watching import News
     from recognition.tracking.visits import Event
+
+# No camera sees a face that is nearer, so a smaller number was meant as metres or centimetres.
+MIN_WITHIN_MM = 200
+MAX_KEEP_DAYS = 36_500
 
 
 @click.command()
@@ -31,22 +35,41 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="Append each visit to this CSV file.",
 )
+@click.option(
+    "--keep-days", type=click.IntRange(1, MAX_KEEP_DAYS), metavar="N", help="Drop older visits from the log."
+)
+@click.option("--label", metavar="TEXT", help="The source that events and the log give.  [default: SOURCE]")
+@click.option(
+    "--within", type=FiniteRange(MIN_WITHIN_MM), metavar="MM", help="Ignore faces that are further away."
+)
+@click.option("--learn", is_flag=True, help="Follow faces as they change, by adding views to the gallery.")
 @gallery_option
 @stranger_rate_option
 @job_options
-def watch(spec: str, log: Path | None, **options: Any) -> None:
+def watch(
+    spec: str,
+    log: Path | None,
+    keep_days: int | None,
+    label: str | None,
+    within: float | None,
+    learn: bool,
+    **options: Any,
+) -> None:
     """Run unattended, and print a line of JSON whenever someone arrives or leaves."""
+    if keep_days and not log:
+        raise click.UsageError("--keep-days drops rows of the log, so give --log too.")
     with _asked_to_end() as stop, ExitStack() as stack:
         from app.cli.job import Job
         from app.live.watching import events_of, live_news, stored_news
         from app.sources import is_live
         from recognition.tracking.identifier import Identifier
         from recognition.tracking.visit_file import VisitFile
+        from recognition.tracking.visits import VisitRules
 
         job, live = Job(**options), is_live(spec)
         if not live:
             job.open(spec).close()  # a wrong path is refused before the models load or a log is made
-        file, gallery = log and VisitFile(log, spec), job.gallery(spec)
+        file, gallery = log and VisitFile(log, keep_days), job.gallery(spec)
         job.warn_if_empty(gallery)
         identifier = Identifier(job.recognizer, gallery, job.rate, top=1)
         opened = partial(job.open, spec)
@@ -57,8 +80,9 @@ def watch(spec: str, log: Path | None, **options: Any) -> None:
                 file.retry()
             return stop.is_set()
 
-        events = events_of(_limited(news, job), identifier, between_frames)
-        _print(stack.enter_context(closing(file)).recording(events) if file else events, stop)
+        rules = VisitRules(label or spec, within or math.inf, learn)
+        events = events_of(_limited(news, job), identifier, between_frames, rules)
+        _print(stack.enter_context(closing(file)).recording(events, gallery) if file else events, stop)
     job.finish()
 
 

@@ -60,7 +60,7 @@ def test_a_recording_gives_its_events_and_the_log_grows_by_its_visits(take):
     assert [event.pop("time_s") for event in events] == pytest.approx([0, 6, 7.4, 7.7], abs=0.07)
     assert [event.pop("seconds") for event in events[1::2]] == pytest.approx([1, 0.3], abs=0.05)
     assert events == [
-        {"event": kind, "visit": visit, "name": name, "score": score}
+        {"event": kind, "source": "take.mkv", "visit": visit, "name": name, "score": score}
         for visit, name, score in ((1, "Ann", 1), (2, None, None))
         for kind in ("arrived", "left")
     ]
@@ -75,6 +75,61 @@ def test_a_recording_gives_its_events_and_the_log_grows_by_its_visits(take):
     ).seconds == 1
     assert [row["name"] for row in others] == ["Unknown", "Ann"]
     assert os.name != "posix" or Path("log.csv").stat().st_mode & 0o077 == 0
+
+
+def test_a_label_replaces_the_source_and_passers_by_are_ignored():
+    record(video(*[(Seen(ANN, x=30), Seen(BOB, x=110, z=1200))] * 3), Path("two.mkv"))
+    events = watched("two.mkv", "--within", 1000, "--label", "Back door", "--log", "log.csv")
+    assert [(one["name"], one["source"]) for one in (*events, *logged())] == [("Ann", "Back door")] * 3
+    assert [(one.name, one.source) for one in api.watch("two.mkv", within_mm=1000, label="A")] == [
+        ("Ann", "A")
+    ] * 2
+    assert len(watched("two.mkv")) == 4
+    depthface("watch", "two.mkv", "--within", 1.5, status=2)
+
+
+def test_only_a_learning_watch_writes_to_the_gallery(take):
+    before = Gallery().path.read_bytes()
+    watched(take)
+    assert Gallery().path.read_bytes() == before
+    watched(take, "--learn")
+    assert ["last_seen" in one for one in json.loads(depthface("people", "list", "--json").stdout)] == [
+        True,
+        False,
+    ]
+    assert depthface("people", "list").stdout.count("last seen") == 1
+
+
+def test_a_person_is_erased_from_the_log_while_they_stand_before_the_camera(take, monkeypatch):
+    watched(take, "--log", "log.csv")
+    removing = [sys.executable, "-m", "app", "people", "remove", "Ann", "--log", "log.csv"]
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[3]))
+    before_each_line(monkeypatch, lambda event: event["name"] == "Ann" and subprocess.check_call(removing))
+    watched(take, "--log", "log.csv")
+    assert [row["name"] for row in logged()] == ["Unknown"] * 3
+
+
+def test_removing_checks_the_logs_first_and_finds_someone_who_has_left_the_gallery(take):
+    watched(take, "--log", "log.csv")
+    depthface("people", "remove", "Ann", "--log", "log.csv", "--log", "absent.csv", status=1)
+    assert Gallery().stored_name("Ann") == logged()[0]["name"] == "Ann"
+    depthface("people", "remove", "Ann")
+    assert depthface("people", "remove", "Ann", "--log", "log.csv").stdout == "Erased 1 visit from log.csv\n"
+    depthface("people", "remove", "Ann", "--log", "log.csv", status=1)
+
+
+def test_old_rows_are_dropped_and_the_rest_is_summed_up_by_day(take):
+    Path("log.csv").write_bytes(
+        (Path(__file__).parents[2] / "fixtures" / "visits-v1.csv").read_bytes().replace(b"2027", b"2017")
+    )
+    assert depthface("visits", "log.csv").stdout.startswith(
+        "2017-01-04  14:50:29 to 14:50:46  1 visit     Demo A\n"
+    )
+    watched(take, "--log", "log.csv", "--keep-days", 30)
+    ann, _ = json.loads(depthface("visits", "log.csv", "--json").stdout)
+    times = {key: logged()[0][key] for key in ("first_seen", "last_seen")}
+    assert ann == {"day": times["first_seen"][:10], "name": "Ann", "visits": 1} | times
+    depthface("watch", take, "--keep-days", 30, status=2)
 
 
 def before_each_line(monkeypatch, act):

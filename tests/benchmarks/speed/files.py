@@ -87,7 +87,7 @@ def _report_log(bench):
     kinds = EventKind.ARRIVED, EventKind.LEFT
     events = [Event(kind, now, 0.0, visit, "Ann", 20.0) for visit in range(LOGGED_VISITS) for kind in kinds]
     with bench.timing("log a visit, as `watch` does", LOGGED_VISITS):
-        list(VisitFile(bench.folder / "visits.csv", "demo").recording(events))
+        list(VisitFile(bench.folder / "visits.csv").recording(events))
     log.entries.extend(Entry(now, "demo", "Ann", 20.0) for _ in range(MAX_ENTRIES))
     with bench.timing(f"export the window's log of {MAX_ENTRIES:,} visits"):
         log.export_csv(bench.folder / "export.csv")

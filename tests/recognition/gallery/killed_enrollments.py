@@ -9,7 +9,8 @@ import time
 
 import numpy as np
 
-from recognition.gallery import database
+from recognition.gallery import database, encryption
+from recognition.gallery.encryption import passphrase_from_file
 from recognition.gallery.gallery import Gallery, OnConflict
 from recognition.gallery.view import View
 from tests.scripted import ANN, Seen, frame_of
@@ -19,15 +20,18 @@ GUESTS = ("guest 1", "guest 2", "guest 3")
 
 
 def enroll_for_ever(path, prefix, change, rounds):
+    gallery = Gallery(path)
     for index in itertools.count():
-        Gallery(path).add(f"{prefix}-{index}", VIEWS, np.zeros((4, 4)))
+        gallery.add(f"{prefix}-{index}", VIEWS, np.zeros((4, 4)))
         os.write(sys.stdout.fileno(), f"{prefix}-{index}\n".encode())
         if change == "remove":
-            Gallery(path).add(f"passing-{prefix}", VIEWS, np.zeros((4, 4)))
-            Gallery(path).remove(f"passing-{prefix}")
+            gallery.add(f"passing-{prefix}", VIEWS, np.zeros((4, 4)))
+            gallery.remove(f"passing-{prefix}")
         if change == "large":
-            Gallery(path).import_from(f"{path}.guests", OnConflict.SKIP)
-            Gallery(path).remove(*GUESTS)
+            gallery.import_from(f"{path}.guests", OnConflict.SKIP)
+            gallery.remove(*GUESTS)
+        if change == "convert":
+            gallery.decrypt() if gallery.is_encrypted() else gallery.encrypt(passphrase_from_file())
         os.write(rounds, b".")
 
 
@@ -38,6 +42,8 @@ if __name__ == "__main__":
         database.LARGE_CHANGE_BYTES, database.SPILL_PAGES = 0, 1
         for guest in GUESTS:
             Gallery(f"{path}.guests").add(guest, VIEWS, np.zeros((4, 4)))
+    # Or most kills would hit the derivation of the key.
+    encryption._KDF_ITERATIONS = 1
     for kill in range(kills):
         finished, rounds = os.pipe()
         if not (child := os.fork()):

@@ -28,7 +28,11 @@ def in_a_folder(monkeypatch, tmp_path):
 
 def note(log, kind, visit, name, score=9.5):
     time, seconds = NOON + timedelta(minutes=visit), 7 if kind == "left" else None
-    list(log.recording([Event(EventKind(kind), time, 0, visit, name, name and score, seconds)]))
+    list(
+        log.recording(
+            [Event(EventKind(kind), time, 0, visit, name, name and score, seconds, source="kinect")]
+        )
+    )
 
 
 def rows(path=LOG, encoding="utf-8-sig", delimiter=","):
@@ -45,7 +49,7 @@ def save_again(encoding="utf-8-sig", columns=lambda row: row, mark=".", **dialec
 
 
 def test_each_visit_keeps_one_row_whatever_becomes_of_its_name_and_score():
-    log = VisitFile(LOG, "kinect")
+    log = VisitFile(LOG)
     note(log, "arrived", 1, None)
     note(log, "arrived", 2, "Bartholomew")
     note(log, "arrived", 3, "Cat")
@@ -58,7 +62,7 @@ def test_each_visit_keeps_one_row_whatever_becomes_of_its_name_and_score():
 
 def test_a_released_log_grows_and_keeps_its_bytes():
     LOG.write_bytes(RELEASED_LOG)
-    note(VisitFile(LOG, "kinect"), "left", 1, "Zoë")
+    note(VisitFile(LOG), "left", 1, "Zoë")
     added = "Zoë,2027-01-05T12:01:00+00:00,2027-01-05T12:01:07+00:00,9.500,kinect\r\n"
     assert LOG.read_bytes() == RELEASED_LOG + added.encode()
 
@@ -76,10 +80,10 @@ def test_a_released_log_grows_and_keeps_its_bytes():
     ],
 )
 def test_a_log_that_was_saved_again_grows_in_its_new_form(form, restarted):
-    log = VisitFile(LOG, "kinect")
+    log = VisitFile(LOG)
     note(log, "left", 1, "Zoë")
     save_again(**form)
-    saved, log = LOG.read_bytes(), VisitFile(LOG, "kinect") if restarted else log
+    saved, log = LOG.read_bytes(), VisitFile(LOG) if restarted else log
     note(log, "arrived", 2, "René; Jr.")
     note(log, "left", 2, "René; Jr.", 20.25)
     mark = form.get("mark", ".")
@@ -91,7 +95,7 @@ def test_a_log_that_was_saved_again_grows_in_its_new_form(form, restarted):
 
 
 def test_an_open_visit_is_completed_in_a_log_that_was_saved_again():
-    note(log := VisitFile(LOG, "kinect"), "arrived", 1, "Ann")
+    note(log := VisitFile(LOG), "arrived", 1, "Ann")
     save_again("utf-8", delimiter=";", lineterminator="\n")
     note(log, "left", 1, "Ann")
     assert rows(delimiter=";") == [("Ann", "01:07", "9.500")]
@@ -99,14 +103,14 @@ def test_an_open_visit_is_completed_in_a_log_that_was_saved_again():
 
 def test_a_title_and_a_reworded_header_are_left_as_they_are():
     LOG.write_text(saved := "Seen at the door\n\nName, First Seen, Last Seen, Best Score, Source")
-    note(VisitFile(LOG, "kinect"), "arrived", 1, None)
+    note(VisitFile(LOG), "arrived", 1, None)
     assert (
         LOG.read_text() == f"{saved}\nUnknown,2027-01-05T12:01:00+00:00,2027-01-05T12:01:00+00:00,,kinect\n"
     )
 
 
 def test_the_log_takes_a_torn_row_being_moved_away_and_being_emptied():
-    log = VisitFile(LOG, "kinect")
+    log = VisitFile(LOG)
     LOG.write_bytes(LOG.read_bytes() + "Zoë".encode()[:-1])
     note(log, "arrived", 1, "René")
     assert LOG.rename("old.csv").read_bytes().splitlines()[2].startswith("René,".encode())
@@ -152,7 +156,7 @@ def replaced():
 
 @pytest.mark.parametrize("trouble", [locked, no_room, replaced])
 def test_rows_wait_while_the_log_cannot_be_written_and_that_is_said_once(trouble, caplog):
-    log = VisitFile(LOG, "kinect")
+    log = VisitFile(LOG)
     note(log, "arrived", 1, "Ann")
     note(log, "arrived", 2, "Bob")
     before = LOG.read_bytes()
@@ -170,7 +174,7 @@ def test_rows_wait_while_the_log_cannot_be_written_and_that_is_said_once(trouble
 def test_a_log_that_is_locked_from_start_to_end_gets_a_file_beside_it(caplog):
     LOG.write_bytes(RELEASED_LOG)
     with locked():
-        note(log := VisitFile(LOG, "kinect"), "left", 1, "Ann")
+        note(log := VisitFile(LOG), "left", 1, "Ann")
         log.close()
     (spare,) = Path().glob("log-*.csv")
     assert (rows(spare), LOG.read_bytes()) == ([("Ann", "01:07", "9.500")], RELEASED_LOG)
@@ -180,7 +184,7 @@ def test_a_log_that_is_locked_from_start_to_end_gets_a_file_beside_it(caplog):
 def test_rows_that_fit_nowhere_are_printed(caplog):
     LOG.touch()
     with no_room(10):
-        note(log := VisitFile(LOG, "kinect"), "left", 1, "Ann")
+        note(log := VisitFile(LOG), "left", 1, "Ann")
         with pytest.raises(DepthFaceError, match="lacks the visits above"):
             log.close()
     assert "Ann,2027-01-05T12:01:00+00:00,2027-01-05T12:01:07+00:00,9.500,kinect" in caplog.messages[-1]
