@@ -12,7 +12,6 @@ from recognition.classical.features.compensation import Variation
 from recognition.classical.locator import Locator
 from recognition.classical.matching.p2dhmm import Hmm
 from recognition.classical.matching.ubm import Ubm
-from recognition.classical.settings import ClassicalSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +26,8 @@ class ClassicalModel:
     variation: Variation
     ubm: Ubm
 
-    def locator(self, settings: ClassicalSettings) -> Locator:
-        return Locator(self.reference_mm, self.regressions, self.eigenspace, self.shape_modes_mm, settings)
+    def locator(self) -> Locator:
+        return Locator(self.reference_mm, self.regressions, self.eigenspace, self.shape_modes_mm)
 
     @classmethod
     def load(cls, path: Path) -> "ClassicalModel":

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from recognition.classical.detection.classifier import FaceClassifier
-from recognition.classical.detection.nose_search import nose_candidates_mm
+from recognition.classical.detection.nose_search import GOOD_SCORE, SAME_HEAD_MM, nose_candidates_mm
 from recognition.classical.features import patch
 from recognition.classical.features.compensation import Compensation
 from recognition.classical.features.located import Located
@@ -21,7 +21,6 @@ from recognition.classical.matching.matcher import HmmEvidence, HmmMatcher
 from recognition.classical.matching.ubm import AdaptedHmm
 from recognition.classical.model import ClassicalModel
 from recognition.classical.quality import QualityMeasures
-from recognition.classical.settings import DEFAULTS, ClassicalSettings
 from recognition.face import CurvatureMap, Detection, Face, Reconstruction, box_around
 from recognition.models.bundle import SHIPPED, ModelBundle
 from recognition.models.parts import Part
@@ -45,7 +44,6 @@ class ClassicalRecognizer(Recognizer):
     def __init__(
         self,
         bundle: ModelBundle = SHIPPED,
-        settings: ClassicalSettings = DEFAULTS,
         calibration: Calibration | None = None,
         compensation: Compensation | None = None,
     ) -> None:
@@ -60,14 +58,14 @@ class ClassicalRecognizer(Recognizer):
         if compensation is None:
             with bundle.reading(Part.CLASSICAL_COMPENSATION) as path:
                 compensation = Compensation.load(path, model.variation)
-        self.settings, self.calibration, self.compensation = settings, calibration, compensation
+        self.calibration, self.compensation = calibration, compensation
         self.mismatch_score = calibration.mismatch_score
         # Its thresholds are measured on half a second of video, and training fits its gate.
         another_llr = calibration.same_person_llr(calibration.change_similarity)
         self.tracking = replace(
             TRACKING, earlier_frames=0, pooling_stride=1, gate_share=0, min_genuine_llr=another_llr
         )
-        self.locator = model.locator(settings)
+        self.locator = model.locator()
         self.version = f"hmm-{CODE_REVISION}-{bundle.fingerprint(Part.CLASSICAL)}"
         self._compensation_digest = hashlib.sha256(
             compensation.whitening.tobytes() + compensation.mahalanobis.tobytes()
@@ -82,14 +80,14 @@ class ClassicalRecognizer(Recognizer):
 
     def find(self, frame: DepthFrame, taken: Sequence[Face] = ()) -> dict[Face, Located]:
         """The faces, each with the steps of its alignment."""
-        search, z_mm = self.settings.search, despeckled_mm(frame, self.settings.range_image)
+        z_mm = despeckled_mm(frame)
         faces: dict[Face, Located] = {}
-        for place_mm, score in zip(*nose_candidates_mm(z_mm, frame.intrinsics, search), strict=True):
+        for place_mm, score in zip(*nose_candidates_mm(z_mm, frame.intrinsics), strict=True):
             known = [*taken, *faces]
-            is_promising = len(known) < MAX_FACES and (score >= search.good_score or not known)
-            if is_promising and self._is_free(place_mm, known):
+            is_promising = len(known) < MAX_FACES and (score >= GOOD_SCORE or not known)
+            if is_promising and _is_free(place_mm, known):
                 found = self._located(frame, z_mm, place_mm)
-                if found and self._is_free(found.in_camera[1], known):
+                if found and _is_free(found.in_camera[1], known):
                     faces[self._face(frame, found)] = found
         return faces
 
@@ -97,7 +95,7 @@ class ClassicalRecognizer(Recognizer):
     def follow(
         self, frame: DepthFrame, previous: Sequence[Detection], recheck: bool = False
     ) -> list[Detection | None]:
-        z_mm = despeckled_mm(frame, self.settings.range_image)
+        z_mm = despeckled_mm(frame)
         located = (self._located(frame, z_mm, np.array(detection.face.nose_mm)) for detection in previous)
         return [Detection(self._face(frame, found)) if found else None for found in located]
 
@@ -110,9 +108,7 @@ class ClassicalRecognizer(Recognizer):
     @one_thread()
     def matcher(self, people: Sequence[np.ndarray]) -> HmmMatcher:
         hmms = [*map(self._hmm_of, people)]
-        return HmmMatcher(
-            self.model.ubm, self.compensation, hmms, people, self.calibration, self.settings.normalization
-        )
+        return HmmMatcher(self.model.ubm, self.compensation, hmms, people, self.calibration)
 
     @one_thread()
     def person_model(self, views: np.ndarray, stored: np.ndarray | None) -> np.ndarray:
@@ -131,7 +127,7 @@ class ClassicalRecognizer(Recognizer):
 
     def _hmm_of(self, views: np.ndarray) -> AdaptedHmm:
         if id(views) not in self._adapted:
-            self._keep(views, self.model.ubm.person(views, self.compensation, self.settings.adaptation))
+            self._keep(views, self.model.ubm.person(views, self.compensation))
         return self._adapted[id(views)]
 
     def _keep(self, views: np.ndarray, hmm: AdaptedHmm) -> None:
@@ -144,17 +140,17 @@ class ClassicalRecognizer(Recognizer):
         return hashlib.sha256(self._compensation_digest + views.tobytes()).digest()
 
     def _located(self, frame: DepthFrame, z_mm: np.ndarray, place_mm: np.ndarray) -> Located | None:
-        image = RangeImage.around(z_mm, frame.intrinsics, place_mm, self.settings.range_image)
+        image = RangeImage.around(z_mm, frame.intrinsics, place_mm)
         return self.locator(image, self.classifier)
 
     def _face(self, frame: DepthFrame, found: Located) -> Face:
-        settings, surface, (rotation, nose_mm) = self.settings, found.surface, found.in_camera
-        symmetric_mm = patch.symmetric_mm(surface.height_mm, settings.patch)
+        surface, (rotation, nose_mm) = found.surface, found.in_camera
+        symmetric_mm = patch.symmetric_mm(surface.height_mm)
         embedding = patch.embedding_of(symmetric_mm)
         signature = self.compensation.signatures(embedding)
         measures = QualityMeasures.of(frame, found)
         quality = self.calibration.quality(measures.conditions)
-        normalized_mm = surface.normalized_mm(settings.surface)
+        normalized_mm = surface.normalized_mm()
         mesh, intrinsics = mesh_of(normalized_mm, rotation, nose_mm), frame.intrinsics
         column, row = intrinsics.project(nose_mm)
         return Face(
@@ -162,9 +158,9 @@ class ClassicalRecognizer(Recognizer):
             nose_px=(float(column), float(row)),
             nose_mm=tuple(nose_mm.tolist()),
             pose=measures.pose,
-            problem=measures.problem(settings.quality, self.calibration.information(quality, math.inf)),
+            problem=measures.problem(self.calibration.information(quality, math.inf)),
             quality=quality,
-            limit=measures.limit(settings.quality),
+            limit=measures.limit(),
             embedding=embedding,
             evidence=HmmEvidence(self.calibration, embedding, signature, quality),
             signature=signature,
@@ -174,8 +170,9 @@ class ClassicalRecognizer(Recognizer):
             patch_mm=(FRONT.resampled(symmetric_mm, patch.GRID) + np.float32(PEN.floor_mm)).clip(0),
         )
 
-    def _is_free(self, place_mm: np.ndarray, faces: Iterable[Face]) -> bool:
-        return all(math.dist(place_mm, face.nose_mm) > self.settings.search.same_head_mm for face in faces)
+
+def _is_free(place_mm: np.ndarray, faces: Iterable[Face]) -> bool:
+    return all(math.dist(place_mm, face.nose_mm) > SAME_HEAD_MM for face in faces)
 
 
 def _curvature_map(found: Located) -> CurvatureMap:

@@ -16,19 +16,16 @@ CONDITIONS = 6
 # From the forehead to the base of the nose. A beard or an open mouth does not keep a face from being judged.
 _UPPER_FACE = Grid(64, 48, 60, 68, -10)
 
-
-@dataclass(frozen=True)
-class QualitySettings:
-    max_yaw_deg: float = 40.0
-    max_pitch_deg: float = 48.0
-    max_covered: float = 0.15
-    min_known: float = 0.8
-    min_information: float = 0.5
-    """In nats. A frame that would show less, even in a long run, is not worth pooling."""
-    covered_share: float = 0.05
-    turned_deg: float = 30.0
-    near_enough_mm: float = 550.0
-    """From further away, coming closer shows more on any camera."""
+_MAX_YAW_DEG = 40.0
+_MAX_PITCH_DEG = 48.0
+_MAX_COVERED = 0.15
+_MIN_KNOWN = 0.8
+_MIN_INFORMATION = 0.5
+"""In nats. A frame that would show less, even in a long run, is not worth pooling."""
+_COVERED_SHARE = 0.05
+_TURNED_DEG = 30.0
+_NEAR_ENOUGH_MM = 550.0
+"""From further away, coming closer shows more on any camera."""
 
 
 @dataclass(frozen=True)
@@ -75,23 +72,23 @@ class QualityMeasures:
             [self.error_mm, self.asymmetry_mm, self.pixel_mm**2, 1 - self.known, self.covered, turn**2]
         )
 
-    def limit(self, settings: QualitySettings) -> Status:
-        if self.covered > settings.covered_share:
+    def limit(self) -> Status:
+        if self.covered > _COVERED_SHARE:
             return Status.OCCLUDED
-        if self._turn_deg > settings.turned_deg:
+        if self._turn_deg > _TURNED_DEG:
             return Status.TURNED_AWAY
-        return Status.TOO_FAR if self.distance_mm > settings.near_enough_mm else Status.LOW_QUALITY
+        return Status.TOO_FAR if self.distance_mm > _NEAR_ENOUGH_MM else Status.LOW_QUALITY
 
-    def problem(self, settings: QualitySettings, information: float = math.inf) -> Status | None:
+    def problem(self, information: float = math.inf) -> Status | None:
         if self.clipped:
             return Status.TOO_CLOSE
-        if abs(self.pose.yaw_deg) > settings.max_yaw_deg or abs(self.pose.pitch_deg) > settings.max_pitch_deg:
+        if abs(self.pose.yaw_deg) > _MAX_YAW_DEG or abs(self.pose.pitch_deg) > _MAX_PITCH_DEG:
             return Status.TURNED_AWAY
-        if self.covered > settings.max_covered:
+        if self.covered > _MAX_COVERED:
             return Status.OCCLUDED
-        if self.known < settings.min_known:
+        if self.known < _MIN_KNOWN:
             return Status.LOW_QUALITY
-        return self.limit(settings) if information < settings.min_information else None
+        return self.limit() if information < _MIN_INFORMATION else None
 
     @property
     def _turn_deg(self) -> float:

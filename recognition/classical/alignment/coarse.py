@@ -4,8 +4,6 @@ The plane of eye corners and nose tip leans by several degrees from one person t
 a shallow pit by millimetres.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -13,16 +11,13 @@ from recognition.classical.geometry.grid import Grid
 from recognition.classical.geometry.range_image import RangeImage
 from recognition.classical.geometry.reference import ReferenceFace
 
-
-@dataclass(frozen=True)
-class CoarseSettings:
-    grid: Grid = Grid(26, 32, 60, 76, -76)
-    smoothing_mm: float = 2.5
-    nose_base_mm: float = -15.0
-    max_mean_residual_mm: float = 8.5
-    """Above `nose_base_mm`, a roughly aligned face lies nearer the reference than this."""
-    max_poses: int = 3
-    """Most hypotheses on one face converge to the same pose, so only the best few are classified."""
+COARSE_GRID = Grid(26, 32, 60, 76, -76)
+COARSE_SMOOTHING_MM = 2.5
+_NOSE_BASE_MM = -15.0
+_MAX_MEAN_RESIDUAL_MM = 8.5
+"""Above `_NOSE_BASE_MM`, a roughly aligned face lies nearer the reference than this."""
+_MAX_POSES = 3
+"""Most hypotheses on one face converge to the same pose, so only the best few are classified."""
 
 
 def corrected(
@@ -34,21 +29,20 @@ def corrected(
 
 
 class CoarseAligner:
-    def __init__(self, reference_mm: np.ndarray, regressions: np.ndarray, settings: CoarseSettings) -> None:
+    def __init__(self, reference_mm: np.ndarray, regressions: np.ndarray) -> None:
         """`regressions` (stages, points + 1, 6) map the residuals and a bias to a step."""
-        self._settings = settings
-        self._reference, self._regressions = ReferenceFace(reference_mm, settings.grid), regressions
-        self._above_mouth = self._reference.points_mm[:, 1] > settings.nose_base_mm
+        self._reference, self._regressions = ReferenceFace(reference_mm, COARSE_GRID), regressions
+        self._above_mouth = self._reference.points_mm[:, 1] > _NOSE_BASE_MM
 
     def best_poses(
         self, image: RangeImage, rotations: np.ndarray, noses_mm: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Those of the corrected poses that end nearest the reference."""
-        smooth = image.smoothed_mm(self._settings.smoothing_mm)
+        smooth = image.smoothed_mm(COARSE_SMOOTHING_MM)
         for regression in self._regressions:
             residuals = self._reference.residuals_mm(image, smooth, rotations, noses_mm)
             rotations, noses_mm = corrected(rotations, noses_mm, residuals @ regression[:-1] + regression[-1])
         mean_mm = np.abs(residuals[:, self._above_mouth]).mean(axis=1)
-        rows = np.argsort(mean_mm)[: self._settings.max_poses]
-        rows = rows[mean_mm[rows] <= self._settings.max_mean_residual_mm]
+        rows = np.argsort(mean_mm)[:_MAX_POSES]
+        rows = rows[mean_mm[rows] <= _MAX_MEAN_RESIDUAL_MM]
         return rotations[rows], noses_mm[rows]

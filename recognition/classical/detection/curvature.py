@@ -7,14 +7,10 @@ import cv2
 import numpy as np
 
 PEAK, PIT = 1, -1
-
-
-@dataclass(frozen=True)
-class CurvatureSettings:
-    flat_per_mm: float = 1 / 250
-    """Curvature counts as zero where a surface is flatter than a ball of 250 mm radius."""
-    min_region_mm2: float = 12.0
-    """The paper's minimum size of a region. Smaller ones are noise."""
+_FLAT_PER_MM = 1 / 250
+"""Curvature counts as zero where a surface is flatter than a ball of 250 mm radius."""
+_MIN_REGION_MM2 = 12.0
+"""The paper's minimum size of a region. Smaller ones are noise."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +20,9 @@ class Curvature:
     gaussian_per_mm2: np.ndarray
     """K: positive on a peak and in a pit, negative on a saddle."""
     pixel_mm: float
-    settings: CurvatureSettings
 
     @classmethod
-    def of(cls, height_mm: np.ndarray, pixel_mm: float, settings: CurvatureSettings) -> "Curvature":
+    def of(cls, height_mm: np.ndarray, pixel_mm: float) -> "Curvature":
         """From float32 heights toward the viewer, which should be smooth."""
 
         def derivative(across: int, down: int) -> np.ndarray:
@@ -37,12 +32,12 @@ class Curvature:
         x, y, xx, xy, yy = (derivative(*order) for order in ((1, 0), (0, 1), (2, 0), (1, 1), (0, 2)))
         metric = 1 + x * x + y * y
         mean = (2 * x * y * xy - (1 + x * x) * yy - (1 + y * y) * xx) / (2 * metric * np.sqrt(metric))
-        return cls(mean, (xx * yy - xy * xy) / (metric * metric), pixel_mm, settings)
+        return cls(mean, (xx * yy - xy * xy) / (metric * metric), pixel_mm)
 
     @cached_property
     def regions(self) -> np.ndarray:
         """int8: PEAK where the surface is convex in every direction, PIT where it is concave, else 0."""
-        elliptic, convex = self.gaussian_per_mm2 > self.settings.flat_per_mm**2, self.mean_per_mm > 0
+        elliptic, convex = self.gaussian_per_mm2 > _FLAT_PER_MM**2, self.mean_per_mm > 0
         return (elliptic & convex).view(np.int8) - (elliptic & ~convex).view(np.int8)
 
     def extrema(self, kind: int, apart_mm: float) -> np.ndarray:
@@ -51,9 +46,9 @@ class Curvature:
         sharpness = self.gaussian_per_mm2 * inside
         kernel = np.ones((2 * round(apart_mm / self.pixel_mm) + 1,) * 2, np.uint8)
         places = np.flatnonzero((sharpness == cv2.dilate(sharpness, kernel)) & inside)
-        if self.pixel_mm**2 < self.settings.min_region_mm2:
+        if self.pixel_mm**2 < _MIN_REGION_MM2:
             labels = cv2.connectedComponents(inside.view(np.uint8))[1].ravel()
             sizes = np.bincount(labels[inside.ravel()], minlength=1)[labels[places]]
-            places = places[sizes * self.pixel_mm**2 >= self.settings.min_region_mm2]
+            places = places[sizes * self.pixel_mm**2 >= _MIN_REGION_MM2]
         places = places[np.argsort(-sharpness.ravel()[places])]
         return np.stack(np.divmod(places, inside.shape[1])[::-1], axis=1)

@@ -8,28 +8,19 @@ from recognition.classical.geometry.grid import Grid
 from recognition.classical.geometry.range_image import RangeImage
 from recognition.classical.geometry.reference import ReferenceFace
 
-# Below any camera's noise, so that a perfect scan looks like a very good frame.
+INNER_FACE_GRID = Grid(96, 64, 48, 56, -16)
+_SMOOTHING_MM = 2.5
+MIN_CORRELATION = 0.98
+"""The paper's threshold. Alone it is weak, since every patch is the reference plus bounded residuals."""
 _FLOOR_MM = 0.3
-
-
-@dataclass(frozen=True)
-class ClassifierSettings:
-    grid: Grid = Grid(96, 64, 48, 56, -16)
-    """The inner face."""
-    smoothing_mm: float = 2.5
-    min_correlation: float = 0.98
-    """The paper's threshold. Alone it is weak, since every patch is the reference plus bounded residuals."""
+"""Below any camera's noise, so that a perfect scan looks like a very good frame."""
 
 
 def patches_mm(
-    reference: ReferenceFace,
-    image: RangeImage,
-    rotations: np.ndarray,
-    noses_mm: np.ndarray,
-    smoothing_mm: float,
+    reference: ReferenceFace, image: RangeImage, rotations: np.ndarray, noses_mm: np.ndarray
 ) -> np.ndarray:
     """The inner face (B, pixels) under each pose. Where the camera cannot see it, it is the reference's."""
-    residuals_mm = reference.residuals_mm(image, image.smoothed_mm(smoothing_mm), rotations, noses_mm)
+    residuals_mm = reference.residuals_mm(image, image.smoothed_mm(_SMOOTHING_MM), rotations, noses_mm)
     return reference.height_mm.ravel() + residuals_mm
 
 

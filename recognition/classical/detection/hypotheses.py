@@ -4,30 +4,26 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recognition.classical.detection.curvature import PEAK, PIT, Curvature, CurvatureSettings
+from recognition.classical.detection.curvature import PEAK, PIT, Curvature
 from recognition.classical.geometry.range_image import MIDDLE, PIXEL_MM, RangeImage
 
 # The pits and the peak of an average face once it is smoothed, in head axes.
 MEAN_LANDMARKS_MM = np.array([[-18.0, 34.0, -33.0], [18.0, 34.0, -33.0], [0.0, 2.0, -3.5]])
 
-
-@dataclass(frozen=True)
-class HypothesisSettings:
-    smoothing_mm: float = 4.5
-    """Enough to remove most pits of a consumer sensor's noise, but not shallow eye corners."""
-    curvature: CurvatureSettings = CurvatureSettings()
-    landmarks_apart_mm: float = 6.0
-    nose_reach_mm: float = 24.0
-    """How far the nose tip may be from the centre of the range image. It moves less between two frames."""
-    max_noses: int = 2
-    max_pits: int = 12
-    max_hypotheses: int = 12
-    eye_to_eye_mm: tuple[float, float] = (20.0, 62.0)
-    eye_to_nose_mm: tuple[float, float] = (26.0, 72.0)
-    max_asymmetry_mm: float = 18.0
-    """Between the distances from the nose to the two eyes."""
-    max_turn_deg: float = 70.0
-    """Generous, since three noisy landmarks may overstate the head's turn."""
+_SMOOTHING_MM = 4.5
+"""Enough to remove most pits of a consumer sensor's noise, but not shallow eye corners."""
+_LANDMARKS_APART_MM = 6.0
+_NOSE_REACH_MM = 24.0
+"""How far the nose tip may be from the centre of the range image. It moves less between two frames."""
+_MAX_NOSES = 2
+_MAX_PITS = 12
+_MAX_HYPOTHESES = 12
+_EYE_TO_EYE_MM = (20.0, 62.0)
+_EYE_TO_NOSE_MM = (26.0, 72.0)
+_MAX_ASYMMETRY_MM = 18.0
+"""Between the distances from the nose to the two eyes."""
+_MAX_TURN_DEG = 70.0
+"""Generous, since three noisy landmarks may overstate the head's turn."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,44 +47,40 @@ class Hypotheses:
         return self.landmarks_px[errors_mm.sum(axis=1).argmin()]
 
 
-def hypotheses(image: RangeImage, settings: HypothesisSettings) -> Hypotheses:
-    smooth = image.smoothed_mm(settings.smoothing_mm)
-    curvature, points = Curvature.of(smooth, PIXEL_MM, settings.curvature), image.points_mm(smooth)
-    noses, pits = (curvature.extrema(kind, settings.landmarks_apart_mm) for kind in (PEAK, PIT))
-    noses = noses[np.linalg.norm(noses - MIDDLE, axis=1) * PIXEL_MM <= settings.nose_reach_mm][
-        : settings.max_noses
-    ]
-    reach_px = (settings.eye_to_nose_mm[1] + settings.nose_reach_mm / 2) / PIXEL_MM
+def hypotheses(image: RangeImage) -> Hypotheses:
+    smooth = image.smoothed_mm(_SMOOTHING_MM)
+    curvature, points = Curvature.of(smooth, PIXEL_MM), image.points_mm(smooth)
+    noses, pits = (curvature.extrema(kind, _LANDMARKS_APART_MM) for kind in (PEAK, PIT))
+    noses = noses[np.linalg.norm(noses - MIDDLE, axis=1) * PIXEL_MM <= _NOSE_REACH_MM][:_MAX_NOSES]
+    reach_px = (_EYE_TO_NOSE_MM[1] + _NOSE_REACH_MM / 2) / PIXEL_MM
     near = (np.linalg.norm(pits - MIDDLE, axis=1) < reach_px) & (pits[:, 1] < noses[:, 1].max(initial=0))
-    pits = pits[near][: settings.max_pits]
+    pits = pits[near][:_MAX_PITS]
 
     one, other, nose = np.indices((len(pits), len(pits), len(noses))).reshape(3, -1)
     pixels = np.stack([pits[one], pits[other], noses[nose]], axis=1)
     triples = points[pixels[..., 1], pixels[..., 0]].astype(np.float64)
-    allowed = _are_plausible(pixels, triples, settings)
+    allowed = _are_plausible(pixels, triples)
     pixels, triples = pixels[allowed], triples[allowed]
     rotations = _rotations(triples)
     # The trace of a rotation is 1 + 2 cos(angle).
     upright = np.flatnonzero(
-        np.trace(rotations, axis1=1, axis2=2) > 1 + 2 * np.cos(np.radians(settings.max_turn_deg))
+        np.trace(rotations, axis1=1, axis2=2) > 1 + 2 * np.cos(np.radians(_MAX_TURN_DEG))
     )
     side_errors_mm = np.linalg.norm(_sides_mm(triples) - _sides_mm(MEAN_LANDMARKS_MM[None]), axis=1)
-    best = upright[np.argsort(side_errors_mm[upright])[: settings.max_hypotheses]]
+    best = upright[np.argsort(side_errors_mm[upright])[:_MAX_HYPOTHESES]]
     noses_mm = triples[best, 2] - rotations[best] @ MEAN_LANDMARKS_MM[2]
     return Hypotheses(curvature, pixels[best], rotations[best], noses_mm, triples[best])
 
 
-def _are_plausible(pixels: np.ndarray, triples_mm: np.ndarray, settings: HypothesisSettings) -> np.ndarray:
+def _are_plausible(pixels: np.ndarray, triples_mm: np.ndarray) -> np.ndarray:
     """The paper's rules, then the sizes in millimetres that only a range camera's calibration can give."""
     between, *to_nose = _sides_mm(triples_mm).T
     shorter, longer = np.minimum(*to_nose), np.maximum(*to_nose)
     unique = pixels[:, 0, 0] < pixels[:, 1, 0]
     nose_below = pixels[:, 2, 1] > pixels[:, :2, 1].max(axis=1)
-    sized = (between > settings.eye_to_eye_mm[0]) & (between < settings.eye_to_eye_mm[1])
-    sized &= (shorter > settings.eye_to_nose_mm[0]) & (longer < settings.eye_to_nose_mm[1])
-    return (
-        unique & nose_below & (2 * between > longer) & sized & (longer - shorter < settings.max_asymmetry_mm)
-    )
+    sized = (between > _EYE_TO_EYE_MM[0]) & (between < _EYE_TO_EYE_MM[1])
+    sized &= (shorter > _EYE_TO_NOSE_MM[0]) & (longer < _EYE_TO_NOSE_MM[1])
+    return unique & nose_below & (2 * between > longer) & sized & (longer - shorter < _MAX_ASYMMETRY_MM)
 
 
 def _sides_mm(triples_mm: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """The patch that is recognized, and its shifted and rotated copies."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -16,23 +15,16 @@ STORED_GRID = Grid(44, 50, 66, 80, -76)
 # So many stored columns from beyond the middle give the blocks on the nose their neighbours.
 _MIRRORED_COLUMNS = 2
 
-
-@dataclass(frozen=True)
-class PatchSettings:
-    smoothing_mm: float = 2.5
-
-
-@dataclass(frozen=True)
-class AugmentationSettings:
-    patches: int = 6
-    shift_px: float = 0.7
-    """With `roll_deg`, the standard deviation of the misalignment that compensation leaves."""
-    roll_deg: float = 0.5
+_SMOOTHING_MM = 2.5
+_AUGMENTED_PATCHES = 6
+_SHIFT_PX = 0.7
+"""With `_ROLL_DEG`, the standard deviation of the misalignment that compensation leaves."""
+_ROLL_DEG = 0.5
 
 
-def symmetric_mm(surface_mm: np.ndarray, settings: PatchSettings) -> np.ndarray:
+def symmetric_mm(surface_mm: np.ndarray) -> np.ndarray:
     """Of heights on FRONT. Averaging the two sides halves the noise, and evens out a turned head's."""
-    return blurred((surface_mm + surface_mm[:, ::-1]) / 2, settings.smoothing_mm / FRONT.pixel_mm[0])
+    return blurred((surface_mm + surface_mm[:, ::-1]) / 2, _SMOOTHING_MM / FRONT.pixel_mm[0])
 
 
 def embedding_of(symmetric: np.ndarray) -> np.ndarray:
@@ -46,14 +38,10 @@ def patch_of(embedding: np.ndarray) -> np.ndarray:
     return cv2.resize(half, (GRID.columns, GRID.rows), interpolation=cv2.INTER_CUBIC)
 
 
-def augmented(
-    patch: np.ndarray, rng: np.random.Generator, settings: AugmentationSettings
-) -> Iterator[np.ndarray]:
+def augmented(patch: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """The patch itself, and then copies that are shifted, and rotated about the middle of the face."""
     yield patch
-    for _ in range(settings.patches - 1):
-        warp: np.ndarray = cv2.getRotationMatrix2D(
-            (GRID.columns, GRID.rows / 2), rng.normal(0, settings.roll_deg), 1
-        )
-        warp[:, 2] += rng.normal(0, settings.shift_px, 2)
+    for _ in range(_AUGMENTED_PATCHES - 1):
+        warp: np.ndarray = cv2.getRotationMatrix2D((GRID.columns, GRID.rows / 2), rng.normal(0, _ROLL_DEG), 1)
+        warp[:, 2] += rng.normal(0, _SHIFT_PX, 2)
         yield cv2.warpAffine(patch, warp, patch.shape, borderMode=cv2.BORDER_REPLICATE)

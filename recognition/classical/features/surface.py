@@ -12,6 +12,13 @@ from recognition.face import Reconstruction
 from recognition.morphable.pen import PEN
 
 _MESH_GRID = replace(FRONT, columns=64, rows=64)
+_MAX_BEFORE_MM = 16.0
+"""What lies further before the reference is hair or a hand."""
+_MAX_BEHIND_MM = 24.0
+"""What lies further behind it is a throat or an ear."""
+_FILLING_MM = 4.0
+_PEN_SMOOTHING_MM = 1.6
+"""For the normalized image, which is shown but not recognized."""
 
 
 def _outline(grid: Grid) -> np.ndarray:
@@ -32,17 +39,6 @@ _ON_FACE = _outline(FRONT) <= 1
 _MESH_PIXELS, _MESH_TRIANGLES = _oval_mesh()
 
 
-@dataclass(frozen=True)
-class SurfaceSettings:
-    max_before_mm: float = 16.0
-    """What lies further before the reference is hair or a hand."""
-    max_behind_mm: float = 24.0
-    """What lies further behind it is a throat or an ear."""
-    filling_mm: float = 4.0
-    pen_smoothing_mm: float = 1.6
-    """For the normalized image, which is shown but not recognized."""
-
-
 @dataclass(frozen=True, eq=False)
 class Surface:
     """Images on FRONT."""
@@ -54,19 +50,17 @@ class Surface:
     """Where it measured something before the face."""
 
     @classmethod
-    def of(
-        cls, image: RangeImage, pose: Alignment, reference_mm: np.ndarray, settings: SurfaceSettings
-    ) -> "Surface":
+    def of(cls, image: RangeImage, pose: Alignment, reference_mm: np.ndarray) -> "Surface":
         """What is missing is taken from the other side of the face, or else from around it."""
         residuals = frontal_view(image, pose.rotation, pose.translation_mm) - reference_mm
-        seen = (residuals < settings.max_before_mm) & (residuals > -settings.max_behind_mm)
+        seen = (residuals < _MAX_BEFORE_MM) & (residuals > -_MAX_BEHIND_MM)
         either = seen | seen[:, ::-1]
         known = np.where(either, np.where(seen, residuals, residuals[:, ::-1]), 0)
-        closed = np.where(either, known, filled(known, either, settings.filling_mm / FRONT.pixel_mm[0], 0.0))
-        return cls(reference_mm + closed, seen, residuals >= settings.max_before_mm)
+        closed = np.where(either, known, filled(known, either, _FILLING_MM / FRONT.pixel_mm[0], 0.0))
+        return cls(reference_mm + closed, seen, residuals >= _MAX_BEFORE_MM)
 
-    def normalized_mm(self, settings: SurfaceSettings) -> np.ndarray:
-        smooth = blurred(self.height_mm, settings.pen_smoothing_mm / FRONT.pixel_mm[0])
+    def normalized_mm(self) -> np.ndarray:
+        smooth = blurred(self.height_mm, _PEN_SMOOTHING_MM / FRONT.pixel_mm[0])
         return (smooth + np.float32(PEN.floor_mm)).clip(1) * _ON_FACE
 
 

@@ -20,20 +20,17 @@ _WIDEST_BLUR_PX = 8.0
 _AXIS_MM = (np.arange(SIZE, dtype=np.float32) - MIDDLE) * PIXEL_MM
 _PLANE_MM = np.stack(np.meshgrid(_AXIS_MM, -_AXIS_MM), axis=-1)
 
-
-@dataclass(frozen=True)
-class RangeImageSettings:
-    outlier_mm: float = 10.0
-    """A pixel this far from the median of its neighbours is an outlier."""
-    filling_mm: tuple[float, ...] = (2.5, 10.0)
-    """Small holes are filled from their rims, and large ones, such as an open mouth, from further around."""
+_OUTLIER_MM = 10.0
+"""A pixel this far from the median of its neighbours is an outlier."""
+_FILLING_MM = (2.5, 10.0)
+"""Small holes are filled from their rims, and large ones, such as an open mouth, from further around."""
 
 
-def despeckled_mm(frame: DepthFrame, settings: RangeImageSettings) -> np.ndarray:
+def despeckled_mm(frame: DepthFrame) -> np.ndarray:
     """The frame's z, with outliers and holes of a pixel or two replaced by their neighbours."""
     z_mm = frame.millimetres()
     median = cv2.medianBlur(z_mm, 3)
-    np.copyto(z_mm, median, where=cv2.absdiff(z_mm, median) > settings.outlier_mm)
+    np.copyto(z_mm, median, where=cv2.absdiff(z_mm, median) > _OUTLIER_MM)
     return z_mm
 
 
@@ -62,9 +59,7 @@ class RangeImage:
     """(3, 3): the rotation from view axes to camera axes."""
 
     @classmethod
-    def around(
-        cls, z_mm: np.ndarray, intrinsics: Intrinsics, centre_mm: np.ndarray, settings: RangeImageSettings
-    ) -> "RangeImage":
+    def around(cls, z_mm: np.ndarray, intrinsics: Intrinsics, centre_mm: np.ndarray) -> "RangeImage":
         to_camera = line_of_sight(centre_mm) @ FACING_CAMERA
         rays = _PLANE_MM @ to_camera.T[:2].astype(np.float32) + centre_mm.astype(np.float32)
         # Rays that point behind the camera, as a very wide lens can give, fall outside the image instead.
@@ -72,7 +67,7 @@ class RangeImage:
         z, measured = _sampled(z_mm, *intrinsics.project(rays), float(centre_mm[2]), intrinsics.fx)
         height = np.float32(np.linalg.norm(centre_mm)) * (1 - z / rays[..., 2])
         closed: np.ndarray | float = -FURTHER_MM
-        for sigma_mm in reversed(settings.filling_mm):
+        for sigma_mm in reversed(_FILLING_MM):
             closed = filled(height, measured, sigma_mm / PIXEL_MM, closed)
         return cls(np.where(measured, height, closed), measured, centre_mm, to_camera)
 

@@ -11,19 +11,15 @@ from recognition.classical.matching.p2dhmm import HmmBank
 from recognition.classical.matching.ubm import AdaptedHmm, Ubm
 from recognition.recognizer import DEFAULT_STRANGER_RATE, VISIT_ATTEMPTS
 
-
-@dataclass(frozen=True)
-class NormalizationSettings:
-    """What a similarity loses for each unit of the measures of `Compensation`."""
-
-    crowding: float = 0.5
-    """Of the mean of the two faces'. Whoever resembles many has more near misses."""
-    atypicality: float = 0.4
-    """Of the lesser of the two. What sets both apart from all bare faces may be a cover, or the camera."""
-    prior_people: int = 3
-    """A face's resemblance to the gallery is judged as if it also held so many usual strangers."""
-    kept_share: float = 0.05
-    """So much of a positive score outlasts that loss: enough to rank people by, and too little for a name."""
+# The two costs are what a similarity loses for each unit of the measures of `Compensation`.
+_CROWDING_COST = 0.5
+"""Of the mean of the two faces'. Whoever resembles many has more near misses."""
+_ATYPICALITY_COST = 0.4
+"""Of the lesser of the two. What sets both apart from all bare faces may be a cover, or the camera."""
+_PRIOR_PEOPLE = 3
+"""A face's resemblance to the gallery is judged as if it also held so many usual strangers."""
+_KEPT_SHARE = 0.05
+"""So much of a positive score outlasts that loss: enough to rank people by, and too little for a name."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,10 +54,9 @@ class HmmMatcher:
         people: Sequence[AdaptedHmm],
         views: Sequence[np.ndarray],
         calibration: Calibration,
-        settings: NormalizationSettings,
     ) -> None:
         self._codebook, self._compensation = ubm.codebook, compensation
-        self._calibration, self._settings = calibration, settings
+        self._calibration = calibration
         self._embeddings, self._views = views, np.array([*map(len, views)])
         self._others: dict[int, np.ndarray] = {}
         self._bank = HmmBank([ubm.hmm, *(person.hmm for person in people)])
@@ -78,7 +73,7 @@ class HmmMatcher:
             for each in (similarities, similarities - doubts)
         )
         # Doubt takes away evidence for a person, but is none against them: their views still go together.
-        return np.maximum(doubted, np.minimum(plain, self._settings.kept_share * plain))
+        return np.maximum(doubted, np.minimum(plain, _KEPT_SHARE * plain))
 
     def similarities(self, embedding: np.ndarray) -> np.ndarray:
         """(people,) of one embedding, or of the mean of several."""
@@ -86,13 +81,13 @@ class HmmMatcher:
 
     def _compared(self, embedding: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The similarities, and how much of each is in doubt since both faces are atypical."""
-        compensation, settings = self._compensation, self._settings
+        compensation = self._compensation
         sequence = self._codebook.sequence(compensation.patch(embedding))
         logs = self._bank.log_likelihoods(sequence) / len(sequence)
         crowding = (self._crowding + compensation.crowding(embedding)) / 2
         atypicality = np.minimum(self._atypicality, compensation.atypicality(embedding))
         ratios = (logs[1:] - logs[0] - self._offsets) / self._scales
-        return ratios - settings.crowding * crowding, settings.atypicality * atypicality
+        return ratios - _CROWDING_COST * crowding, _ATYPICALITY_COST * atypicality
 
     def _common_resemblance(self, similarities: np.ndarray) -> float:
         """T-norm on the gallery itself. What makes a face resemble everybody, such as a wrong lens or a
@@ -100,7 +95,7 @@ class HmmMatcher:
         excess = (
             similarities[self._other_people(int(similarities.argmax()))] - self._calibration.usual_resemblance
         )
-        return float(excess.sum()) / (len(excess) + self._settings.prior_people)
+        return float(excess.sum()) / (len(excess) + _PRIOR_PEOPLE)
 
     def _other_people(self, row: int) -> np.ndarray:
         """(people,) bool. Whoever this person's own views would be named as is they, under a second name."""

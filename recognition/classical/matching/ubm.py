@@ -7,17 +7,12 @@ import numpy as np
 
 from recognition.classical.features.codebook import Codebook
 from recognition.classical.features.compensation import Compensation
-from recognition.classical.features.patch import AugmentationSettings, augmented
+from recognition.classical.features.patch import augmented
 from recognition.classical.matching.p2dhmm import EDGES, STATES, Counts, Hmm
 
 _TERMS = 4
-
-
-@dataclass(frozen=True)
-class AdaptationSettings:
-    augmentation: AugmentationSettings = AugmentationSettings()
-    ubm_weight: float = 0.2
-    """The UBM's share of a person's emissions, so that a word unseen in enrollment stays possible."""
+_UBM_WEIGHT = 0.2
+"""The UBM's share of a person's emissions, so that a word unseen in enrollment stays possible."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,26 +48,20 @@ class Ubm:
         """Of a flattened `AdaptedHmm`."""
         return _TERMS + self.hmm.transitions.size + self.hmm.emissions.size
 
-    def person(
-        self, views: np.ndarray, compensation: Compensation, settings: AdaptationSettings
-    ) -> AdaptedHmm:
+    def person(self, views: np.ndarray, compensation: Compensation) -> AdaptedHmm:
         """Of embeddings (views, D). One step of Baum-Welch from the UBM keeps each state in its place."""
         mean, ubm = views.mean(axis=0), self.hmm
-        copies = augmented(compensation.patch(mean), np.random.default_rng(0), settings.augmentation)
+        copies = augmented(compensation.patch(mean), np.random.default_rng(0))
         counts = ubm.expected_counts([self.codebook.sequence(copy) for copy in copies]).emissions
         # With the UBM as a pseudo-count, a state that these sequences never reach is defined too.
         own = Hmm.maximum_likelihood(Counts(ubm.transitions, counts + ubm.emissions)).emissions
         own[:-1] = self._confusions @ own[:-1]
-        emissions, possible = own + settings.ubm_weight * (ubm.emissions - own), ubm.emissions > 0
+        emissions, possible = own + _UBM_WEIGHT * (ubm.emissions - own), ubm.emissions > 0
         log_ratios = np.log(emissions[possible] / ubm.emissions[possible]) / counts.sum()
         offset, best = (each[possible] @ log_ratios for each in (ubm.emissions * counts.sum(axis=0), counts))
-        terms = (
-            float(offset),
-            float(best - offset),
-            compensation.crowding(mean),
-            compensation.atypicality(mean),
-        )
-        return AdaptedHmm(Hmm(ubm.transitions, emissions), *terms)
+        crowding, atypicality = compensation.crowding(mean), compensation.atypicality(mean)
+        hmm = Hmm(ubm.transitions, emissions)
+        return AdaptedHmm(hmm, float(offset), float(best - offset), crowding, atypicality)
 
     @cached_property
     def _confusions(self) -> np.ndarray:

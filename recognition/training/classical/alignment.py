@@ -6,18 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from recognition.classical.alignment.coarse import CoarseAligner, CoarseSettings, corrected
-from recognition.classical.alignment.trimmed_icp import IcpSettings
-from recognition.classical.detection.eigenspace import ClassifierSettings, Eigenspace, patches_mm
+from recognition.classical.alignment.coarse import (
+    COARSE_GRID,
+    COARSE_SMOOTHING_MM,
+    CoarseAligner,
+    corrected,
+)
+from recognition.classical.alignment.trimmed_icp import ICP_GRID
+from recognition.classical.detection.eigenspace import INNER_FACE_GRID, Eigenspace, patches_mm
 from recognition.classical.geometry.frontal import frontal_view, heights_from_front
 from recognition.classical.geometry.grid import FRONT
-from recognition.classical.geometry.range_image import (
-    FURTHER_MM,
-    RangeImage,
-    RangeImageSettings,
-    blurred,
-    despeckled_mm,
-)
+from recognition.classical.geometry.range_image import FURTHER_MM, RangeImage, blurred, despeckled_mm
 from recognition.classical.geometry.reference import MAX_RESIDUAL_MM, ReferenceFace
 from recognition.training.data.populations import Population
 from recognition.training.data.scenes import random_coefficients
@@ -49,11 +48,9 @@ class Example:
     nose_mm: np.ndarray
 
     @classmethod
-    def of(cls, shot: Portrait, rng: np.random.Generator, settings: RangeImageSettings) -> "Example":
+    def of(cls, shot: Portrait, rng: np.random.Generator) -> "Example":
         centre_mm = shot.nose_mm + rng.normal(0, 3, 3)
-        image = RangeImage.around(
-            despeckled_mm(shot.frame, settings), shot.frame.intrinsics, centre_mm, settings
-        )
+        image = RangeImage.around(despeckled_mm(shot.frame), shot.frame.intrinsics, centre_mm)
         return cls(image, image.to_camera.T @ shot.rotation, (shot.nose_mm - centre_mm) @ image.to_camera)
 
 
@@ -75,12 +72,11 @@ def fit_regressions(
     reference_mm: np.ndarray,
     examples: Sequence[Example],
     rng: np.random.Generator,
-    settings: CoarseSettings,
     training: AlignmentTraining,
 ) -> np.ndarray:
     """A cascade of ridge regressions, each fitted to the pose errors that the earlier ones leave."""
-    reference = ReferenceFace(reference_mm, settings.grid)
-    smooth = [example.image.smoothed_mm(settings.smoothing_mm) for example in examples]
+    reference = ReferenceFace(reference_mm, COARSE_GRID)
+    smooth = [example.image.smoothed_mm(COARSE_SMOOTHING_MM) for example in examples]
     true_rotations = np.repeat([example.rotation for example in examples], training.starts_per_face, axis=0)
     true_noses = np.repeat([example.nose_mm for example in examples], training.starts_per_face, axis=0)
     sigmas = np.r_[np.radians(training.start_sigmas_deg), training.start_sigmas_mm]
@@ -104,14 +100,13 @@ def fit_eigenspace(
     reference_mm: np.ndarray,
     aligner: CoarseAligner,
     examples: Sequence[Example],
-    settings: ClassifierSettings,
     training: AlignmentTraining,
 ) -> Eigenspace:
-    reference = ReferenceFace(reference_mm, settings.grid)
+    reference = ReferenceFace(reference_mm, INNER_FACE_GRID)
     patches: list[np.ndarray] = []
     for example in examples:
         poses = aligner.best_poses(example.image, example.rotation[None], example.nose_mm[None])
-        patches.extend(patches_mm(reference, example.image, *poses, settings.smoothing_mm))
+        patches.extend(patches_mm(reference, example.image, *poses))
     mean = np.mean(patches, axis=0)
     sigmas, modes = _principal_modes(patches - mean)
     count = int(np.searchsorted(np.cumsum(sigmas**2), training.kept_variance * np.sum(sigmas**2))) + 1
@@ -119,13 +114,13 @@ def fit_eigenspace(
 
 
 def fit_shape_modes_mm(
-    reference_mm: np.ndarray, examples: Sequence[Example], settings: IcpSettings, training: AlignmentTraining
+    reference_mm: np.ndarray, examples: Sequence[Example], training: AlignmentTraining
 ) -> np.ndarray:
     """(modes, points): the principal components of the residuals of faces in their true pose."""
-    reference = ReferenceFace(reference_mm, settings.grid)
+    reference = ReferenceFace(reference_mm, ICP_GRID)
     fronts = (frontal_view(example.image, example.rotation, example.nose_mm) for example in examples)
     residuals = np.array(
-        [(FRONT.resampled(front, settings.grid) - reference.height_mm).ravel() for front in fronts]
+        [(FRONT.resampled(front, ICP_GRID) - reference.height_mm).ravel() for front in fronts]
     )
     sigmas, modes = _principal_modes(
         np.nan_to_num(residuals * reference.normals[:, 2]).clip(-MAX_RESIDUAL_MM, MAX_RESIDUAL_MM)

@@ -13,7 +13,6 @@ from recognition.classical.features.located import Located
 from recognition.classical.geometry.range_image import RangeImage, despeckled_mm
 from recognition.classical.locator import Locator
 from recognition.classical.model import ClassicalModel
-from recognition.classical.settings import DEFAULTS
 from recognition.models.parts import Part
 from recognition.training.classical.physiques import Physique
 from recognition.training.classical.subjects import USUAL_POSE_SIGMAS_DEG, Subject, random_cover
@@ -57,7 +56,7 @@ class ClassifierTraining:
 
 def fit_classifier(recipe: Recipe, training: ClassifierTraining = ClassifierTraining()) -> None:
     with recipe.bundle.reading(Part.CLASSICAL) as path:
-        locator = ClassicalModel.load(path).locator(DEFAULTS)
+        locator = ClassicalModel.load(path).locator()
     gate_rows, rows, is_face = _examples(recipe, locator, training)
     if np.bincount(is_face, minlength=2).min() < 2:
         raise DepthFaceError("The classical classifier has too few examples to learn from: raise --budget")
@@ -129,10 +128,10 @@ def _features(frame: DepthFrame, locator: Locator, count: int) -> list[tuple[np.
 
 
 def _candidates(frame: DepthFrame, locator: Locator, count: int) -> Iterator[Located]:
-    z_mm = despeckled_mm(frame, DEFAULTS.range_image)
-    places_mm, _ = nose_candidates_mm(z_mm, frame.intrinsics, DEFAULTS.search)
+    z_mm = despeckled_mm(frame)
+    places_mm, _ = nose_candidates_mm(z_mm, frame.intrinsics)
     for place_mm in places_mm[:count]:
-        image = RangeImage.around(z_mm, frame.intrinsics, place_mm, DEFAULTS.range_image)
+        image = RangeImage.around(z_mm, frame.intrinsics, place_mm)
         yield from map(locator.aligned, locator.candidates(image)[:1])
 
 

@@ -12,7 +12,6 @@ from recognition.classical.detection.eigenspace import Eigenspace
 from recognition.classical.features.patch import embedding_of, symmetric_mm
 from recognition.classical.locator import Locator
 from recognition.classical.model import ClassicalModel
-from recognition.classical.settings import DEFAULTS
 from recognition.models.parts import Part
 from recognition.training.classical.alignment import (
     AlignmentTraining,
@@ -66,7 +65,7 @@ def train_classical(recipe: Recipe) -> None:
 
 def fit_model(recipe: Recipe, training: ClassicalTraining = ClassicalTraining()) -> None:
     alignment = _fitted_alignment(recipe, training)
-    locator = Locator(*alignment, DEFAULTS)
+    locator = Locator(*alignment)
     people = _embeddings(recipe, locator, training)
     variation = fit_variation(people, _cohort(recipe, locator, training), alignment[0], training.compensation)
     ubm = train_ubm(people, fit_compensation(variation, [], training.compensation), training.ubm)
@@ -85,17 +84,17 @@ def _fitted_alignment(
         _posed(mixture, rng, training)
         for _ in trange(recipe.scaled(training.posed_faces), desc="posed faces")
     ]
-    regressions = fit_regressions(reference_mm, examples, rng, DEFAULTS.coarse, training.alignment)
+    regressions = fit_regressions(reference_mm, examples, rng, training.alignment)
     few, aligner = (
         examples[: training.eigenspace_faces],
-        CoarseAligner(reference_mm, regressions, DEFAULTS.coarse),
+        CoarseAligner(reference_mm, regressions),
     )
-    space = fit_eigenspace(reference_mm, aligner, few, DEFAULTS.classifier, training.alignment)
+    space = fit_eigenspace(reference_mm, aligner, few, training.alignment)
     return (
         reference_mm,
         regressions,
         space,
-        fit_shape_modes_mm(reference_mm, few, DEFAULTS.icp, training.alignment),
+        fit_shape_modes_mm(reference_mm, few, training.alignment),
     )
 
 
@@ -132,9 +131,9 @@ def _embedded(
     shot: Portrait, locator: Locator, rng: np.random.Generator, training: ClassicalTraining
 ) -> list[np.ndarray]:
     """One embedding, or none if the face is not found."""
-    candidates = locator.candidates(Example.of(shot, rng, DEFAULTS.range_image).image)
+    candidates = locator.candidates(Example.of(shot, rng).image)
     return [
-        embedding_of(symmetric_mm(found.surface.height_mm, DEFAULTS.patch))
+        embedding_of(symmetric_mm(found.surface.height_mm))
         for found in map(locator.aligned, candidates[:1])
         if math.dist(found.in_camera[1], shot.nose_mm) < training.found_mm
     ]
@@ -154,4 +153,4 @@ def _posed(
     shot = _subject(populations, rng, training).render(
         angles_deg, rng.random() < training.expressive_share, rng
     )
-    return Example.of(shot, rng, DEFAULTS.range_image)
+    return Example.of(shot, rng)

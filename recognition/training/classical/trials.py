@@ -10,7 +10,6 @@ from recognition.classical.features.compensation import Compensation
 from recognition.classical.matching.calibration import Calibration
 from recognition.classical.matching.matcher import HmmMatcher
 from recognition.classical.model import ClassicalModel
-from recognition.classical.settings import DEFAULTS
 from recognition.training.classical.compensation import CompensationTraining, fit_compensation
 from recognition.training.classical.sittings import Sitting, embeddings_of
 
@@ -37,8 +36,8 @@ class Trials:
         """Everyone must have at least two views."""
         models = [part for person in people for part in (person.views[:1], person.views)]
         views, counts = [*map(embeddings_of, models)], [*map(len, models)]
-        hmms = [model.ubm.person(own, compensation, DEFAULTS.adaptation) for own in views]
-        matcher = HmmMatcher(model.ubm, compensation, hmms, views, Calibration(), DEFAULTS.normalization)
+        hmms = [model.ubm.person(own, compensation) for own in views]
+        matcher = HmmMatcher(model.ubm, compensation, hmms, views, Calibration())
         probes = [
             (row, looks)
             for row, person in enumerate(people)

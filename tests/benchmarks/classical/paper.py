@@ -65,7 +65,7 @@ def fault(shot, rotation, nose_mm):
 
 def by_the_paper(recognizer, shot, image):
     """What is wrong with the pose of the three landmarks whose patch correlates best, with no regression."""
-    triples = hypotheses(image, recognizer.settings.hypotheses)
+    triples = hypotheses(image)
     best = recognizer.locator.correlated(image, triples, triples.rotations, triples.noses_mm)
     return fault(shot, *image.in_camera(best[0].rotation, best[0].nose_mm)) if best else "no face"
 

@@ -147,13 +147,13 @@ def refusals(recognizer, person, neutral, faces):
 
 def gate(recognizer, _):
     """The places that the search brings up in real rooms, at their own size and shrunk to a face's range."""
-    settings, margins = recognizer.settings, []
+    margins = []
     for unit_mm in (1, 0.4):
         with open_source(SHARED_DATA / "scenes" / "no-face", SourceOptions(depth_unit_mm=unit_mm)) as rooms:
             for frame in rooms:
-                z_mm = despeckled_mm(frame, settings.range_image)
-                for place_mm in nose_candidates_mm(z_mm, frame.intrinsics, settings.search)[0]:
-                    image = RangeImage.around(z_mm, frame.intrinsics, place_mm, settings.range_image)
+                z_mm = despeckled_mm(frame)
+                for place_mm in nose_candidates_mm(z_mm, frame.intrinsics)[0]:
+                    image = RangeImage.around(z_mm, frame.intrinsics, place_mm)
                     rows = [candidate.features for candidate in recognizer.locator.candidates(image)]
                     margins.append(
                         recognizer.classifier.gate.margins(np.array(rows)).max() if rows else np.nan

@@ -58,7 +58,7 @@ def report_frames(title, identifier, frames, cold):
 def main():
     recognizer = load_recognizer("hmm")
     ubm, compensation = recognizer.model.ubm, recognizer.compensation
-    adapt = partial(ubm.person, compensation=compensation, settings=recognizer.settings.adaptation)
+    adapt = partial(ubm.person, compensation=compensation)
     people = list(islice(filter(len, (views_of(recognizer, index) for index in count())), ENROLLED))
     models = [adapt(views) for views in people]
     for views in (people[0], np.concatenate(people)[:MAX_VIEWS]):

@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from recognition.classical.alignment.trimmed_icp import IcpSettings, TrimmedIcp
+from recognition.classical.alignment import trimmed_icp
+from recognition.classical.alignment.trimmed_icp import TrimmedIcp
 from recognition.classical.detection.curvature import PEAK, PIT, Curvature
 from recognition.classical.detection.hypotheses import hypotheses
 from recognition.classical.geometry.range_image import MIDDLE, PIXEL_MM, SIZE, RangeImage, despeckled_mm
-from recognition.classical.settings import DEFAULTS
 from sensors.frame import DepthFrame
 from sensors.geometry.pose import turn
 from sensors.lens import Intrinsics
@@ -39,7 +39,7 @@ SADDLE_STRETCH = 1 + (X**2 + Y**2) / 40**2
     ids=["plane", "ball", "bowl", "cylinder", "saddle"],
 )
 def test_curvature_of_analytic_surfaces(height, mean, gaussian, region):
-    curvature = Curvature.of(height.astype(np.float32), PIXEL_MM, DEFAULTS.hypotheses.curvature)
+    curvature = Curvature.of(height.astype(np.float32), PIXEL_MM)
     assert np.abs(curvature.mean_per_mm - mean)[INNER].max() < 1e-4
     assert np.abs(curvature.gaussian_per_mm2 - gaussian)[INNER].max() < 3e-6
     assert (curvature.regions[INNER] == region).all()
@@ -48,9 +48,9 @@ def test_curvature_of_analytic_surfaces(height, mean, gaussian, region):
 def test_a_region_of_one_pixel_is_no_landmark():
     height = bump(20, 0, 8)
     height[10, 10] += 0.5
-    assert Curvature.of(height.astype(np.float32), PIXEL_MM, DEFAULTS.hypotheses.curvature).extrema(
-        PEAK, 6
-    ).tolist() == [[MIDDLE + 10, MIDDLE]]
+    assert Curvature.of(height.astype(np.float32), PIXEL_MM).extrema(PEAK, 6).tolist() == [
+        [MIDDLE + 10, MIDDLE]
+    ]
 
 
 def landmarks_mm(*pits):
@@ -58,7 +58,7 @@ def landmarks_mm(*pits):
     image = RangeImage(
         height.astype(np.float32), np.ones((SIZE, SIZE), bool), np.array([0, 0, 1e5]), np.eye(3)
     )
-    return (hypotheses(image, DEFAULTS.hypotheses).landmarks_px - MIDDLE) * (PIXEL_MM, -PIXEL_MM)
+    return (hypotheses(image).landmarks_px - MIDDLE) * (PIXEL_MM, -PIXEL_MM)
 
 
 def test_two_pits_above_a_peak_make_one_hypothesis():
@@ -81,8 +81,8 @@ def test_holes_and_stray_pixels_are_closed_at_any_resolution(focal_px):
     depth[rng.random(depth.shape) < 0.01] = 660
     cv2.circle(depth, (200, 200), round(16 * focal_px / 700), 700, cv2.FILLED)
     cv2.circle(depth, (200, 200), round(8 * focal_px / 700), 0, cv2.FILLED)
-    z_mm = despeckled_mm(DepthFrame(depth, lens), DEFAULTS.range_image)
-    image = RangeImage.around(z_mm, lens, np.array([0, 0, 700.0]), DEFAULTS.range_image)
+    z_mm = despeckled_mm(DepthFrame(depth, lens))
+    image = RangeImage.around(z_mm, lens, np.array([0, 0, 700.0]))
     assert np.abs(image.height_mm).max() < 0.5
     assert (~image.measured).sum() * PIXEL_MM**2 == pytest.approx(np.pi * 8**2, rel=0.4)
 
@@ -103,8 +103,13 @@ def error_deg(rotation, true):
     return np.degrees(Rotation.from_matrix(rotation.T @ true).magnitude())
 
 
+@pytest.fixture
+def no_rotation_prior(monkeypatch):
+    monkeypatch.setattr(trimmed_icp, "_ROTATION_PRIOR_MM2", 0)
+
+
 @pytest.mark.parametrize("seed", range(4))
-def test_trimmed_icp_recovers_a_known_motion_despite_outliers(seed):
+def test_trimmed_icp_recovers_a_known_motion_despite_outliers(seed, no_rotation_prior):
     rng = np.random.default_rng(seed)
     x, y = np.mgrid[-60:60:1.3, -60:60:1.3].reshape(2, -1)
     surface = np.stack([x, y, hills(x, y) + rng.normal(0, 0.1, len(x))], axis=1)
@@ -113,20 +118,20 @@ def test_trimmed_icp_recovers_a_known_motion_despite_outliers(seed):
     surface = np.concatenate([surface, rng.uniform(-60, 60, (800, 3))])
     rotation, shift = turn(*rng.uniform(-6, 6, 3)), rng.uniform(-4, 4, 3)
     points, normals = hill_reference()
-    icp = TrimmedIcp(points, normals, np.empty((0, len(points))), IcpSettings(rotation_prior_mm2=0))
+    icp = TrimmedIcp(points, normals, np.empty((0, len(points))))
     fit = icp(surface @ rotation.T + shift, np.eye(3), np.zeros(3))
     assert error_deg(fit.rotation, rotation) < 0.3
     assert fit.translation_mm == pytest.approx(shift, abs=0.2)
     assert fit.error_mm < 0.2
 
 
-def test_a_reference_that_may_deform_is_not_tilted_by_a_sloping_forehead():
+def test_a_reference_that_may_deform_is_not_tilted_by_a_sloping_forehead(no_rotation_prior):
     points, normals = hill_reference()
     x, y = np.mgrid[-60:60:1.3, -60:60:1.3].reshape(2, -1)
     surface = np.stack([x, y, hills(x, y) - 0.15 * np.maximum(y, 0)], axis=1)
     slope = -0.15 * np.maximum(points[:, 1], 0) * normals[:, 2]
     rigid, deformable = (
-        TrimmedIcp(points, normals, modes, IcpSettings(rotation_prior_mm2=0))(surface, np.eye(3), np.zeros(3))
+        TrimmedIcp(points, normals, modes)(surface, np.eye(3), np.zeros(3))
         for modes in (slope[None][:0], slope[None])
     )
     assert error_deg(deformable.rotation, np.eye(3)) < 0.3 < 1.5 < error_deg(rigid.rotation, np.eye(3))

@@ -12,7 +12,6 @@ from click.testing import CliRunner
 
 from recognition.classical.geometry.range_image import RangeImage
 from recognition.classical.pipeline import ClassicalRecognizer
-from recognition.classical.settings import DEFAULTS
 from recognition.enrollment.views import enroll_from_frames
 from recognition.errors import MixedPeopleError
 from recognition.face import Status
@@ -132,7 +131,7 @@ def test_the_gate_stops_what_the_correlation_lets_through(recognizer):
         frame = measure(
             before_a_wall(thing.meshes, window(KINECT.lens, thing.place_mm, 200), 700), KINECT, rng
         )
-        image = RangeImage.around(frame.millimetres(), frame.intrinsics, thing.place_mm, DEFAULTS.range_image)
+        image = RangeImage.around(frame.millimetres(), frame.intrinsics, thing.place_mm)
         rows += [candidate.features for candidate in recognizer.locator.candidates(image)]
     assert len(rows) >= 10
     assert np.mean(recognizer.classifier.gate.margins(np.array(rows)) > 0) < 0.25
