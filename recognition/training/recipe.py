@@ -19,13 +19,8 @@ from recognition.training.data.populations import Population, foreign_population
 from recognition.training.data.samples import draw_sample
 from recognition.training.data.shards import cached_samples
 
-
-@dataclass(frozen=True)
-class SceneSettings:
-    """The rendered scenes that the detector and NetN learn from."""
-
-    count: int = 120_000
-    shard_size: int = 1000
+SCENES, SHARD_SIZE = 120_000, 1000
+"""The rendered scenes that the detector and NetN learn from, and how many of them share a file."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +37,6 @@ class Recipe:
     real_people: Path | None = None
     """Only the calibration reads them, with `intrinsics`."""
     intrinsics: str | None = None
-    scene_settings: SceneSettings = SceneSettings()
     other_face_model: Path | None = None
     """A 3DMM to import. The detector and NetN then start from the shipped ones."""
 
@@ -71,10 +65,9 @@ class Recipe:
     def scaled(self, count: int) -> int:
         return max(round(count * self.budget), 4)
 
-    def scenes(self, *keys: str) -> dict[str, Tensor]:
-        draw, settings = partial(draw_sample, self.populations), self.scene_settings
-        count = self.scaled(settings.count)
-        return cached_samples(self.cache / "scenes", draw, count, settings.shard_size, self.seed, keys)
+    def scenes(self, *keys: str, count: int = SCENES, shard_size: int = SHARD_SIZE) -> dict[str, Tensor]:
+        draw = partial(draw_sample, self.populations)
+        return cached_samples(self.cache / "scenes", draw, self.scaled(count), shard_size, self.seed, keys)
 
     def writing(self, part: str, **facts: Any) -> AbstractContextManager[BinaryIO]:
         """A file for a stage's result. The manifest gets the options and `facts`, but no path or name."""

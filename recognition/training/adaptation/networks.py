@@ -1,7 +1,7 @@
 """Fine-tunes NetN and NetF on the user's frames, as the deep paper does on Lock3DFace and FRGC."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -26,11 +26,11 @@ from recognition.training.data.samples import stored_relief
 from recognition.training.deep.loop import Schedule, train
 from recognition.training.deep.net_f import contrastive_loss
 from recognition.training.deep.net_n import SCENE_KEYS, NetNTraining, fit_net_n
-from recognition.training.recipe import Recipe, SceneSettings
+from recognition.training.recipe import Recipe
 from sensors.geometry.pose import FACING_CAMERA
 
 NET_N_TUNING = NetNTraining(steps=200, learning_rate=1e-4, batch=48, weight_decay=0, checkpoint_steps=50)
-REHEARSED_SCENES = SceneSettings(count=1500, shard_size=250)
+REHEARSED_SCENES = 1500
 """Rendered from the bundle's own 3DMM, so that NetN forgets neither other faces nor what is no face."""
 _CROP_JITTER_MM = 8.0
 """About how far the detector errs."""
@@ -48,15 +48,11 @@ class NetFTuning(Schedule):
     """Of the loss that holds the features near the old ones, which a few people could not replace."""
 
 
-def tune_net_n(
-    recipe: Recipe, people: Sequence[MeasuredPerson], settings: NetNTraining = NET_N_TUNING
-) -> None:
+def tune_net_n(recipe: Recipe, people: Sequence[MeasuredPerson]) -> None:
     """As in the paper, a person's frames share one shape, and each has its fitted pose and expression."""
-    weights, teacher = (
-        load_file(recipe.bundle.path(Part.NET_N)),
-        load_network(NetN.sized_for, recipe.bundle, Part.NET_N),
-    )
-    rendered = replace(recipe, scene_settings=REHEARSED_SCENES).scenes(*SCENE_KEYS)
+    weights = load_file(recipe.bundle.path(Part.NET_N))
+    teacher = load_network(NetN.sized_for, recipe.bundle, Part.NET_N)
+    rendered = recipe.scenes(*SCENE_KEYS, count=REHEARSED_SCENES, shard_size=250)
     rng = np.random.default_rng(recipe.seed)
     labelled = []
     for person in people:
@@ -72,7 +68,7 @@ def tune_net_n(
     }
     network = NetN.sized_for(weights)
     network.load_state_dict(weights)
-    fit_net_n(network, data, recipe, settings)
+    fit_net_n(network, data, recipe, NET_N_TUNING)
 
 
 @torch.no_grad()

@@ -42,18 +42,16 @@ class ScorerAdaptation:
     stranger_probes: int = 400
 
 
-def adapt_scorer(
-    recipe: Recipe,
-    base: ModelBundle,
-    people: Sequence[np.ndarray],
-    settings: ScorerAdaptation = ScorerAdaptation(),
-) -> None:
+ADAPTATION = ScorerAdaptation()
+
+
+def adapt_scorer(recipe: Recipe, base: ModelBundle, people: Sequence[np.ndarray]) -> None:
     """Refits the scorer of `base` to each person's embeddings (frames, D), for the recipe's bundle."""
     (sites, errors), (extra, plda, thresholds) = load_error_model(base), load_plda(base)
-    errors = _with_bias(errors, sites, people, settings)
+    errors = _with_bias(errors, sites, people)
     means_mm, deviations_mm = _means_and_deviations(errors, sites, people)
     frames = np.concatenate(people)
-    rows = np.random.default_rng(recipe.seed).permutation(len(frames))[: settings.sampled_frames]
+    rows = np.random.default_rng(recipe.seed).permutation(len(frames))[: ADAPTATION.sampled_frames]
 
     def with_patterns(errors: ErrorModel) -> ExtraError:
         expected = _mean_covariance(SurfaceErrors(sites, errors, extra), frames[rows])
@@ -68,34 +66,34 @@ def adapt_scorer(
 
     for kind in range(FINE_KINDS):
         errors = max(
-            (_scaled(errors, kind, factor) for factor in (1, *settings.noise_factors)), key=likelihood
+            (_scaled(errors, kind, factor) for factor in (1, *ADAPTATION.noise_factors)), key=likelihood
         )
     adapted = with_patterns(errors)
 
-    trust = len(people) / (len(people) + settings.mean_prior_people)
+    trust = len(people) / (len(people) + ADAPTATION.mean_prior_people)
     plda = replace(plda, mean_mm=plda.mean_mm + trust * (means_mm.mean(axis=0) - plda.mean_mm))
-    shift = _threshold_shift(Scorer(sites, errors, adapted, plda, thresholds), people, settings)
+    shift = _threshold_shift(Scorer(sites, errors, adapted, plda, thresholds), people)
     thresholds = Thresholds(*(offset + shift for offset in astuple(thresholds)))
-    with recipe.writing(Part.ERROR_MODEL, adapted_to=len(people), settings=vars(settings)) as file:
+    with recipe.writing(Part.ERROR_MODEL, adapted_to=len(people), settings=vars(ADAPTATION)) as file:
         save_records(file, sites, errors)
     with recipe.writing(Part.PLDA, adapted_to=len(people)) as file:
         save_records(file, adapted, plda, thresholds)
 
 
-def _threshold_shift(scorer: Scorer, people: Sequence[np.ndarray], settings: ScorerAdaptation) -> float:
+def _threshold_shift(scorer: Scorer, people: Sequence[np.ndarray]) -> float:
     """From each person as a stranger to the rest. A rise counts in full, and a fall by how many they are."""
     reading, overshoots = ThresholdTraining(), []
     people = people[: reading.gallery_size]
     for row, own in enumerate(people):
         matcher = PldaMatcher(scorer, [other[:_VIEWS] for other in (*people[:row], *people[row + 1 :])])
         threshold = matcher.threshold(reading.tail / reading.aim, attempts=1)
-        probes = own[:: math.ceil(len(own) * len(people) / settings.stranger_probes)]
+        probes = own[:: math.ceil(len(own) * len(people) / ADAPTATION.stranger_probes)]
         overshoots += [
             matcher.scores(scorer.measure(probe[None]), top=1).max() - threshold for probe in probes
         ]
     shift = float(np.quantile(overshoots, 1 - reading.tail))
-    trust = len(people) / (len(people) + settings.threshold_prior_people)
-    return max(shift, trust * shift, -settings.max_lowering)
+    trust = len(people) / (len(people) + ADAPTATION.threshold_prior_people)
+    return max(shift, trust * shift, -ADAPTATION.max_lowering)
 
 
 def _corrected_mm(errors: ErrorModel, sites: Sites, embeddings: np.ndarray) -> np.ndarray:
@@ -118,13 +116,11 @@ def _means_and_deviations(
     return np.array(means), np.concatenate(deviations)
 
 
-def _with_bias(
-    errors: ErrorModel, sites: Sites, people: Sequence[np.ndarray], settings: ScorerAdaptation
-) -> ErrorModel:
+def _with_bias(errors: ErrorModel, sites: Sites, people: Sequence[np.ndarray]) -> ErrorModel:
     """Ridge regression within people, so that no face is taken for the camera's bias."""
     groups = [Observations.of(embeddings, sites).conditions / errors.condition_sigma for embeddings in people]
     conditions = np.concatenate([group - group.mean(axis=0) for group in groups])
-    gram = conditions.T @ conditions + settings.bias_prior_frames * np.eye(conditions.shape[1])
+    gram = conditions.T @ conditions + ADAPTATION.bias_prior_frames * np.eye(conditions.shape[1])
     slopes_mm = np.linalg.solve(gram, conditions.T @ _means_and_deviations(errors, sites, people)[1])
     usual = np.concatenate(groups).mean(axis=0) - errors.condition_mean / errors.condition_sigma
     change_mm = np.vstack([slopes_mm, -usual @ slopes_mm])

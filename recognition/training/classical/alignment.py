@@ -39,6 +39,9 @@ class AlignmentTraining:
     shape_modes: int = 30
 
 
+ALIGNMENT = AlignmentTraining()
+
+
 @dataclass(frozen=True, eq=False)
 class Example:
     """A range image and the true pose in its axes."""
@@ -54,12 +57,10 @@ class Example:
         return cls(image, image.to_camera.T @ shot.rotation, (shot.nose_mm - centre_mm) @ image.to_camera)
 
 
-def mean_face_mm(
-    populations: Sequence[Population], rng: np.random.Generator, training: AlignmentTraining
-) -> np.ndarray:
+def mean_face_mm(populations: Sequence[Population], rng: np.random.Generator) -> np.ndarray:
     """Heights on FRONT: the mean of neutral faces, each with its nose tip at the origin."""
     fronts = []
-    for index in range(training.reference_people):
+    for index in range(ALIGNMENT.reference_people):
         population = populations[index % len(populations)]
         head = population.heads.neutral_mm(random_coefficients(population, rng))
         fronts.append(
@@ -69,38 +70,32 @@ def mean_face_mm(
 
 
 def fit_regressions(
-    reference_mm: np.ndarray,
-    examples: Sequence[Example],
-    rng: np.random.Generator,
-    training: AlignmentTraining,
+    reference_mm: np.ndarray, examples: Sequence[Example], rng: np.random.Generator
 ) -> np.ndarray:
     """A cascade of ridge regressions, each fitted to the pose errors that the earlier ones leave."""
     reference = ReferenceFace(reference_mm, COARSE_GRID)
     smooth = [example.image.smoothed_mm(COARSE_SMOOTHING_MM) for example in examples]
-    true_rotations = np.repeat([example.rotation for example in examples], training.starts_per_face, axis=0)
-    true_noses = np.repeat([example.nose_mm for example in examples], training.starts_per_face, axis=0)
-    sigmas = np.r_[np.radians(training.start_sigmas_deg), training.start_sigmas_mm]
-    errors = rng.normal(0, sigmas * rng.uniform(*training.start_factors, (len(true_noses), 1)))
+    true_rotations = np.repeat([example.rotation for example in examples], ALIGNMENT.starts_per_face, axis=0)
+    true_noses = np.repeat([example.nose_mm for example in examples], ALIGNMENT.starts_per_face, axis=0)
+    sigmas = np.r_[np.radians(ALIGNMENT.start_sigmas_deg), ALIGNMENT.start_sigmas_mm]
+    errors = rng.normal(0, sigmas * rng.uniform(*ALIGNMENT.start_factors, (len(true_noses), 1)))
     rotations, noses = corrected(true_rotations, true_noses, errors)
     regressions = []
-    for _ in range(training.stages):
+    for _ in range(ALIGNMENT.stages):
         poses = np.split(rotations, len(examples)), np.split(noses, len(examples))
         images = (example.image for example in examples)
         residuals = np.concatenate(list(map(reference.residuals_mm, images, smooth, *poses)))
         inputs = np.column_stack([residuals, np.ones(len(residuals))])
         turns = Rotation.from_matrix(rotations.mT @ true_rotations).as_rotvec()
         steps = np.hstack([turns, np.einsum("bij,bi->bj", rotations, true_noses - noses)])
-        ridge = training.ridge_mm2 * len(inputs) * np.diag([1.0] * residuals.shape[1] + [0.0])
+        ridge = ALIGNMENT.ridge_mm2 * len(inputs) * np.diag([1.0] * residuals.shape[1] + [0.0])
         regressions.append(np.linalg.solve(inputs.T @ inputs + ridge, inputs.T @ steps))
         rotations, noses = corrected(rotations, noses, inputs @ regressions[-1])
     return np.array(regressions, np.float32)
 
 
 def fit_eigenspace(
-    reference_mm: np.ndarray,
-    aligner: CoarseAligner,
-    examples: Sequence[Example],
-    training: AlignmentTraining,
+    reference_mm: np.ndarray, aligner: CoarseAligner, examples: Sequence[Example]
 ) -> Eigenspace:
     reference = ReferenceFace(reference_mm, INNER_FACE_GRID)
     patches: list[np.ndarray] = []
@@ -109,13 +104,11 @@ def fit_eigenspace(
         patches.extend(patches_mm(reference, example.image, *poses))
     mean = np.mean(patches, axis=0)
     sigmas, modes = _principal_modes(patches - mean)
-    count = int(np.searchsorted(np.cumsum(sigmas**2), training.kept_variance * np.sum(sigmas**2))) + 1
+    count = int(np.searchsorted(np.cumsum(sigmas**2), ALIGNMENT.kept_variance * np.sum(sigmas**2))) + 1
     return Eigenspace(mean, modes[:count], sigmas[:count])
 
 
-def fit_shape_modes_mm(
-    reference_mm: np.ndarray, examples: Sequence[Example], training: AlignmentTraining
-) -> np.ndarray:
+def fit_shape_modes_mm(reference_mm: np.ndarray, examples: Sequence[Example]) -> np.ndarray:
     """(modes, points): the principal components of the residuals of faces in their true pose."""
     reference = ReferenceFace(reference_mm, ICP_GRID)
     fronts = (frontal_view(example.image, example.rotation, example.nose_mm) for example in examples)
@@ -125,7 +118,7 @@ def fit_shape_modes_mm(
     sigmas, modes = _principal_modes(
         np.nan_to_num(residuals * reference.normals[:, 2]).clip(-MAX_RESIDUAL_MM, MAX_RESIDUAL_MM)
     )
-    return (sigmas[:, None] * modes)[: training.shape_modes]
+    return (sigmas[:, None] * modes)[: ALIGNMENT.shape_modes]
 
 
 def _principal_modes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -54,51 +54,48 @@ class ClassifierTraining:
     """Added to the gate's bias: the verifier can undo its mistakes only in one direction."""
 
 
-def fit_classifier(recipe: Recipe, training: ClassifierTraining = ClassifierTraining()) -> None:
+CLASSIFIER = ClassifierTraining()
+
+
+def fit_classifier(recipe: Recipe) -> None:
     with recipe.bundle.reading(Part.CLASSICAL) as path:
         locator = ClassicalModel.load(path).locator()
-    gate_rows, rows, is_face = _examples(recipe, locator, training)
+    gate_rows, rows, is_face = _examples(recipe, locator)
     if np.bincount(is_face, minlength=2).min() < 2:
         raise DepthFaceError("The classical classifier has too few examples to learn from: raise --budget")
-    gate = _svm(gate_rows, is_face, training)
-    classifier = FaceClassifier(
-        replace(gate, bias=gate.bias + training.gate_margin), _svm(rows, is_face, training)
-    )
+    gate = _svm(gate_rows, is_face)
+    classifier = FaceClassifier(replace(gate, bias=gate.bias + CLASSIFIER.gate_margin), _svm(rows, is_face))
     counts = {"faces": int(is_face.sum()), "non_faces": int((~is_face).sum())}
-    with recipe.writing(Part.CLASSICAL_CLASSIFIER, **counts, settings=asdict(training)) as file:
+    with recipe.writing(Part.CLASSICAL_CLASSIFIER, **counts, settings=asdict(CLASSIFIER)) as file:
         classifier.save(file)
 
 
-def _examples(
-    recipe: Recipe, locator: Locator, training: ClassifierTraining
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _examples(recipe: Recipe, locator: Locator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each candidate's features for the gate and for the verifier, and whether it is a face."""
     rng = np.random.default_rng([recipe.seed, *b"classical classifier"])
     examples, others = [], []
-    for _ in trange(recipe.scaled(training.faces), desc="faces"):
-        angles_deg = training.pose_factor * rng.normal(0, USUAL_POSE_SIGMAS_DEG)
-        shot = any_subject(recipe.populations, rng, training).render(angles_deg, rng.random() < 0.6, rng)
-        for found in _candidates(shot.frame, locator, training.candidates_each):
+    for _ in trange(recipe.scaled(CLASSIFIER.faces), desc="faces"):
+        angles_deg = CLASSIFIER.pose_factor * rng.normal(0, USUAL_POSE_SIGMAS_DEG)
+        shot = any_subject(recipe.populations, rng).render(angles_deg, rng.random() < 0.6, rng)
+        for found in _candidates(shot.frame, locator, CLASSIFIER.candidates_each):
             error_mm = math.dist(found.in_camera[1], shot.nose_mm)
-            if not training.found_mm < error_mm < training.elsewhere_mm:
-                examples.append((found.coarse.features, found.features, error_mm <= training.found_mm))
-    for _ in trange(recipe.scaled(training.non_faces), desc="non-faces"):
+            if not CLASSIFIER.found_mm < error_mm < CLASSIFIER.elsewhere_mm:
+                examples.append((found.coarse.features, found.features, error_mm <= CLASSIFIER.found_mm))
+    for _ in trange(recipe.scaled(CLASSIFIER.non_faces), desc="non-faces"):
         frame = faceless_frame(recipe.populations, rng)
-        others += _features(frame, locator, training.candidates_each)
-    for _ in trange(recipe.scaled(training.walls), desc="walls"):
-        others += _features(_bare_wall(rng), locator, training.wall_candidates)
+        others += _features(frame, locator, CLASSIFIER.candidates_each)
+    for _ in trange(recipe.scaled(CLASSIFIER.walls), desc="walls"):
+        others += _features(_bare_wall(rng), locator, CLASSIFIER.wall_candidates)
     examples += [(*features, False) for features in others]
     gate_rows, rows, is_face = (np.array([example[part] for example in examples]) for part in range(3))
     return gate_rows, rows, is_face.astype(bool)
 
 
-def any_subject(
-    populations: Sequence[Population], rng: np.random.Generator, training: ClassifierTraining
-) -> Subject:
+def any_subject(populations: Sequence[Population], rng: np.random.Generator) -> Subject:
     return replace(
         Subject.random(populations, rng, far=True),
-        physique=Physique.random(rng) if rng.random() < training.unusual_share else None,
-        cover=random_cover(rng) if rng.random() < training.covered_share else None,
+        physique=Physique.random(rng) if rng.random() < CLASSIFIER.unusual_share else None,
+        cover=random_cover(rng) if rng.random() < CLASSIFIER.covered_share else None,
     )
 
 
@@ -135,9 +132,9 @@ def _candidates(frame: DepthFrame, locator: Locator, count: int) -> Iterator[Loc
         yield from map(locator.aligned, locator.candidates(image)[:1])
 
 
-def _svm(rows: np.ndarray, is_face: np.ndarray, training: ClassifierTraining) -> Svm:
+def _svm(rows: np.ndarray, is_face: np.ndarray) -> Svm:
     from sklearn.svm import SVC
 
-    scales = 1 / (rows[is_face].std(axis=0) * math.sqrt(training.kernel_width * rows.shape[1]))
-    svc = SVC(C=training.penalty, gamma=1).fit(rows * scales, is_face)
+    scales = 1 / (rows[is_face].std(axis=0) * math.sqrt(CLASSIFIER.kernel_width * rows.shape[1]))
+    svc = SVC(C=CLASSIFIER.penalty, gamma=1).fit(rows * scales, is_face)
     return Svm(scales, svc.support_vectors_, svc.dual_coef_[0], svc.intercept_[0])

@@ -28,18 +28,16 @@ class CompensationTraining:
     """A direction counts by its share of between-person variance, raised to this."""
 
 
-def fit_variation(
-    people: Sequence[np.ndarray],
-    changed: np.ndarray,
-    reference_mm: np.ndarray,
-    training: CompensationTraining,
-) -> Variation:
+COMPENSATION = CompensationTraining()
+
+
+def fit_variation(people: Sequence[np.ndarray], changed: np.ndarray, reference_mm: np.ndarray) -> Variation:
     """From each person's embeddings (frames, D), and covered or miscalibrated faces (faces, D)."""
-    on_face = embedding_of(reference_mm) > -training.face_depth_mm
+    on_face = embedding_of(reference_mm) > -COMPENSATION.face_depth_mm
     mean_mm, within, between = _moments(people)
-    components = np.zeros((len(mean_mm), training.components))
+    components = np.zeros((len(mean_mm), COMPENSATION.components))
     total = within + between + np.cov(changed.T)
-    components[on_face] = eigh(total[np.ix_(on_face, on_face)])[1][:, -training.components :]
+    components[on_face] = eigh(total[np.ix_(on_face, on_face)])[1][:, -COMPENSATION.components :]
     cohort = np.concatenate([[own[1] for own in people], changed])
     # Rounded, the cohort takes half the room in its file.
     cohort_mm = ((cohort - mean_mm) @ components).astype(np.float16)
@@ -47,22 +45,20 @@ def fit_variation(
     return Variation(*(array.astype(np.float32) for array in arrays))
 
 
-def fit_compensation(
-    variation: Variation, real_people: Sequence[np.ndarray], training: CompensationTraining
-) -> Compensation:
+def fit_compensation(variation: Variation, real_people: Sequence[np.ndarray]) -> Compensation:
     """Real people are too few to show how people differ, and there may be none."""
     within = variation.within_mm2.astype(float)
     if real_people:
         mean_mm, real, _ = _moments([variation.coefficients_mm(own) for own in real_people])
         # What all real faces have and rendered ones lack would make real strangers alike.
-        within += training.real_share * (real - within) + np.outer(mean_mm, mean_mm)
-    ratios, axes = eigh(variation.between_mm2, within + training.floor_mm2 * np.eye(len(within)))
+        within += COMPENSATION.real_share * (real - within) + np.outer(mean_mm, mean_mm)
+    ratios, axes = eigh(variation.between_mm2, within + COMPENSATION.floor_mm2 * np.eye(len(within)))
     ratios = ratios.clip(0)
-    gains = (ratios / (1 + ratios)) ** training.power / np.sqrt(1 + ratios)
+    gains = (ratios / (1 + ratios)) ** COMPENSATION.power / np.sqrt(1 + ratios)
     directions, lengths, _ = np.linalg.svd(axes * gains)
     whitening = (directions * lengths @ directions.T).astype(np.float32)
 
-    total = variation.between_mm2 + within + training.typical_floor_mm2 * np.eye(len(within))
+    total = variation.between_mm2 + within + COMPENSATION.typical_floor_mm2 * np.eye(len(within))
     precision = np.linalg.inv(total)
     usual = np.trace(precision @ (variation.between_mm2 + variation.within_mm2))
     mahalanobis = np.linalg.cholesky(precision / usual).astype(np.float32)

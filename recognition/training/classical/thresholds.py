@@ -16,7 +16,7 @@ from recognition.classical.pipeline import ClassicalRecognizer
 from recognition.models.parts import Part
 from recognition.recognizer import DEFAULT_STRANGER_RATE
 from recognition.scoring.pooling import cosine_similarity
-from recognition.training.classical.compensation import CompensationTraining, fit_compensation
+from recognition.training.classical.compensation import COMPENSATION, fit_compensation
 from recognition.training.classical.sittings import Sitting, embeddings_of, real_sitting, rendered_sitting
 from recognition.training.classical.trials import Trials
 from recognition.training.recipe import Recipe
@@ -30,7 +30,6 @@ _UNFITTED = Calibration()
 @dataclass(frozen=True)
 class ThresholdTraining:
     rendered_people: int = 400
-    compensation: CompensationTraining = CompensationTraining()
     near_match: float = 2.0
     """In nats. The ratio is not quite linear in the similarity, and is fitted where names are decided."""
     min_near_matches: int = 50
@@ -48,59 +47,60 @@ class ThresholdTraining:
     """The share of the pairs of one person's frames that may fall below `change_similarity`."""
 
 
-def fit_thresholds(recipe: Recipe, training: ThresholdTraining = ThresholdTraining()) -> None:
-    model, rendered, real = sittings(recipe, training)
-    compensation, calibration = fitted(model, rendered, real, training)
+THRESHOLDS = ThresholdTraining()
+
+
+def fit_thresholds(recipe: Recipe) -> None:
+    model, rendered, real = sittings(recipe)
+    compensation, calibration = fitted(model, rendered, real)
     with recipe.writing(
-        Part.CLASSICAL_COMPENSATION, real_people=len(real), settings=asdict(training.compensation)
+        Part.CLASSICAL_COMPENSATION, real_people=len(real), settings=asdict(COMPENSATION)
     ) as file:
         compensation.save(file)
-    with recipe.writing(Part.CLASSICAL_THRESHOLDS, real_people=len(real), settings=asdict(training)) as file:
+    settings = asdict(THRESHOLDS) | {"compensation": asdict(COMPENSATION)}
+    with recipe.writing(Part.CLASSICAL_THRESHOLDS, real_people=len(real), settings=settings) as file:
         calibration.save(file)
 
 
-def sittings(
-    recipe: Recipe, training: ThresholdTraining
-) -> tuple[ClassicalModel, list[Sitting], list[Sitting]]:
+def sittings(recipe: Recipe) -> tuple[ClassicalModel, list[Sitting], list[Sitting]]:
     """The model, and the rendered and the real people as it sees them."""
     with recipe.bundle.reading(Part.CLASSICAL) as path:
         model = ClassicalModel.load(path)
     # Until its losses are fitted every frame counts as perfect, so none is left out for its quality.
-    compensation = fit_compensation(model.variation, [], training.compensation)
+    compensation = fit_compensation(model.variation, [])
     recognizer = ClassicalRecognizer(recipe.bundle, calibration=_UNFITTED, compensation=compensation)
-    return model, _rendered(recipe, recognizer, training), _real(recipe, recognizer)
+    return model, _rendered(recipe, recognizer), _real(recipe, recognizer)
 
 
 def fitted(
-    model: ClassicalModel, rendered: Sequence[Sitting], real: Sequence[Sitting], training: ThresholdTraining
+    model: ClassicalModel, rendered: Sequence[Sitting], real: Sequence[Sitting]
 ) -> tuple[Compensation, Calibration]:
-    compensation = fit_compensation(model.variation, [one.embeddings for one in real], training.compensation)
+    compensation = fit_compensation(model.variation, [one.embeddings for one in real])
     numbers = sorted({one.population for one in rendered})
     populations = ([one for one in rendered if one.population == number] for number in numbers)
     calibration = _calibrated(
         [Trials.of(model, compensation, people) for people in populations if len(people) > 1],
-        Trials.cross_fitted(model, real, training.compensation) if real else None,
-        training,
+        Trials.cross_fitted(model, real) if real else None,
     )
-    return compensation, replace(calibration, **_signature_thresholds(compensation, rendered, training))
+    return compensation, replace(calibration, **_signature_thresholds(compensation, rendered))
 
 
-def _calibrated(rendered: Sequence[Trials], real: Trials | None, training: ThresholdTraining) -> Calibration:
+def _calibrated(rendered: Sequence[Trials], real: Trials | None) -> Calibration:
     """All but the thresholds on signatures. The condition with the highest strangers decides the offsets."""
     everyone = [*rendered, *filter(None, [real])]
-    calibration = _with_losses(_levelled(_logistic(everyone, training), rendered, training), everyone)
-    first, whole = np.max([_offsets(trials, calibration, training) for trials in rendered], axis=0).tolist()
+    calibration = _with_losses(_levelled(_logistic(everyone), rendered), everyone)
+    first, whole = np.max([_offsets(trials, calibration) for trials in rendered], axis=0).tolist()
     if real:
-        real_offset = _real_offset(real, calibration, training)
+        real_offset = _real_offset(real, calibration)
         first, whole = max(first, real_offset), max(whole, real_offset + whole - first)
     genuine = []
     for trials in everyone:
         quality = np.array([*map(calibration.quality, trials.conditions)])
         better = (trials.frames == 1) & (quality >= np.median(quality))
         genuine.append(trials.scores(calibration)[trials.genuine & better[:, None] & trials.single])
-    mismatch = float(np.quantile(np.concatenate(genuine), training.refusals))
+    mismatch = float(np.quantile(np.concatenate(genuine), THRESHOLDS.refusals))
     resemblances = (np.mean(trials.similarities, axis=1, where=~trials.genuine) for trials in everyone)
-    usual = max(float(np.quantile(each, 1 - training.tail)) for each in resemblances)
+    usual = max(float(np.quantile(each, 1 - THRESHOLDS.tail)) for each in resemblances)
     return replace(
         calibration,
         still_offset=first,
@@ -116,10 +116,10 @@ def fitted_tail(impostor_scores: np.ndarray) -> tuple[float, float]:
     return mean, sigma
 
 
-def _rendered(recipe: Recipe, recognizer: ClassicalRecognizer, training: ThresholdTraining) -> list[Sitting]:
+def _rendered(recipe: Recipe, recognizer: ClassicalRecognizer) -> list[Sitting]:
     rng = np.random.default_rng([recipe.seed, *b"classical thresholds"])
     # Each population needs a few people, whatever the budget.
-    count = max(recipe.scaled(training.rendered_people), 6 * len(recipe.populations))
+    count = max(recipe.scaled(THRESHOLDS.rendered_people), 6 * len(recipe.populations))
     people = [
         rendered_sitting(recognizer, recipe.populations, n, rng) for n in trange(count, desc="sittings")
     ]
@@ -141,7 +141,7 @@ def _usable(people: Sequence[Sitting], origin: str, remedy: str) -> list[Sitting
     return usable
 
 
-def _logistic(everyone: Sequence[Trials], training: ThresholdTraining) -> Calibration:
+def _logistic(everyone: Sequence[Trials]) -> Calibration:
     """Logistic regression gives log odds. Less the log odds of the trials themselves, that is the ratio."""
     from sklearn.linear_model import LogisticRegression
 
@@ -153,23 +153,21 @@ def _logistic(everyone: Sequence[Trials], training: ThresholdTraining) -> Calibr
     inputs, genuine = np.concatenate(rows), np.concatenate(labels)
     prior = math.log(genuine.sum() / (~genuine).sum())
     fit = LogisticRegression(C=1000, solver="newton-cholesky").fit(inputs, genuine)
-    near = fit.decision_function(inputs) - prior > training.near_match
-    if np.bincount(genuine[near], minlength=2).min() >= training.min_near_matches:
+    near = fit.decision_function(inputs) - prior > THRESHOLDS.near_match
+    if np.bincount(genuine[near], minlength=2).min() >= THRESHOLDS.min_near_matches:
         fit.fit(inputs[near], genuine[near])
     slope, gain, pooling = fit.coef_[0].tolist()
     intercept = float(fit.intercept_[0]) - prior
     return Calibration(slope, -intercept / slope, gain, -pooling)
 
 
-def _levelled(
-    calibration: Calibration, rendered: Sequence[Trials], training: ThresholdTraining
-) -> Calibration:
+def _levelled(calibration: Calibration, rendered: Sequence[Trials]) -> Calibration:
     """One threshold serves all, so strangers must score as high against one view as against the usual."""
     gaps = []
     for trials in rendered:
         scores = np.where(trials.genuine, -np.inf, trials.scores(calibration))
         one, usual = (scores[:, gallery].max(axis=1) for gallery in (trials.single, ~trials.single))
-        gaps.append(np.quantile(one, 1 - training.tail) - np.quantile(usual, 1 - training.tail))
+        gaps.append(np.quantile(one, 1 - THRESHOLDS.tail) - np.quantile(usual, 1 - THRESHOLDS.tail))
     excess = float(np.mean(gaps)) / (1 - 1 / USUAL_VIEWS)
     return replace(
         calibration,
@@ -193,26 +191,26 @@ def _with_losses(calibration: Calibration, everyone: Sequence[Trials]) -> Calibr
     )
 
 
-def _offsets(trials: Trials, calibration: Calibration, training: ThresholdTraining) -> tuple[float, float]:
+def _offsets(trials: Trials, calibration: Calibration) -> tuple[float, float]:
     """For a first look and for a visit. Each person is a stranger to a gallery of all the others."""
     scores = np.where(trials.genuine, -np.inf, trials.scores(calibration))
-    bound = _UNFITTED.threshold(trials.people - 1, training.tail / training.aim, attempts=1)
+    bound = _UNFITTED.threshold(trials.people - 1, THRESHOLDS.tail / THRESHOLDS.aim, attempts=1)
     looks, visits = [], []
     for gallery in (trials.single, ~trials.single):
         best = scores[:, gallery].max(axis=1) - bound
         looks += [best[trials.frames == 1], best[trials.frames > 1]]
         visits.append(np.array([best[trials.probed == row].max() for row in np.unique(trials.probed)]))
     first, whole = (
-        max(float(np.quantile(group, 1 - training.tail)) for group in groups if len(group))
+        max(float(np.quantile(group, 1 - THRESHOLDS.tail)) for group in groups if len(group))
         for groups in (looks, visits)
     )
     return first, max(first, whole)
 
 
-def _real_offset(trials: Trials, calibration: Calibration, training: ThresholdTraining) -> float:
+def _real_offset(trials: Trials, calibration: Calibration) -> float:
     """Real people are too few to read the rate off, so their tail is extrapolated."""
     scores, others = trials.scores(calibration), trials.people - 1
-    sigmas = norm.isf(training.real_aim * DEFAULT_STRANGER_RATE / others)
+    sigmas = norm.isf(THRESHOLDS.real_aim * DEFAULT_STRANGER_RATE / others)
     groups = (
         scores[~trials.genuine & gallery & probes[:, None]]
         for gallery in (trials.single, ~trials.single)
@@ -222,9 +220,7 @@ def _real_offset(trials: Trials, calibration: Calibration, training: ThresholdTr
     return float(highest - _UNFITTED.threshold(others, DEFAULT_STRANGER_RATE, attempts=1))
 
 
-def _signature_thresholds(
-    compensation: Compensation, people: Sequence[Sitting], training: ThresholdTraining
-) -> dict:
+def _signature_thresholds(compensation: Compensation, people: Sequence[Sitting]) -> dict:
     """Low quantiles of a frame's cosine with the same person's other frames: pooled, and one by one."""
     to_pooled, to_single = [], []
     for person in people:
@@ -234,6 +230,6 @@ def _signature_thresholds(
             to_pooled.append(cosine_similarity(signature, others.mean(axis=0)))
             to_single.extend(others @ signature)
     return {
-        "same_person_similarity": float(np.quantile(to_pooled, training.same_person_misses)),
-        "change_similarity": float(np.quantile(to_single, training.change_misses)),
+        "same_person_similarity": float(np.quantile(to_pooled, THRESHOLDS.same_person_misses)),
+        "change_similarity": float(np.quantile(to_single, THRESHOLDS.change_misses)),
     }

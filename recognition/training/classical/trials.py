@@ -10,7 +10,7 @@ from recognition.classical.features.compensation import Compensation
 from recognition.classical.matching.calibration import Calibration
 from recognition.classical.matching.matcher import HmmMatcher
 from recognition.classical.model import ClassicalModel
-from recognition.training.classical.compensation import CompensationTraining, fit_compensation
+from recognition.training.classical.compensation import fit_compensation
 from recognition.training.classical.sittings import Sitting, embeddings_of
 
 MAX_FOLDS = 9
@@ -53,16 +53,14 @@ class Trials:
         )
 
     @classmethod
-    def cross_fitted(
-        cls, model: ClassicalModel, people: Sequence[Sitting], training: CompensationTraining
-    ) -> "Trials":
+    def cross_fitted(cls, model: ClassicalModel, people: Sequence[Sitting]) -> "Trials":
         """Of real people. Each two are compared under a compensation that has seen neither, as users are."""
-        whole = cls.of(model, fit_compensation(model.variation, [], training), people)
+        whole = cls.of(model, fit_compensation(model.variation, []), people)
         folds, similarities = np.arange(len(people)) % MAX_FOLDS, whole.similarities.copy()
         for pair in combinations(np.unique(folds), 2):
             held = np.isin(folds, pair)
             others = [person.embeddings for person in compress(people, ~held)]
-            compensation = fit_compensation(model.variation, others, training)
+            compensation = fit_compensation(model.variation, others)
             part = cls.of(model, compensation, [*compress(people, held)])
             similarities[np.ix_(held[whole.probed], held[whole.enrolled])] = part.similarities
         return replace(whole, similarities=similarities)

@@ -36,52 +36,48 @@ class UbmTraining:
     """Added to the count of each word in each state, so that none is impossible."""
 
 
-def train_ubm(people: Sequence[np.ndarray], compensation: Compensation, training: UbmTraining) -> Ubm:
+UBM = UbmTraining()
+
+
+def train_ubm(people: Sequence[np.ndarray], compensation: Compensation) -> Ubm:
     """From each person's embeddings (frames, D)."""
-    codebook = _codebook(
-        [compensation.patch(own[0]) for own in people[: training.clustered_patches]], training
-    )
+    codebook = _codebook([compensation.patch(own[0]) for own in people[: UBM.clustered_patches]])
     sequences = [[codebook.sequence(compensation.patch(one)) for one in own] for own in people]
     # The marker is counted too, and then cut off.
-    cooccurrences = np.zeros((training.words + 1,) * 2, np.float32)
+    cooccurrences = np.zeros((UBM.words + 1,) * 2, np.float32)
     for own in sequences:
         for pair in permutations(own, 2):
             np.add.at(cooccurrences, pair, 1)
-    hmm = _hmm([own[0] for own in sequences[: training.baum_welch_patches]], training)
+    hmm = _hmm([own[0] for own in sequences[: UBM.baum_welch_patches]])
     return Ubm(codebook, hmm, cooccurrences[:-1, :-1])
 
 
-def _codebook(patches: Sequence[np.ndarray], training: UbmTraining) -> Codebook:
+def _codebook(patches: Sequence[np.ndarray]) -> Codebook:
     from sklearn.cluster import KMeans
 
     blocks = np.concatenate([np.concatenate(block_features(patch)) for patch in patches])
-    scaled = np.array(training.feature_weights) / blocks[:, :FEATURES].std(axis=0)
-    weights = np.r_[scaled, training.place_weights].astype(np.float32)
+    scaled = np.array(UBM.feature_weights) / blocks[:, :FEATURES].std(axis=0)
+    weights = np.r_[scaled, UBM.place_weights].astype(np.float32)
     # Random seeds put words where blocks are common. k-means++ would spend many on outliers such as hair.
-    kmeans = KMeans(
-        training.words, init="random", n_init=1, max_iter=training.kmeans_iterations, random_state=0
-    )
+    kmeans = KMeans(UBM.words, init="random", n_init=1, max_iter=UBM.kmeans_iterations, random_state=0)
     return Codebook(weights, kmeans.fit(blocks * weights).cluster_centers_.astype(np.float32))
 
 
-def _hmm(sequences: Sequence[np.ndarray], training: UbmTraining) -> Hmm:
+def _hmm(sequences: Sequence[np.ndarray]) -> Hmm:
     """Baum-Welch, starting from the image cut into three by three equal parts."""
-    columns = np.count_nonzero(sequences[0] == training.words)
+    columns = np.count_nonzero(sequences[0] == UBM.words)
     rows = len(sequences[0]) // columns - 1
     down = np.r_[0, 1 + np.arange(rows) * COLUMN_STATES // rows]
     path = np.add.outer(np.arange(columns) * SUPERSTATES // columns * (1 + COLUMN_STATES), down).ravel()
     taken = (np.stack([path[:-1], path[1:]], axis=1)[:, None] == EDGES).all(axis=2)
-    counts = Counts(taken.sum(axis=0), np.zeros((training.words + 1, STATES)))
+    counts = Counts(taken.sum(axis=0), np.zeros((UBM.words + 1, STATES)))
     np.add.at(counts.emissions, (np.array(sequences), path), 1)
-    for _ in range(training.baum_welch_iterations):
-        counts = _smoothed_estimate(counts, training).expected_counts(sequences)
-    return _smoothed_estimate(counts, training)
+    for _ in range(UBM.baum_welch_iterations):
+        counts = _smoothed_estimate(counts).expected_counts(sequences)
+    return _smoothed_estimate(counts)
 
 
-def _smoothed_estimate(counts: Counts, training: UbmTraining) -> Hmm:
-    possible = (np.arange(training.words + 1) == training.words)[:, None] == IS_MARKER
-    return Hmm.maximum_likelihood(
-        Counts(
-            counts.transitions + training.pseudo_count, counts.emissions + training.pseudo_count * possible
-        )
-    )
+def _smoothed_estimate(counts: Counts) -> Hmm:
+    possible = (np.arange(UBM.words + 1) == UBM.words)[:, None] == IS_MARKER
+    emissions = counts.emissions + UBM.pseudo_count * possible
+    return Hmm.maximum_likelihood(Counts(counts.transitions + UBM.pseudo_count, emissions))

@@ -18,19 +18,15 @@ from sensors.simulated.bodies.heads import HeadModel
 ICT_VERTICES = np.r_[0:13294, 21451:24591]
 MM_PER_ICT_UNIT = 10.0
 
-
-@dataclass(frozen=True)
-class RegistrationSettings:
-    """Of the non-rigid ICP that fits our 3DMM to another model's mean head."""
-
-    misfit_mm2: float = 2.0
-    """The variance that the 3DMM cannot explain, summed over the vertices that err together."""
-    first_stiffness: float = 1000
-    """A factor on the prior, which falls to 1 over the iterations."""
-    iterations: int = 30
-    normal_weight_mm: float = 3
-    """Matching normals too keeps skin from being matched to the inside of the mouth or an eye socket."""
-    max_residual_mm: float = 4
+# Of the non-rigid ICP that fits our 3DMM to another model's mean head.
+_MISFIT_MM2 = 2.0
+"""The variance that the 3DMM cannot explain, summed over the vertices that err together."""
+_FIRST_STIFFNESS = 1000
+"""A factor on the prior, which falls to 1 over the iterations."""
+_ITERATIONS = 30
+_NORMAL_WEIGHT_MM = 3
+"""Matching normals too keeps skin from being matched to the inside of the mouth or an eye socket."""
+_MAX_RESIDUAL_MM = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,23 +42,21 @@ def own_population(face_model: Path) -> Population:
     return Population(heads, np.pad(np.eye(len(heads.identity_basis)), ((1, 0), (6, 0))))
 
 
-def foreign_population(
-    heads: HeadModel, model: FaceModel, settings: RegistrationSettings = RegistrationSettings()
-) -> Population:
+def foreign_population(heads: HeadModel, model: FaceModel) -> Population:
     """Register our model to the mean of other heads, then carry their modes over along that match."""
     mean = model.mean_mm.double().numpy()
     modes = model.basis[..., : model.shape_modes].permute(2, 0, 1).double().numpy()
     basis = np.concatenate([rigid_motions(mean).reshape(6, -1, 3), modes])
-    prior = np.diag(np.r_[np.full(6, 1e-6), np.full(model.shape_modes, settings.misfit_mm2)])
+    prior = np.diag(np.r_[np.full(6, 1e-6), np.full(model.shape_modes, _MISFIT_MM2)])
     their_normals = trimesh.Trimesh(heads.mean_mm, heads.triangles, process=False).vertex_normals
 
     fitted, face = np.zeros(len(basis)), mean
-    for stiffness in np.geomspace(settings.first_stiffness, 1, settings.iterations):
+    for stiffness in np.geomspace(_FIRST_STIFFNESS, 1, _ITERATIONS):
         normals = trimesh.Trimesh(face, model.triangles, process=False).vertex_normals
-        tree = KDTree(np.hstack([heads.mean_mm, settings.normal_weight_mm * their_normals]))
-        distance, nearest = tree.query(np.hstack([face, settings.normal_weight_mm * normals]), 3)
+        tree = KDTree(np.hstack([heads.mean_mm, _NORMAL_WEIGHT_MM * their_normals]))
+        distance, nearest = tree.query(np.hstack([face, _NORMAL_WEIGHT_MM * normals]), 3)
         gap = np.einsum("vd,vd->v", heads.mean_mm[nearest[:, 0]] - face, normals)
-        gap = gap.clip(-settings.max_residual_mm, settings.max_residual_mm)
+        gap = gap.clip(-_MAX_RESIDUAL_MM, _MAX_RESIDUAL_MM)
         jacobian = surface_metric(basis, normals)
         inverse = np.linalg.inv(jacobian @ jacobian.T + stiffness * prior)
         fitted += inverse @ (jacobian @ (gap[:, None] * normals).ravel() - stiffness * prior @ fitted)

@@ -3,7 +3,7 @@
 import logging
 import warnings
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,10 @@ from recognition.deep.crop import CROP
 from recognition.deep.settings import RESIDUALS
 from recognition.deep.stages.modules import load_stage
 from recognition.models.parts import STAGES, Part
-from recognition.training.recipe import Recipe, SceneSettings
+from recognition.training.recipe import Recipe
 
 OPSET = 20
-CALIBRATION_SCENES = SceneSettings(count=500, shard_size=250)
+CALIBRATION_SCENES = 500
 """On these the range of each of the detector's activations is measured."""
 
 # The shape of each argument. Names are sizes that vary from call to call, but for V, the 3DMM's vertices.
@@ -95,6 +95,6 @@ def _share_weights(graph: onnx.GraphProto, network: Path) -> None:
 def _in_8_bits(detector: onnx.ModelProto, recipe: Recipe) -> onnx.ModelProto:
     from recognition.training.deep.quantization import quantized  # the only step that needs ONNX Runtime
 
-    scenes = replace(recipe, scene_settings=CALIBRATION_SCENES).scenes("patch", "focal_px")
+    scenes = recipe.scenes("patch", "focal_px", count=CALIBRATION_SCENES, shard_size=250)
     patches = zip(*(column.float().numpy() for column in scenes.values()), strict=True)
     return quantized(detector, [(patch[None] / px, np.full_like(patch, px)) for patch, px in patches])

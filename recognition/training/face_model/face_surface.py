@@ -1,7 +1,5 @@
 """An evenly sampled face mesh, as linear combinations of a head's vertices."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import trimesh
 from scipy import sparse
@@ -14,19 +12,12 @@ from sensors.lens import Intrinsics
 # From this far away a perspective view is an orthographic one.
 FAR_MM = 1e5
 
-
-@dataclass(frozen=True)
-class Chart:
-    """The face in spherical coordinates, as a superellipse that stops short of ears, hairline and throat."""
-
-    centre_mm: tuple[float, float, float] = (0.0, 0.0, -95.0)
-    """From this point inside the head the face is seen without folds."""
-    half_width_rad: float = 1.22
-    top_rad: float = 0.86
-    bottom_rad: float = 0.98
-
-
-CHART = Chart()
+# The chart: the face in spherical coordinates, a superellipse short of the ears, hairline and throat.
+_CENTRE_MM = (0.0, 0.0, -95.0)
+"""From this point inside the head the face is seen without folds."""
+_HALF_WIDTH_RAD = 1.22
+_TOP_RAD = 0.86
+_BOTTOM_RAD = 0.98
 
 
 def subdivision(quads: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
@@ -75,8 +66,8 @@ def sample_face(
     """
     points = smooth @ head_mm
     chart, radius = _chart(points)
-    height = np.where(chart[:, 1] > 0, CHART.top_rad, CHART.bottom_rad)
-    inside = np.abs(chart[:, 0] / CHART.half_width_rad) ** 2.6 + np.abs(chart[:, 1] / height) ** 2.6 < 1
+    height = np.where(chart[:, 1] > 0, _TOP_RAD, _BOTTOM_RAD)
+    inside = np.abs(chart[:, 0] / _HALF_WIDTH_RAD) ** 2.6 + np.abs(chart[:, 1] / height) ** 2.6 < 1
 
     intrinsics = Intrinsics.centred(1400, 1400, 500)
     unrolled = np.column_stack([chart, np.ones(len(chart))]) * (1000 - radius)[:, None]
@@ -147,6 +138,6 @@ def frontal_maps(face_mm: np.ndarray, triangles: np.ndarray) -> dict[str, np.nda
 
 
 def _chart(points_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    x, y, z = (points_mm - CHART.centre_mm).T
+    x, y, z = (points_mm - _CENTRE_MM).T
     radius = np.sqrt(x * x + y * y + z * z)
     return np.stack([np.arctan2(x, z), np.arcsin(y / radius)], axis=1), radius

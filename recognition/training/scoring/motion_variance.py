@@ -5,7 +5,7 @@ many sites that hardly move outvote the few that decide a score.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,31 +20,23 @@ from recognition.training.scoring.real_faces import RealFaces
 
 Trial = tuple[int, np.ndarray]
 """The row of a probe's own person, and its embeddings."""
-
-
-@dataclass(frozen=True)
-class OperatingPoint:
-    log_odds: float = 7.5
-    """About the default threshold."""
-    motion_variances: tuple[float, ...] = (0.0, 0.5, 1.5, 4.0)
-    rendered_people: int = 120
-    real_probes: int = 60
-    """At most, of each person."""
+_LOG_ODDS = 7.5
+"""About the default threshold."""
+_MOTION_VARIANCES = (0.0, 0.5, 1.5, 4.0)
+_RENDERED_PEOPLE = 120
+_REAL_PROBES = 60
+"""At most, of each person."""
 
 
 def tuned(
-    real: RealFaces,
-    real_people: Sequence[np.ndarray],
-    rendered: FittedPeople,
-    errors: ErrorModel,
-    settings: OperatingPoint = OperatingPoint(),
+    real: RealFaces, real_people: Sequence[np.ndarray], rendered: FittedPeople, errors: ErrorModel
 ) -> RealFaces:
     """With the motion variance that has the least prior-weighted cross-entropy, real and rendered."""
-    few = rendered[: settings.rendered_people]
+    few = rendered[:_RENDERED_PEOPLE]
     stills = ((row, few.occasion(row, frames)) for row in range(len(few)) for frames in STILLS)
     protocols = [
         ([few.occasion(row, ENROLLMENT) for row in range(len(few))], [one for one in stills if len(one[1])]),
-        _one_shot(real_people, rendered, settings.real_probes),
+        _one_shot(real_people, rendered),
     ]
 
     def loss(extra: ExtraError) -> float:
@@ -55,24 +47,20 @@ def tuned(
         scores = [_scores(scorer, *protocol) for protocol in protocols]
         # The thresholds are fitted afterwards, so each candidate is judged at the one that suits it.
         shifts = np.linspace(-3, 3, 13)
-        return min(
-            sum(_cross_entropy(*each, shift, settings.log_odds) for each in scores) for shift in shifts
-        )
+        return min(sum(_cross_entropy(*each, shift) for each in scores) for shift in shifts)
 
-    extra = min((replace(real.extra, per_motion=each) for each in settings.motion_variances), key=loss)
+    extra = min((replace(real.extra, per_motion=each) for each in _MOTION_VARIANCES), key=loss)
     return replace(real, extra=extra)
 
 
-def _one_shot(
-    people: Sequence[np.ndarray], rendered: FittedPeople, most: int
-) -> tuple[list[np.ndarray], list[Trial]]:
+def _one_shot(people: Sequence[np.ndarray], rendered: FittedPeople) -> tuple[list[np.ndarray], list[Trial]]:
     """Each person is enrolled from their most frontal and neutral frame."""
     gallery, trials = [], []
     for row, frames in enumerate(people):
         seen = Observations.of(frames, rendered.sites)
         best = int(np.argmin(seen.expression_mm + np.linalg.norm(seen.angles_deg, axis=1) / 10))
         gallery.append(frames[best, None])
-        probes = np.random.default_rng(row).permutation(np.delete(frames, best, axis=0))[:most]
+        probes = np.random.default_rng(row).permutation(np.delete(frames, best, axis=0))[:_REAL_PROBES]
         trials += [(row, frame[None]) for frame in probes]
     return gallery, trials
 
@@ -87,7 +75,7 @@ def _scores(scorer: Scorer, gallery: list[np.ndarray], trials: list[Trial]) -> t
     return np.array(genuine), np.array(impostor)
 
 
-def _cross_entropy(genuine: np.ndarray, impostor: np.ndarray, shift: float, log_odds: float) -> float:
+def _cross_entropy(genuine: np.ndarray, impostor: np.ndarray, shift: float) -> float:
     # Capped, so that a few failed fits do not decide.
-    misses = np.logaddexp(0, log_odds - genuine - shift).clip(max=log_odds)
-    return float(misses.mean() + np.exp(log_odds) * np.logaddexp(0, impostor + shift - log_odds).mean())
+    misses = np.logaddexp(0, _LOG_ODDS - genuine - shift).clip(max=_LOG_ODDS)
+    return float(misses.mean() + np.exp(_LOG_ODDS) * np.logaddexp(0, impostor + shift - _LOG_ODDS).mean())

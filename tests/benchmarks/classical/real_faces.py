@@ -20,7 +20,7 @@ from recognition.gallery.gallery import Gallery
 from recognition.models.bundle import SHIPPED
 from recognition.recognizer import DEFAULT_STRANGER_RATE
 from recognition.tracking.identifier import Identifier
-from recognition.training.classical.thresholds import ThresholdTraining, fitted, sittings
+from recognition.training.classical.thresholds import fitted, sittings
 from recognition.training.data.sittings import miscalibrated
 from recognition.training.recipe import Recipe
 from sensors.opening import SourceOptions, open_source
@@ -89,11 +89,9 @@ def found(recognizer, frames):
 def left_out():
     """For each person, the recognizer that the stage calibrates without them."""
     recipe = Recipe(SHIPPED.folder, Path(), ICT_MODEL, 0, None, 1, FACES, KINECT[1])
-    model, rendered, real = sittings(recipe, ThresholdTraining())
+    model, rendered, real = sittings(recipe)
     for person in range(len(real)):
-        compensation, calibration = fitted(
-            model, rendered, real[:person] + real[person + 1 :], ThresholdTraining()
-        )
+        compensation, calibration = fitted(model, rendered, real[:person] + real[person + 1 :])
         yield ClassicalRecognizer(calibration=calibration, compensation=compensation)
 
 

@@ -8,7 +8,7 @@ from recognition.classical.features.compensation import Variation
 from recognition.classical.matching.ubm import Ubm
 from recognition.classical.pipeline import ClassicalRecognizer
 from recognition.gallery.consistency import other_person
-from recognition.training.classical.compensation import CompensationTraining, fit_compensation
+from recognition.training.classical.compensation import fit_compensation
 from recognition.training.data.sittings import miscalibrated
 from sensors.opening import open_source
 from sensors.simulated.covers.wardrobe import COVERS
@@ -106,7 +106,7 @@ def test_compensation_ignores_what_varies_within_a_person_and_what_all_real_peop
     ]
 
     def cosines(real_people):
-        compensation = fit_compensation(variation, real_people, CompensationTraining())
+        compensation = fit_compensation(variation, real_people)
         first, second = (compensation.signatures(np.array([own[n] for own in people[10:]])) for n in (0, 1))
         return np.vecdot(first, second).mean(), np.vecdot(first, np.roll(second, 1, axis=0)).mean()
 
