@@ -81,6 +81,5 @@ def _relief_mm(frame: DepthFrame, distance_mm: np.float32, to_camera: np.ndarray
 
 def _span(places_px: np.ndarray) -> tuple[int, int]:
     """The pixels along one axis that sampling at these places reads. A ray at right angles has NaN."""
-    return int(max(np.fmin.reduce(places_px, None), 0)), int(
-        max(min(np.fmax.reduce(places_px, None) + 2, 2**15), 0)
-    )
+    low, high = np.fmin.reduce(places_px, None), np.fmax.reduce(places_px, None)
+    return int(max(low, 0)), int(max(min(high + 2, 2**15), 0))

@@ -35,11 +35,8 @@ class FaceParameters(Batch):
 
 def decode(output: np.ndarray, shape_modes: int) -> tuple[FaceParameters, np.ndarray]:
     """NetN's output as parameters, and as the probability (B,) of a face."""
-    coefficients, quaternion, shift = (
-        output[:, : -POSE_PARAMETERS - 1].copy(),
-        output[:, -8:-4],
-        output[:, -4:-1],
-    )
+    coefficients = output[:, : -POSE_PARAMETERS - 1].copy()
+    quaternion, shift = output[:, -8:-4], output[:, -4:-1]
     coefficients[:, shape_modes:] = np.maximum(coefficients[:, shape_modes:], 0)
     rotation = _FACING_CAMERA * quaternion_matrix(quaternion)
     probability = (1 + np.tanh(output[:, -1].astype(float) / 2)) / 2

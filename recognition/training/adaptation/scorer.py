@@ -21,6 +21,7 @@ from recognition.scoring.observations import Observations
 from recognition.scoring.scorer import ExtraError, Scorer, SurfaceErrors
 from recognition.scoring.thresholds import Thresholds
 from recognition.training.recipe import Recipe
+from recognition.training.scoring.real_faces import as_if_well_seen, corrected_heights_mm
 from recognition.training.scoring.thresholds import ThresholdTraining
 
 _VIEWS = 5
@@ -54,7 +55,8 @@ def adapt_scorer(recipe: Recipe, base: ModelBundle, people: Sequence[np.ndarray]
     rows = np.random.default_rng(recipe.seed).permutation(len(frames))[: ADAPTATION.sampled_frames]
 
     def with_patterns(errors: ErrorModel) -> ExtraError:
-        expected = _mean_covariance(SurfaceErrors(sites, errors, extra), frames[rows])
+        model, well_seen = SurfaceErrors(sites, errors, extra), as_if_well_seen(frames[rows], sites)
+        expected = np.mean([model(frame[None])[1] for frame in well_seen], axis=0, dtype=float)
         excess_mm2 = _excess_mm2(deviations_mm, expected, len(frames) - len(people))
         return replace(extra, constant_mm2=extra.constant_mm2 + excess_mm2)
 
@@ -96,20 +98,14 @@ def _threshold_shift(scorer: Scorer, people: Sequence[np.ndarray]) -> float:
     return max(shift, trust * shift, -ADAPTATION.max_lowering)
 
 
-def _corrected_mm(errors: ErrorModel, sites: Sites, embeddings: np.ndarray) -> np.ndarray:
-    return np.array([errors.pool(Observations.of(row[None], sites)).heights_mm for row in embeddings])
-
-
 def _means_and_deviations(
     errors: ErrorModel, sites: Sites, people: Sequence[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """(people, P) and (frames, P). A deviation fades where little was seen."""
     means, deviations = [], []
     for embeddings in people:
-        weights, heights_mm = (
-            Observations.of(embeddings, sites).weights,
-            _corrected_mm(errors, sites, embeddings),
-        )
+        weights = Observations.of(embeddings, sites).weights
+        heights_mm = corrected_heights_mm(errors, sites, embeddings)
         means.append(np.average(heights_mm, axis=0, weights=weights + 1e-4))
         unbiased = (len(embeddings) / (len(embeddings) - 1)) ** 0.5
         deviations.append((heights_mm - means[-1]) * np.clip(2 * weights, 0, 1) * unbiased)
@@ -140,13 +136,6 @@ def _scaled(errors: ErrorModel, kind: int, factor: float) -> ErrorModel:
     weights = errors.linear_weights.copy()
     weights[-1, kind] += np.log(factor)
     return replace(errors, linear_weights=weights)
-
-
-def _mean_covariance(model: SurfaceErrors, frames: np.ndarray) -> np.ndarray:
-    """As if every site had been seen fairly well, since deviations fade where one was not."""
-    count, frames = len(model.sites), frames.copy()
-    frames[:, count : 2 * count] = frames[:, count : 2 * count].clip(0.5)
-    return np.mean([model(frame[None])[1] for frame in frames], axis=0, dtype=float)
 
 
 def _excess_mm2(deviations_mm: np.ndarray, expected_mm2: np.ndarray, freedom: int) -> np.ndarray:

@@ -47,9 +47,8 @@ def adapt(
     """`named` is as `base` measures them. The first verdict is on `base` itself."""
     people = _with_enough_frames(named)
     order = np.random.default_rng(_SEED).permutation(len(people)).tolist()
-    held_out, taught = (
-        rows.tolist() for rows in np.split(np.array(order), [round(HELD_OUT_SHARE * len(people))])
-    )
+    held_out = order[: round(HELD_OUT_SHARE * len(people))]
+    taught = order[len(held_out) :]
     work = workspace.begin(people, budget)
     networks_of_base = base.fingerprint(Part.NET_N, Part.NET_F)
 

@@ -133,9 +133,8 @@ def _parameters(
     sighting: Sighting, scene: Scene, person: Person, source: Population, own: Population
 ) -> np.ndarray:
     turn, shift, shape = np.split(np.r_[1, person.coefficients] @ source.to_model, [3, 6])
-    nose = (person.neutral_mm + person.heads.expression_offsets_mm(scene.expression))[
-        person.heads.nose_vertex
-    ]
+    head_mm = person.neutral_mm + person.heads.expression_offsets_mm(scene.expression)
+    nose = head_mm[person.heads.nose_vertex]
     rotation = Rotation.from_matrix(FACING_CAMERA @ sighting.rotation) * Rotation.from_rotvec(turn)
     return np.r_[
         shape,

@@ -114,14 +114,8 @@ def faceless_scene(place_mm: np.ndarray, rng: np.random.Generator) -> Scene:
     """Things or a hand, where a face might have been."""
     if rng.random() < 0.5:
         wall = np.add(place_mm, (0, 0, rng.uniform(20, 200))), turn(*rng.normal(0, (20, 10)))[:, 2]
-        return Scene(
-            _jumble(place_mm, rng),
-            wall if rng.random() < 0.7 else None,
-            random_sensor(rng),
-            place_mm,
-            np.eye(3),
-            {},
-        )
+        meshes, has_wall = _jumble(place_mm, rng), rng.random() < 0.7
+        return Scene(meshes, wall if has_wall else None, random_sensor(rng), place_mm, np.eye(3), {})
     first = _raised_hand(place_mm, rng) if rng.random() < 0.2 else clutter(np.add(place_mm, (0, 0, 80)), rng)
     meshes = [first, *_things_around(np.add(place_mm, (0, 0, 150)), 5, rng)]
     if rng.random() < 0.2:  # a stand, which might pass for shoulders
@@ -158,9 +152,8 @@ def labelled_capture(
 
     depth, px_per_mm = frame.depth.copy(), lens.fx / scene.nose_mm[2]
     if rng.random() < 0.25:
-        depth[
-            correlated_noise(depth.shape, max(rng.uniform(2, 9) * px_per_mm, 0.4), rng) > rng.uniform(1.5, 3)
-        ] = 0
+        blotches = correlated_noise(depth.shape, max(rng.uniform(2, 9) * px_per_mm, 0.4), rng)
+        depth[blotches > rng.uniform(1.5, 3)] = 0
     if rng.random() < 0.2:
         depth[cv2.erode(depth, np.ones((2, 2), np.uint8)) == 0] = 0
     if rng.random() < 0.3:
@@ -172,9 +165,8 @@ def labelled_capture(
 def _biased(z_mm: np.ndarray, scene: Scene, lens: Intrinsics, rng: np.random.Generator) -> np.ndarray:
     """Add slow bias, light bouncing in hollows, and flesh that no blend shape moves."""
     px_per_mm = lens.fx / scene.nose_mm[2]
-    bias = correlated_noise(z_mm.shape, rng.uniform(20, 50) * px_per_mm, rng) * np.float32(
-        rng.uniform(0, 0.7)
-    )
+    bias = correlated_noise(z_mm.shape, rng.uniform(20, 50) * px_per_mm, rng)
+    bias *= np.float32(rng.uniform(0, 0.7))
     near = np.clip(z_mm, scene.nose_mm[2] - 40, scene.nose_mm[2] + 120, dtype=np.float32)
     near[z_mm == 0] = scene.nose_mm[2] + 120
     hollows = near - cv2.blur(near, (2 * round(9 * px_per_mm) + 1,) * 2)
@@ -184,11 +176,8 @@ def _biased(z_mm: np.ndarray, scene: Scene, lens: Intrinsics, rng: np.random.Gen
     column, row = lens.project(scene.nose_mm + scene.rotation @ MOUTH_MM)
     across, down = (np.arange(lens.width) - column) / 48, (np.arange(lens.height) - row) / 36
     around_mouth = np.outer(*(np.exp(-((a / px_per_mm) ** 2) / 2).astype(np.float32) for a in (down, across)))
-    bias += (
-        correlated_noise(z_mm.shape, 9 * px_per_mm, rng)
-        * around_mouth
-        * np.float32(strength * rng.uniform(0, 1.6))
-    )
+    flesh = correlated_noise(z_mm.shape, 9 * px_per_mm, rng) * around_mouth
+    bias += flesh * np.float32(strength * rng.uniform(0, 1.6))
     if scene.roughness_mm:
         grain = correlated_noise(z_mm.shape, max(rng.uniform(1, 5) * px_per_mm, 0.4), rng)
         bias += np.float32(scene.roughness_mm) * grain * correlated_noise(z_mm.shape, 20 * px_per_mm, rng)
@@ -246,6 +235,5 @@ def _wall(
 ) -> tuple[np.ndarray, np.ndarray] | None:
     if rng.random() < 0.25:
         return None
-    return place_mm * (1 + (gap_mm + rng.exponential(900)) / place_mm[2]), turn(*rng.normal(0, (25, 15)))[
-        :, 2
-    ]
+    point_mm = place_mm * (1 + (gap_mm + rng.exponential(900)) / place_mm[2])
+    return point_mm, turn(*rng.normal(0, (25, 15)))[:, 2]

@@ -30,12 +30,9 @@ def cached_samples(
         if not paths[index].exists():
             rng = np.random.default_rng([seed, index, *folder.name.encode()])
             samples = [draw(rng) for _ in range(size)]
+            arrays = {key: np.stack([sample[key] for sample in samples]) for key in samples[0]}
             with private_file(paths[index]) as draft, draft.open("wb") as file:
-                np.savez(
-                    file,
-                    allow_pickle=False,
-                    **{key: np.stack([s[key] for s in samples]) for key in samples[0]},
-                )
+                np.savez(file, allow_pickle=False, **arrays)
     return {key: torch.from_numpy(np.concatenate([_read(path, key) for path in paths])) for key in keys}
 
 

@@ -49,9 +49,8 @@ def train_detector(recipe: Recipe, settings: DetectorTraining = DetectorTraining
         output = detector(patch / focal, focal).float()
 
         offsets = anchor[..., None, None] / STRIDE - cells
-        target = (-offsets.square().sum(1) / (2 * settings.peak_sigma_cells**2)).exp() * is_face[
-            :, None, None
-        ]
+        gaussian = (-offsets.square().sum(1) / (2 * settings.peak_sigma_cells**2)).exp()
+        target = gaussian * is_face[:, None, None]
         peak = (offsets.abs().amax(1) <= 0.5) & is_face[:, None, None]
         logit = output[:, 0]
         positive_loss = -functional.logsigmoid(logit) * (-logit).sigmoid() ** 2

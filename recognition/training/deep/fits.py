@@ -105,10 +105,8 @@ def _fit_person(
     frames += [frame for _ in STILLS for frame in sitter.still()]
     frames += sitter.clip() if rng.random() < settings.clip_share else []
     embeddings = np.zeros((CLIP.stop, surface_embedding_size(sites)), np.float32)
-    shapes, usable = (
-        np.zeros((CLIP.stop, reconstructor.model.shape_modes), np.float32),
-        np.zeros(CLIP.stop, bool),
-    )
+    shapes = np.zeros((CLIP.stop, reconstructor.model.shape_modes), np.float32)
+    usable = np.zeros(CLIP.stop, bool)
     for row, frame in enumerate(frames):
         if seen := measure(frame, reconstructor, sites):
             embeddings[row], shapes[row], usable[row] = seen.embedding, seen.mesh.shape, True

@@ -84,12 +84,8 @@ def fit_net_n(
         # Half precision is too coarse for angles.
         with torch.autocast(recipe.device.type, enabled=False):
             output = network.head(maps[-1].float())
-            skin_loss = _skin_loss(
-                skin_logits.float(),
-                skin,
-                (relief_mm < CROP.depth_mm) & is_face[:, None, None],
-                settings.skin_focus_mm,
-            )
+            known = (relief_mm < CROP.depth_mm) & is_face[:, None, None]
+            skin_loss = _skin_loss(skin_logits.float(), skin, known, settings.skin_focus_mm)
         errors = (output[:, :-1] - truth).square() * weights * is_face[:, None]
         groups = zip(sizes, errors.split([*sizes.values()], dim=1), strict=True)
         # The root keeps hopeless samples, such as a face behind a hand, from swamping the rest.
@@ -104,10 +100,8 @@ def mirror_matrix(model: FaceModel) -> Tensor:
     """(P, P): takes a face's parameters to those of its mirror image."""
     flip = torch.tensor([-1.0, 1, 1])
     opposite = KDTree(model.mean_mm).query(model.mean_mm * flip, 3)[1]
-    modes, mirrored = (
-        _surface_modes(model, model.basis),
-        _surface_modes(model, model.basis[opposite].mean(1) * flip[:, None]),
-    )
+    modes = _surface_modes(model, model.basis)
+    mirrored = _surface_modes(model, model.basis[opposite].mean(1) * flip[:, None])
     shape = torch.linalg.lstsq(modes[: model.shape_modes].T, mirrored[: model.shape_modes].T).solution.T
     units = torch.cdist(mirrored[model.shape_modes :], modes[model.shape_modes :]).argmin(1)
     pose = torch.tensor([1.0, 1, -1, -1, -1, 1, 1]).diag()
@@ -144,8 +138,7 @@ def _skin_loss(logits: Tensor, skin: Tensor, known: Tensor, focus_mm: float) -> 
 
 def _with_a_hole(relief: Tensor) -> Tensor:
     """Blank a random box in half of the crops, so that none is seen twice alike."""
-    for crop, (top, left, height, width) in zip(
-        relief[: len(relief) // 2], torch.randint(128, (len(relief), 4)).tolist(), strict=False
-    ):
+    boxes = torch.randint(128, (len(relief), 4)).tolist()
+    for crop, (top, left, height, width) in zip(relief[: len(relief) // 2], boxes, strict=False):
         crop[top : top + height // 4, left : left + width // 4] = CROP.depth_mm * RELIEF_STEPS_PER_MM
     return relief

@@ -32,10 +32,8 @@ def play(path: str, name: str, position_s: str) -> Iterator[Message]:
             raise SourceError(
                 f"{name}: holds no depth; record again with the depth stream switched on"
             ) from error
-        mode, total = (
-            sdk.get(StreamProperty.VIDEO_MODE, VideoMode),
-            sdk.get(StreamProperty.NUMBER_OF_FRAMES, c_int),
-        )
+        mode = sdk.get(StreamProperty.VIDEO_MODE, VideoMode)
+        total = sdk.get(StreamProperty.NUMBER_OF_FRAMES, c_int)
         check_frame_size(Path(name), mode.width, mode.height)
         sdk.play_on_demand()
         sdk.start()

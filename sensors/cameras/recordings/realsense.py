@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 from queue import Empty, Queue
+from typing import Any
 
 from sensors.cameras.sdk_process.wire import Message
 from sensors.cameras.sdks.librealsense import (
@@ -37,18 +38,16 @@ def play(path: str, name: str, position_s: str) -> Iterator[Message]:
     about = {"duration_s": device.get_duration().total_seconds()}
     # The SDK reads on only when the callback returns, so a full queue holds it back.
     arrived: Queue[tuple[int, DepthFrame]] = Queue(4)
+
+    def keep(frame: Any) -> None:
+        ours = calibration.frame(depth_view(frame), frame.get_timestamp() / 1000, name)
+        arrived.put((frame.get_frame_number(), ours))
+
     device.set_real_time(False)
     sensor.open(profiles[0])
     if float(position_s):
         device.seek(timedelta(seconds=float(position_s)))
-    sensor.start(
-        lambda frame: arrived.put(
-            (
-                frame.get_frame_number(),
-                calibration.frame(depth_view(frame), frame.get_timestamp() / 1000, name),
-            )
-        )
-    )
+    sensor.start(keep)
     last_number = None
     while True:
         try:

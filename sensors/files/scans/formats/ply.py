@@ -41,9 +41,8 @@ def read_ply(path: Path) -> Surface:
     offset, tables = 0, {}
     for name, element in elements.items():
         try:
-            tables[name], offset = _equal_rows(body, offset, element, order) or _rows(
-                body, offset, element, order, element.count
-            )
+            at_once = _equal_rows(body, offset, element, order)
+            tables[name], offset = at_once or _rows(body, offset, element, order, element.count)
         except struct.error as error:
             raise ValueError(f"it has fewer values than its header describes for {name}") from error
     if order == "=" and offset < len(body):
@@ -91,9 +90,8 @@ def _rows(
             lengths.append(length)
             offset += struct.calcsize(layout)
     named = zip(element.properties, columns, strict=True)
-    return {
-        name: (np.asarray(values), np.asarray(lengths)) for (name, *_), (values, lengths) in named
-    }, offset
+    table = {name: (np.asarray(values), np.asarray(lengths)) for (name, *_), (values, lengths) in named}
+    return table, offset
 
 
 def _equal_rows(
