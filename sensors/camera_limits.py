@@ -1,6 +1,5 @@
 """From how near a camera measures, and how fast its noise grows with distance."""
 
-import math
 from dataclasses import dataclass
 
 _DISPARITY_RANGE_PX = 126
@@ -31,9 +30,6 @@ class CameraLimits:
             if model in camera:
                 return cls.stereo(focal_px, baseline_mm)
         return KINECT_V1_LIMITS if "Kinect v1" in camera else cls()
-
-    def distance_at_noise_mm(self, noise_mm: float) -> float:
-        return 1000 * math.sqrt(noise_mm / self.noise_at_1m_mm) if self.noise_at_1m_mm else math.inf
 
 
 KINECT_V1_LIMITS = CameraLimits(500.0, 1.9)

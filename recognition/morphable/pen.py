@@ -13,9 +13,5 @@ class PenFrame:
     floor_mm: float = 110.0
     """Heights count from a plane this far behind the mean nose tip."""
 
-    @property
-    def pixel_mm(self) -> float:
-        return self.width_mm / self.size
-
 
 PEN = PenFrame()

@@ -35,8 +35,6 @@ class Family:
     plugging: str = "plug in both its power supply and a USB 3 cable"
     viewer: str = ""
     """The SDK's own program, which is the likeliest to be holding the camera."""
-    rank: int = 0
-    """Of several families that are plugged in, the lowest is opened by default."""
 
     @property
     def syntax(self) -> str:

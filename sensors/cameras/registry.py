@@ -1,19 +1,13 @@
-"""Every family of cameras: the modules in `families`. Importing one loads no SDK."""
+"""Every family of cameras. Importing one loads no SDK."""
 
-import importlib
-import pkgutil
 import re
 from collections.abc import Iterator
 
-from sensors.cameras import families
-from sensors.cameras.family import Family
+from sensors.cameras.families import azure_kinect, kinect1, kinect2, realsense
 from sensors.cameras.sdk_process.wire import Message
 
-_FOUND: list[Family] = [
-    importlib.import_module(f"{families.__name__}.{module.name}").FAMILY
-    for module in pkgutil.iter_modules(families.__path__)
-]
-FAMILIES = {family.kind: family for family in sorted(_FOUND, key=lambda family: family.rank)}
+FAMILIES = {module.FAMILY.kind: module.FAMILY for module in (realsense, azure_kinect, kinect2, kinect1)}
+"""Of several that are plugged in, the first is opened by default."""
 CAMERA_SPEC = re.compile(rf"({'|'.join(FAMILIES)})(?::([^@]*)(?:@(.+))?)?")
 """The kind, which camera of that kind, and the depth mode."""
 

@@ -26,7 +26,6 @@ class NetF(nn.Module):
         self, widths: Sequence[int] = (24, 32, 32, 40), hidden: int = 256, features: int = 128
     ) -> None:
         super().__init__()
-        self.feature_count = features
         self.register_buffer("mean_mm", torch.zeros(PEN.size * PEN.size))
         layers: list[nn.Module] = []
         for inputs, outputs, size, stride in zip(

@@ -1,1 +1,1 @@
-"""One module for each family of cameras. Its `FAMILY` is all that the registry needs to find."""
+"""One module for each family of cameras. The registry lists the `FAMILY` of each."""

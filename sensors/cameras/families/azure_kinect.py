@@ -117,5 +117,4 @@ FAMILY = Family(
     # The first has the most pixels on a face at 30 frames a second, and less noise than the wide modes.
     modes={name: f"{mode.width}x{mode.height} at {mode.fps} fps" for name, mode in KINECT_MODES.items()},
     viewer="k4aviewer",
-    rank=1,
 )

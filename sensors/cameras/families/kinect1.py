@@ -64,5 +64,4 @@ FAMILY = Family(
     needs_usb3=False,
     plugging="plug in both its power supply and its USB cable",
     viewer="freenect-glview",
-    rank=3,
 )

@@ -175,5 +175,4 @@ FAMILY = Family(
     near_limit="0.5 m",
     modes={_SIZE: f"{_SIZE} at {FPS} fps"},
     viewer="Protonect",
-    rank=2,
 )

@@ -56,7 +56,8 @@ def test_limits_follow_the_baseline_into_recordings(rig, tmp_path, model, baseli
     )
     frames, _ = first_frames("realsense")
     limits = frames[0].limits
-    assert (limits.near_mm, limits.distance_at_noise_mm(2)) == pytest.approx((near_mm, useful_mm), abs=1)
+    noise_reaches_2_mm_at_mm = 1000 * (2 / limits.noise_at_1m_mm) ** 0.5
+    assert (limits.near_mm, noise_reaches_2_mm_at_mm) == pytest.approx((near_mm, useful_mm), abs=1)
     for name in ("take.mkv", "take"):
         assert [frame.limits for frame in open_source(record(frames, tmp_path / name).path)] == [limits]
 
