@@ -102,7 +102,9 @@ def mirror_matrix(model: FaceModel) -> Tensor:
     opposite = KDTree(model.mean_mm).query(model.mean_mm * flip, 3)[1]
     modes = _surface_modes(model, model.basis)
     mirrored = _surface_modes(model, model.basis[opposite].mean(1) * flip[:, None])
-    shape = torch.linalg.lstsq(modes[: model.shape_modes].T, mirrored[: model.shape_modes].T).solution.T
+    system = modes[: model.shape_modes].T, mirrored[: model.shape_modes].T
+    # The default driver rounds differently from call to call, so that one seed would give many networks.
+    shape = torch.linalg.lstsq(*system, driver="gelsd").solution.T
     units = torch.cdist(mirrored[model.shape_modes :], modes[model.shape_modes :]).argmin(1)
     pose = torch.tensor([1.0, 1, -1, -1, -1, 1, 1]).diag()
     return torch.block_diag(shape, torch.eye(model.expression_modes)[units], pose)

@@ -13,6 +13,7 @@ from recognition.training.__main__ import main
 from recognition.training.data import populations
 from recognition.training.data.shards import cached_samples
 from recognition.training.deep import loop
+from recognition.training.deep.net_n import mirror_matrix
 from recognition.training.face_model.build import FaceModelSettings, build_face_model
 from recognition.training.recipe import Recipe
 from sensors.errors import DepthFaceError
@@ -74,6 +75,12 @@ def test_a_run_that_is_stopped_and_resumed_ends_with_the_same_weights(tmp_path):
     with pytest.raises(StopIteration):
         run("stopped", 6)
     assert run("stopped", 6) == run("straight", 10)
+
+
+def test_mirrored_labels_are_the_same_in_every_run():
+    model = FaceModel.load(SHIPPED)
+    first, *others = (mirror_matrix(model) for _ in range(4))
+    assert all(torch.equal(first, other) for other in others)
 
 
 def test_samples_are_seeded_and_only_missing_shards_are_made_again(tmp_path):
