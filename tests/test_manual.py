@@ -35,7 +35,7 @@ SLOW_COMMAND = re.compile(r"^depthface (train|simulate) [^A-Z]*$", re.MULTILINE)
 SYNOPSIS = re.compile(r"\[|\b(?!NAME\b)[A-Z]+\b|^depthface (people )?(remove|rename|export) NAME")
 """A form with placeholders. NAME will do as a new person's name."""
 EXAMPLE = re.compile(r"^```(\w*)\n(.*?)^```|`(depthface [a-z]+ [^`]+)`", re.MULTILINE | re.DOTALL)
-SAVED_PROGRAM = re.compile(r"`(\w+\.py)`[^`]*```python\n(.*?)```", re.DOTALL)
+SAVED_PROGRAM = re.compile(r"(\w+\.py)`[^`]*```python\n(.*?)```", re.DOTALL)
 
 
 def examples(page):
