@@ -41,26 +41,26 @@ class DetectorSettings:
 DETECTION = DetectorSettings()
 
 
-def candidates_mm(
-    runtime: Runtime, frame: DepthFrame, settings: DetectorSettings = DETECTION
-) -> list[np.ndarray]:
+def candidates_mm(runtime: Runtime, frame: DepthFrame) -> list[np.ndarray]:
     """Points (3,) in camera axes that may be on faces, the likeliest first."""
-    pyramid = _pyramid(frame.intrinsics, settings)
+    pyramid = _pyramid(frame.intrinsics)
     canvas, points = pyramid.footprints_mm(frame), list[np.ndarray]()
-    for _, pixel in peaks(runtime, canvas, pyramid.focals_px, settings)[: settings.peaks]:
-        if footprint_mm := surface_near(canvas, pixel, settings.min_footprint_mm, settings.max_footprint_mm):
+    for _, pixel in peaks(runtime, canvas, pyramid.focals_px)[: DETECTION.peaks]:
+        if footprint_mm := surface_near(
+            canvas, pixel, DETECTION.min_footprint_mm, DETECTION.max_footprint_mm
+        ):
             point = pyramid.point_mm(pixel, footprint_mm)
-            if all(math.dist(point, other) > settings.same_face_mm for other in points):
+            if all(math.dist(point, other) > DETECTION.same_face_mm for other in points):
                 points.append(point)
-    return points[: settings.max_candidates]
+    return points[: DETECTION.max_candidates]
 
 
 def peaks(
-    runtime: Runtime, footprints_mm: np.ndarray, focals_px: np.ndarray, settings: DetectorSettings = DETECTION
+    runtime: Runtime, footprints_mm: np.ndarray, focals_px: np.ndarray
 ) -> list[tuple[float, np.ndarray]]:
     """The logit and pixel (2,) of each head in an image of depth over focal length, the likeliest first."""
     ((output,),) = runtime.run(Part.DETECT, footprints_mm[None], focals_px)
-    logits, least = output[0], math.log(settings.min_score / (1 - settings.min_score))
+    logits, least = output[0], math.log(DETECTION.min_score / (1 - DETECTION.min_score))
     rows, columns = np.nonzero((logits > least) & (logits >= cv2.dilate(logits, np.ones((3, 3), np.uint8))))
     pixels = STRIDE * (np.array([columns, rows]) + output[1:, rows, columns]).T
     return sorted(zip(logits[rows, columns].tolist(), pixels, strict=True), key=lambda peak: -peak[0])
@@ -90,12 +90,12 @@ class _Level:
 class _Pyramid:
     """One camera's levels on a canvas: the largest on the left, the other two one above the other."""
 
-    def __init__(self, lens: Intrinsics, settings: DetectorSettings) -> None:
+    def __init__(self, lens: Intrinsics) -> None:
         def level(focal_px: float, left: int, top: int) -> _Level:
             sides = lens.width * focal_px / lens.fx, lens.height * focal_px / lens.fy
             return _Level(focal_px, left + margin, top + margin, *(max(round(side), 1) for side in sides))
 
-        self._lens, margin, focals_px = lens, settings.margin_px, settings.level_focals_px
+        self._lens, margin, focals_px = lens, DETECTION.margin_px, DETECTION.level_focals_px
         large = level(focals_px[0], 0, 0)
         middle = level(focals_px[1], large.left + large.width, 0)
         small = level(focals_px[2], large.left + large.width, middle.top + middle.height)

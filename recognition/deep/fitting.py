@@ -14,7 +14,7 @@ from recognition.deep.batch import Batch
 from recognition.deep.crop import CROP, Crops
 from recognition.deep.parameters import FaceParameters, quaternion_matrix
 from recognition.deep.runtimes.runtime import Runtime
-from recognition.deep.settings import FITTING, FittingSettings, Step
+from recognition.deep.settings import FITTING, Step
 from recognition.models.parts import Part
 from recognition.morphable.face_arrays import FaceArrays
 
@@ -36,16 +36,14 @@ class Surface(Batch):
 class Refiner:
     """Fits the pose and the coefficients from `first_mode` on."""
 
-    def __init__(
-        self, runtime: Runtime, model: FaceArrays, first_mode: int = 0, settings: FittingSettings = FITTING
-    ) -> None:
-        self._runtime, self._model, self._first, self._settings = runtime, model, first_mode, settings
+    def __init__(self, runtime: Runtime, model: FaceArrays, first_mode: int) -> None:
+        self._runtime, self._model, self._first = runtime, model, first_mode
         self.modes = runtime.resident(model.modes[first_mode:])
-        sigmas, shape_modes = dict(settings.wider_expression_sigmas), model.shape_modes - first_mode
-        expression = [sigmas.get(name, settings.expression_sigma) ** -2 for name in model.expression_names]
-        precision = np.array([*settings.pose_precision, *[1.0] * shape_modes, *expression], np.float32)
-        self._precision, self._damped_prior = precision[6:], np.diag(precision * settings.damping)
-        penalties = np.array([0, settings.l1_penalty], np.float32)
+        sigmas, shape_modes = dict(FITTING.wider_expression_sigmas), model.shape_modes - first_mode
+        expression = [sigmas.get(name, FITTING.expression_sigma) ** -2 for name in model.expression_names]
+        precision = np.array([*FITTING.pose_precision, *[1.0] * shape_modes, *expression], np.float32)
+        self._precision, self._damped_prior = precision[6:], np.diag(precision * FITTING.damping)
+        penalties = np.array([0, FITTING.l1_penalty], np.float32)
         self._l1_penalty = penalties.repeat([shape_modes, model.expression_modes])
         self._sample = cache(self._make_sample)
 
@@ -56,8 +54,7 @@ class Refiner:
 
         `base_mm` (B, 3, V) are the vertices where these coefficients are all 0.
         """
-        settings, fit = self._settings, start
-        noise_scale = np.ones_like(surface.distance_mm)
+        fit, noise_scale = start, np.ones_like(surface.distance_mm)
         for step in steps:
             scales_mm = np.full((len(noise_scale), 2), step.tolerance_mm, np.float32)
             scales_mm[:, 1] *= noise_scale
@@ -71,19 +68,19 @@ class Refiner:
             if step.vertices:
                 data_hessian, sums = sums[:, :-1, :-1], sums[:, -1, :-1]
                 hessian_weight = np.maximum(weight, 1e-6)
-            noise_mm = settings.noise_mm * step.tolerance_mm / steps[-1].tolerance_mm * noise_scale
-            precision = settings.measurements / len(sample[1]) / noise_mm**2
+            noise_mm = FITTING.noise_mm * step.tolerance_mm / steps[-1].tolerance_mm * noise_scale
+            precision = FITTING.measurements / len(sample[1]) / noise_mm**2
             hessian = data_hessian * (precision * weight / hessian_weight)[:, None, None] + self._damped_prior
             descent = sums * precision[:, None]
             descent[:, 6:] -= self._precision * coefficients + self._l1_penalty
             fit = self._stepped(fit, hessian, descent)
-            usual_mm = settings.usual_residual_share * step.tolerance_mm
-            noise_scale = np.minimum(np.maximum(residual_mm / usual_mm, 1), settings.max_noise_scale)
+            usual_mm = FITTING.usual_residual_share * step.tolerance_mm
+            noise_scale = np.minimum(np.maximum(residual_mm / usual_mm, 1), FITTING.max_noise_scale)
         return fit, met_share
 
     def _make_sample(self, count: int | None) -> list[Any]:
         """The stages' last arguments, for the first `count` vertices or else for all."""
-        model, oval = self._model, self._settings.hairless
+        model, oval = self._model, FITTING.hairless
         x, y, _ = model.mean_mm[:, :count]
         radius = np.hypot(x / oval.half_width_mm, np.maximum(y - oval.centre_y_mm, 0) / oval.height_mm)
         arrays = [model.neighbours[:, :count], 1 / (1 + radius**oval.falloff_power)]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from recognition.deep.quality import QualitySettings
+from recognition.deep.quality import QUALITY
 from recognition.deep.reconstruction import Fit
 from recognition.face import Cover, HeadPose, Reconstruction, Status, box_around
 from recognition.morphable.face_arrays import FaceArrays
@@ -22,10 +22,8 @@ _CHIN_STEPS_MM, _CHIN_DEPTH_MM = np.arange(3, 34, 3)[:, None] * np.array([0, -1,
 
 
 class Measurement:
-    def __init__(
-        self, frame: DepthFrame, fit: Fit, model: FaceArrays, sites: Sites, settings: QualitySettings
-    ) -> None:
-        self.frame, self.fit, self._sites, self._settings = frame, fit, sites, settings
+    def __init__(self, frame: DepthFrame, fit: Fit, model: FaceArrays, sites: Sites) -> None:
+        self.frame, self.fit, self._sites = frame, fit, sites
         coefficients, rotation, translation_mm = vars(fit.parameters).values()
         shape, expression = coefficients[: model.shape_modes], coefficients[model.shape_modes :]
         self.mesh = Reconstruction(
@@ -40,7 +38,7 @@ class Measurement:
         sizes_mm = np.abs(self._residuals_mm)
         on_skin = np.sort(sizes_mm[self._skin > 0.5])  # several times faster than np.median
         median_mm = float(on_skin[len(on_skin) // 2]) if on_skin.size else math.inf
-        tolerance_mm = max(settings.tolerance_mm, settings.tolerance_medians * median_mm)
+        tolerance_mm = max(QUALITY.tolerance_mm, QUALITY.tolerance_medians * median_mm)
         matched = sizes_mm < tolerance_mm
         self._matched = self._skin @ matched / max(self._skin.sum(), 1)
         # Geman and McClure's weight, so wide that it spares noise and removes only what NetN took for skin.
@@ -49,9 +47,9 @@ class Measurement:
         explained = (self._visible * self._measured) @ (matched | (gaps_mm > 0)) / max(self._visible.sum(), 1)
         probability, rms_mm = float(fit.beliefs.probability), median_mm / 0.6745
         self.is_face = bool(
-            probability >= settings.min_face_probability
-            and explained >= settings.min_explained
-            and (rms_mm <= settings.max_face_residual_mm or probability >= settings.sure_probability)
+            probability >= QUALITY.min_face_probability
+            and explained >= QUALITY.min_explained
+            and (rms_mm <= QUALITY.max_face_residual_mm or probability >= QUALITY.sure_probability)
         )
 
     @property
@@ -83,7 +81,7 @@ class Measurement:
         def is_hidden(region: tuple[float, float, float]) -> bool:
             return hidden(np.linalg.norm(sites.places_mm[:, :2] - region[:2], axis=1) < region[2]) > 0.6
 
-        if hidden(sites.inner_share) < self._settings.covered_share:
+        if hidden(sites.inner_share) < QUALITY.covered_share:
             return None
         if all(map(is_hidden, (_NOSE, _MOUTH))):
             return Cover.MASK
@@ -93,20 +91,19 @@ class Measurement:
     def limit(self) -> Status:
         if self.cover:
             return Status.OCCLUDED
-        if math.hypot(self.pose.yaw_deg, self.pose.pitch_deg) > self._settings.turned_deg:
+        if math.hypot(self.pose.yaw_deg, self.pose.pitch_deg) > QUALITY.turned_deg:
             return Status.TURNED_AWAY
-        return Status.TOO_FAR if self.points_mm[0, 2] > self._settings.near_enough_mm else Status.LOW_QUALITY
+        return Status.TOO_FAR if self.points_mm[0, 2] > QUALITY.near_enough_mm else Status.LOW_QUALITY
 
     def problem(self, information: float = math.inf) -> Status | None:
         """Why the frame cannot count at all, if it cannot."""
-        settings = self._settings
         if self._is_clipped():
             return Status.TOO_CLOSE
-        if abs(self.pose.yaw_deg) > settings.max_yaw_deg or abs(self.pose.pitch_deg) > settings.max_pitch_deg:
+        if abs(self.pose.yaw_deg) > QUALITY.max_yaw_deg or abs(self.pose.pitch_deg) > QUALITY.max_pitch_deg:
             return Status.TURNED_AWAY
-        if information < settings.min_information:
+        if information < QUALITY.min_information:
             return self.limit
-        if self._matched < settings.min_matched:
+        if self._matched < QUALITY.min_matched:
             return Status.OCCLUDED if self.cover else Status.LOW_QUALITY
         return None
 
@@ -114,7 +111,7 @@ class Measurement:
         """Inside a camera's near limit the nose vanishes first, and nothing in the image is nearer."""
         z_mm, depth = self.points_mm[:, 2], self.frame.depth
         nearest = int(z_mm.argmin())
-        if self._measured[nearest] or z_mm[nearest] > self._settings.furthest_near_limit_mm:
+        if self._measured[nearest] or z_mm[nearest] > QUALITY.furthest_near_limit_mm:
             return False
         nearest_measured_mm = depth[depth > 0].min() * self.frame.unit_mm
-        return bool(z_mm[nearest] < nearest_measured_mm - self._settings.clipped_mm)
+        return bool(z_mm[nearest] < nearest_measured_mm - QUALITY.clipped_mm)

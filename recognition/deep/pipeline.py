@@ -8,10 +8,11 @@ from typing import TypeVar, cast
 import cv2
 import numpy as np
 
+from recognition.deep.detection import DETECTION
 from recognition.deep.measurement import Measurement
+from recognition.deep.quality import QUALITY
 from recognition.deep.reconstruction import Fit, Reconstructor, crop_centre_mm
 from recognition.deep.runtimes.choice import open_runtime
-from recognition.deep.settings import DEEP, DeepSettings
 from recognition.face import Detection, Face, Reconstruction
 from recognition.models.bundle import SHIPPED, ModelBundle
 from recognition.models.parts import EMBEDDING_PARTS, STAGES, Part
@@ -41,14 +42,10 @@ class DeepRecognizer(Recognizer):
 
     @one_thread()
     def __init__(
-        self,
-        device: str = "auto",
-        bundle: ModelBundle = SHIPPED,
-        scorer: Scorer | None = None,
-        settings: DeepSettings = DEEP,
+        self, device: str = "auto", bundle: ModelBundle = SHIPPED, scorer: Scorer | None = None
     ) -> None:
         """`scorer` takes the place of the bundle's, and must have the same error model."""
-        self.bundle, self.settings, self.model = bundle, settings, FaceArrays.load(bundle)
+        self.bundle, self.model = bundle, FaceArrays.load(bundle)
         self.version = f"deep-{CODE_REVISION}-{bundle.fingerprint(*EMBEDDING_PARTS)}"
         # Whichever device it begins on, it may come to need either form of the networks.
         for part in (Part.DETECTOR, *STAGES):
@@ -71,7 +68,7 @@ class DeepRecognizer(Recognizer):
         for found in self._fitted(frame, lambda: self.reconstructor.search(frame, taken_mm)).values():
             # Two fits may settle on one head.
             centre_mm = crop_centre_mm(found.face)
-            if all(math.dist(centre_mm, other) > self.settings.detection.same_face_mm for other in taken_mm):
+            if all(math.dist(centre_mm, other) > DETECTION.same_face_mm for other in taken_mm):
                 taken_mm.append(centre_mm)
                 distinct.append(found)
         return sorted(distinct, key=lambda found: found.face.nose_mm[2])[:MAX_FACES]
@@ -116,7 +113,7 @@ class DeepRecognizer(Recognizer):
         return Reconstruction(shape, expression, *posed), normalized_mm
 
     def _load(self, device: str) -> None:
-        self.reconstructor = Reconstructor(open_runtime(device, self.bundle), self.model, self.settings)
+        self.reconstructor = Reconstructor(open_runtime(device, self.bundle), self.model)
         self.device_name = self.reconstructor.runtime.name
 
     def _falling_back(self, work: Callable[[], Outcome]) -> Outcome:
@@ -135,7 +132,7 @@ class DeepRecognizer(Recognizer):
         self._load("cpu")
 
     def _measured(self, frame: DepthFrame, fit: Fit) -> Measurement:
-        return Measurement(frame, fit, self.model, self.scorer.sites, self.settings.quality)
+        return Measurement(frame, fit, self.model, self.scorer.sites)
 
     def _normalized(self, neutrals_mm: Sequence[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
         """The PEN image of each neutral face (3, V), and NetF's features of it."""
@@ -167,7 +164,7 @@ class DeepRecognizer(Recognizer):
             nose_mm=tuple(nose_mm.tolist()),
             pose=seen.pose,
             problem=seen.problem(information),
-            quality=1 - math.exp(-information / self.settings.quality.good_information),
+            quality=1 - math.exp(-information / QUALITY.good_information),
             embedding=np.concatenate([seen.embedding, features]),
             evidence=evidence,
             signature=features / np.linalg.norm(features),

@@ -36,3 +36,6 @@ class QualitySettings:
     turned_deg: float = 35.0
     near_enough_mm: float = 550.0
     """From further away, coming closer shows more on any camera."""
+
+
+QUALITY = QualitySettings()

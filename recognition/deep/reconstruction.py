@@ -9,11 +9,12 @@ import numpy as np
 
 from recognition.deep.batch import Batch
 from recognition.deep.crop import CROP, Crops, crop_faces
-from recognition.deep.detection import candidates_mm
+from recognition.deep.detection import DETECTION, candidates_mm
 from recognition.deep.fitting import Refiner, Surface
 from recognition.deep.parameters import FaceParameters, decode
+from recognition.deep.quality import QUALITY
 from recognition.deep.runtimes.runtime import Runtime
-from recognition.deep.settings import DEEP, DeepSettings, Step
+from recognition.deep.settings import FITTING, FOLLOWING, Step
 from recognition.face import Detection, Face
 from recognition.models.parts import Part
 from recognition.morphable.face_arrays import FaceArrays
@@ -58,40 +59,39 @@ class _Progress(NamedTuple):
 
 
 class Reconstructor:
-    def __init__(self, runtime: Runtime, model: FaceArrays, settings: DeepSettings = DEEP) -> None:
-        self.runtime, self.model, self.settings = runtime, model, settings
-        self._whole = Refiner(runtime, model, 0, settings.fitting)
-        self._motion = Refiner(runtime, model, model.shape_modes, settings.fitting)
+    def __init__(self, runtime: Runtime, model: FaceArrays) -> None:
+        self.runtime, self.model = runtime, model
+        self._whole = Refiner(runtime, model, 0)
+        self._motion = Refiner(runtime, model, model.shape_modes)
 
     def search(self, frame: DepthFrame, taken_mm: Sequence[np.ndarray] = ()) -> list[Fit]:
         """Fit whatever looks like a face, away from the taken points."""
-        detection = self.settings.detection
         centres_mm = [
             centre_mm
-            for centre_mm in candidates_mm(self.runtime, frame, detection)
-            if all(math.dist(centre_mm, other) > detection.same_face_mm for other in taken_mm)
+            for centre_mm in candidates_mm(self.runtime, frame)
+            if all(math.dist(centre_mm, other) > DETECTION.same_face_mm for other in taken_mm)
         ]
         if not centres_mm:
             return []
         crops = crop_faces(frame, centres_mm)
-        return self._fit(crops, *self.regress(crops), self.settings.fitting.cold_steps)
+        return self._fit(crops, *self.regress(crops), FITTING.cold_steps)
 
     def follow(self, frame: DepthFrame, previous: Sequence[Detection], recheck: bool) -> list[Fit]:
         """Refit faces from where they were. With `recheck`, NetN judges even those that have not moved."""
-        following, shape_modes = self.settings.following, self.model.shape_modes
+        shape_modes = self.model.shape_modes
         (crops, beliefs, _, start), _, moved = self._moved(frame, previous)
         shape = start.coefficients[:, :shape_modes]
-        shape += following.prior_blend * (beliefs.shape - shape)
+        shape += FOLLOWING.prior_blend * (beliefs.shape - shape)
         if (asked := moved | recheck).any():
             guess, fresh = self.regress(crops[asked])
             beliefs.put(asked, fresh)
         if moved.any():
             rough, guess = start[moved], guess[moved[asked]]
-            far = self._apart_mm(rough, guess) >= following.still_mm
+            far = self._apart_mm(rough, guess) >= FOLLOWING.still_mm
             rough.put(far, guess[far])
             surface = Surface.of(crops[moved], beliefs.skin[moved])
-            start.put(moved, self.refine(surface, rough, self.settings.fitting.catch_up_steps))
-        return self._fit(crops, start, beliefs, self.settings.fitting.warm_steps)
+            start.put(moved, self.refine(surface, rough, FITTING.catch_up_steps))
+        return self._fit(crops, start, beliefs, FITTING.warm_steps)
 
     def follow_motion(self, frame: DepthFrame, previous: Sequence[Detection]) -> list[Fit]:
         """Refit only the pose and expression, of those faces that have moved little."""
@@ -126,15 +126,15 @@ class Reconstructor:
             1.5 * rotation - 0.5 * rotation @ rotation.mT @ rotation,
             np.array([mesh.translation_mm for mesh in meshes], np.float32),
         )
-        surface, steps = Surface.of(crops, skin), self.settings.fitting.motion_steps
+        surface, steps = Surface.of(crops, skin), FITTING.motion_steps
         fit, met_share = self._motion(surface, last.in_crop(crops), neutral_mm, steps)
         progress = _Progress(crops, Beliefs(np.ones(len(faces)), shape, skin), surface, fit)
-        return progress, neutral_mm, met_share < self.settings.following.unmoved_share
+        return progress, neutral_mm, met_share < FOLLOWING.unmoved_share
 
     def _fit(
         self, crops: Crops, start: FaceParameters, beliefs: Beliefs, steps: tuple[Step, ...]
     ) -> list[Fit]:
-        if not len(rows := np.flatnonzero(beliefs.probability >= self.settings.quality.min_face_probability)):
+        if not len(rows := np.flatnonzero(beliefs.probability >= QUALITY.min_face_probability)):
             return []
         crops, beliefs = crops[rows], beliefs[rows]
         surface = Surface.of(crops, beliefs.skin)
@@ -156,7 +156,7 @@ class Reconstructor:
         ]
 
     def _apart_mm(self, *fits: FaceParameters) -> np.ndarray:
-        few = np.s_[..., : self.settings.following.still_vertices]
+        few = np.s_[..., : FOLLOWING.still_vertices]
         one, other = (
             fit.rotation
             @ (self.model.mean_mm[few] + np.tensordot(fit.coefficients, self.model.modes[few], 1))

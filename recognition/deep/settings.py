@@ -1,9 +1,6 @@
-"""The settings of fitting and following, and those of the whole deep method."""
+"""The settings of fitting a face, and of following it into the next frame."""
 
 from dataclasses import dataclass
-
-from recognition.deep.detection import DETECTION, DetectorSettings
-from recognition.deep.quality import QualitySettings
 
 
 @dataclass(frozen=True)
@@ -85,15 +82,4 @@ class FollowingSettings:
     together over many frames until the face may pass for someone else's."""
 
 
-RESIDUALS, FITTING = ResidualSettings(), FittingSettings()
-
-
-@dataclass(frozen=True)
-class DeepSettings:
-    detection: DetectorSettings = DETECTION
-    fitting: FittingSettings = FITTING
-    quality: QualitySettings = QualitySettings()
-    following: FollowingSettings = FollowingSettings()
-
-
-DEEP = DeepSettings()
+RESIDUALS, FITTING, FOLLOWING = ResidualSettings(), FittingSettings(), FollowingSettings()

@@ -123,5 +123,5 @@ def measure(frame: DepthFrame, reconstructor: Reconstructor, sites: Sites) -> Me
     """The likeliest face in a frame, if it can be judged."""
     if not (fits := reconstructor.search(frame)):
         return None
-    seen = Measurement(frame, fits[0], reconstructor.model, sites, reconstructor.settings.quality)
+    seen = Measurement(frame, fits[0], reconstructor.model, sites)
     return seen if seen.is_face and seen.problem() is None else None
