@@ -18,7 +18,7 @@ _NS = 10**9
 _FLOAT_STEP_MM = 0.25
 """It reaches 16 m, and is the same for every frame, as an `.mkv` needs."""
 _FURTHEST_M = 100
-"""ROS's floats are metres. An image with nothing nearer than this is from a driver that sends millimetres."""
+"""ROS's floats are metres. An image whose median is above this is from a driver that sends millimetres."""
 
 
 class RosRecording(DepthSource):
@@ -76,8 +76,9 @@ class RosRecording(DepthSource):
         with self._bag.reading():
             values = depth_values(image, self._bag.path)
         unit_mm = self._options.depth_unit_mm or 1.0
-        if values.dtype.kind == "f":
-            unit_mm = 1000.0 if (values[measured(values)] < _FURTHEST_M).any() else 1.0
+        if values.dtype.kind == "f" and not self._options.depth_unit_mm:
+            is_near = values[measured(values)] < _FURTHEST_M
+            unit_mm = 1000.0 if 2 * is_near.sum() > is_near.size else 1.0
         depth, step_mm = to_steps(values, unit_mm, _FLOAT_STEP_MM)
         lens = self._lens_of(self._bag.path, depth.shape[1], depth.shape[0])
         return DepthFrame(depth, lens, step_mm, time_ns / _NS, origin=self.name)

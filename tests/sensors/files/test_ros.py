@@ -186,6 +186,13 @@ def test_floats_have_one_unit_however_far_the_frame_reaches(tmp_path):
     assert (far.unit_mm, far.millimetres()[0, 0]) == (near.unit_mm, 9000)
 
 
+def test_one_stray_pixel_does_not_turn_float_millimetres_into_metres(tmp_path):
+    depth = DEPTH.astype("<f4")
+    depth[0, 0] = 30
+    topics = {"/depth/image_raw": image(depth, "32FC1"), "/depth/camera_info": info()}
+    assert only_frame(record(tmp_path / "a.bag", topics)).millimetres() == pytest.approx(depth, abs=0.13)
+
+
 def test_a_recording_that_is_cut_short_is_one_line(tmp_path):
     path = record(tmp_path / "a.mcap", PLAIN)
     path.write_bytes(path.read_bytes()[:-50])
