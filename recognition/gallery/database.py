@@ -19,7 +19,7 @@ from pathlib import Path
 from recognition.errors import GalleryError, GalleryLockedError, PassphraseError
 from recognition.gallery.encryption import SALT_PREFIX, Connector, start_of
 from recognition.gallery.rows import DamagedRowError, copy_all_but, decode_text
-from sensors.private_file import private_file
+from sensors.private_file import _remove_abandoned_drafts, private_file
 
 SCHEMA_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"DpFc")
@@ -79,7 +79,7 @@ class GalleryFile:
 
     def __init__(self, path: Path, passphrase: str | None = None) -> None:
         self.path, self._connector = path, Connector(path, passphrase)
-        self._checked = False
+        self._checked = self._tidied = False
         self._settled: tuple[tuple[int, ...], str] | None = None
 
     def is_encrypted(self) -> bool:
@@ -244,6 +244,10 @@ class GalleryFile:
         with ExitStack() as stack:
             with self._opening():
                 start = stack.enter_context(start_of(self.path))
+                if start.startswith(SALT_PREFIX) and not self._tidied:
+                    # A decryption that was killed has left a plain draft.
+                    _remove_abandoned_drafts(self.path.resolve().parent)
+                    self._tidied = True
             database = stack.enter_context(self._connector.connect(start, wait_s))
             try:
                 yield database

@@ -58,13 +58,14 @@ class VisitFile:
 
     def recording(self, events: Iterable[Event], gallery: Gallery | None = None) -> Iterator[Event]:
         """Whoever is not in `gallery` when their row is written, such as a guest, counts as a stranger."""
+        home = gallery.path if gallery else None
         if gallery and gallery.path not in self._rosters:
             self._rosters[gallery.path] = Roster(gallery)
         for event in events:
             if event.visit is not None:
                 first_seen, seconds = self._arrivals.setdefault(event.visit, event.time), event.seconds or 0.0
                 self._waiting[event.visit] = Entry(
-                    first_seen, event.source, event.name, event.score, seconds, gallery and gallery.path
+                    first_seen, event.source, event.name, event.score, seconds, home
                 )
                 if event.kind is EventKind.LEFT:
                     del self._arrivals[event.visit]

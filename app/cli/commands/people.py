@@ -110,7 +110,7 @@ def encrypt(gallery_path: Path | None) -> None:
     say("Keep the passphrase safe: if it is lost, so is everyone in the gallery.", err=True)
     passphrase = passphrase_from_file()
     gallery.encrypt(ask_passphrase(gallery.path) if passphrase is None else passphrase)
-    return say(f"Encrypted {gallery.path}")
+    return say(f"Encrypted {count(len(gallery.view_digests()), 'person', 'people')} in {gallery.path}")
 
 
 @people.command()

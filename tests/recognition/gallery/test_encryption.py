@@ -143,6 +143,21 @@ def test_a_writer_that_waited_during_the_encryption_is_not_told_that_it_succeede
     assert list(contents(gallery)) == ["Ann", "Bob"]
 
 
+@pytest.mark.skipif(os.name != "posix", reason="forks")
+def test_the_plain_draft_of_a_killed_decryption_goes_when_the_gallery_is_next_opened(gallery, monkeypatch):
+    gallery.encrypt(SECRET)
+    if not (child := os.fork()):
+        monkeypatch.setattr(Path, "replace", lambda *_: os._exit(0))
+        try:
+            gallery.decrypt()
+        finally:
+            os._exit(1)
+    os.waitpid(child, 0)
+    assert found_in(gallery.path.parent, [b"Scripted"])
+    assert len(Gallery(gallery.path, SECRET).people()) == 2
+    assert not found_in(gallery.path.parent, [b"Scripted"])
+
+
 def test_without_the_library_only_encryption_is_refused(gallery, monkeypatch):
     monkeypatch.setitem(sys.modules, "sqlcipher3", None)
     with pytest.raises(GalleryError, match="pip install sqlcipher3"):
