@@ -6,7 +6,7 @@ from importlib.metadata import version
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QDialog, QMessageBox, QTextBrowser, QWidget
 
-from ui.widgets.controls import STRETCH, button, column, row
+from ui.widgets.controls import STRETCH, button, column, fit_to_screen, named, row
 
 _HELP = """
 ## What you see
@@ -15,7 +15,8 @@ The camera measures how far away everything is. Near is bright and far is dark. 
 
 1. **Measured depth**: a face is found in these distances.
 2. **HHA**: the face's distance, height and slope become three colours, which a neural network reads.
-3. **3D reconstruction**: a model head is shaped until its face fits. The rest of the head is a guess.
+3. **3D reconstruction**: a model head is shaped until its face fits. Then what the camera measures
+   is laid over it, so that it fills in as you turn. Blue is still a guess.
 4. **Normalized depth**: the fitted face from the front, without expression. It is shown beside its match for
    you to compare, and changes no score.
 
@@ -59,13 +60,13 @@ def show_help(parent: QWidget, actions: Iterable[QAction]) -> None:
         for action in actions
         if (keys := action.shortcut().toString(QKeySequence.SequenceFormat.NativeText))
     ]
-    page, text, close_button = QDialog(parent), QTextBrowser(), button("Close")
+    page, text, close_button = QDialog(parent), named("Help", QTextBrowser()), button("Close")
     text.setMarkdown(_HELP + "\n".join(keys))
     text.document().setDocumentMargin(16)
     close_button.clicked.connect(page.accept)
     page.setWindowTitle("DepthFace help")
     page.setLayout(column(text, row(STRETCH, close_button), margin=12))
-    page.resize(720, 620)
+    fit_to_screen(page, 720, 620)
     page.finished.connect(page.deleteLater)
     page.open()
 

@@ -2,9 +2,19 @@
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QSplitter, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QComboBox,
+    QMainWindow,
+    QMenu,
+    QSplitter,
+    QStackedWidget,
+    QTabBar,
+    QTabWidget,
+    QWidget,
+)
 
 from ui import theme
 from ui.help import show_about, show_help
@@ -17,13 +27,28 @@ from ui.panels.person import PersonPage
 from ui.panels.playback_bar import PlaybackBar
 from ui.panels.session_bar import SessionBar
 from ui.presentation.view import Presentation
-from ui.widgets.controls import STRETCH, ElidedLabel, Label, Switch, button, column, holder, row
+from ui.widgets.controls import (
+    STRETCH,
+    ElidedLabel,
+    Label,
+    Switch,
+    button,
+    column,
+    fit_to_screen,
+    holder,
+    row,
+)
 from ui.widgets.depth_view import DepthView
 from ui.widgets.notices import Notice, SourceCard
 from ui.widgets.scores import CandidateBars, ScorePlot
 
 DEFAULT_SIZE_PX = (1240, 680)
 """Fits a 1280x720 screen with a title bar."""
+_NEEDED_BY: dict[int, tuple[type, ...]] = {
+    Qt.Key.Key_Space: (QAbstractButton, QComboBox),
+    Qt.Key.Key_Left: (QTabBar,),
+    Qt.Key.Key_Right: (QTabBar,),
+}
 
 
 class MainWindow(QMainWindow):
@@ -36,7 +61,7 @@ class MainWindow(QMainWindow):
         self.setWindowTitle("DepthFace")
         self.setWindowIcon(icon("face", theme.DARK.accent))
         self.setAcceptDrops(True)
-        self.resize(*DEFAULT_SIZE_PX)
+        fit_to_screen(self, *DEFAULT_SIZE_PX)
         self.depth_view, self.source_card, self.notice = DepthView(), SourceCard(), Notice()
         self.playback, self.candidates, self.scores = PlaybackBar(), CandidateBars(), ScorePlot()
         self.face, self.enroll = FacePanel(opengl), EnrollPanel(opengl)
@@ -93,6 +118,7 @@ class MainWindow(QMainWindow):
         menu.addSeparator()
         _action(menu, "Mirror on or off", "M", self.bar.mirror.click)
         _action(menu, "Neutral face on or off", "N", self.face.neutral.click)
+        _action(menu, "Model alone on or off", "D", self.face.model_only.click)
         _action(menu, "Follow the face on or off", "F", self.follow.click)
         _action(menu, "Numbers on or off", "Ctrl+N", self.numbers.click)
         self.switch_theme = _action(menu, "Light or dark theme", "Ctrl+T")
@@ -100,7 +126,7 @@ class MainWindow(QMainWindow):
 
     def _add_help_menu(self) -> None:
         menu = self.menuBar().addMenu("&Help")
-        _action(menu, "Help", "F1", lambda: show_help(self, self.actions()))
+        self._help = _action(menu, "Help", "F1", lambda: show_help(self, self.actions()))
         self.about = _action(menu, "About DepthFace", "", lambda: show_about(self))
 
     def _lay_out(self) -> None:
@@ -124,6 +150,7 @@ class MainWindow(QMainWindow):
         self.numbers.toggled.connect(figures.setVisible)
         live = column(self.depth_view, self.playback, figures, spacing=10)
         live.setStretch(0, 1)
+        self.tabs.tabBar().setAccessibleName("Panels")
         self.tabs.setMinimumWidth(380)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.splitter = QSplitter(childrenCollapsible=False, handleWidth=10)
@@ -149,6 +176,10 @@ class MainWindow(QMainWindow):
         if on != self.presenting:
             self.pages.setCurrentWidget(self.presentation if on else self._desk)
             self.menuBar().setVisible(not on)
+            # No key may give a visitor a dialog, least of all one that shows this computer's files.
+            for action in (self.open_file, self.open_folder, self.save_snapshot, self._help):
+                action.setEnabled(not on)
+            self.setAcceptDrops(not on)
             full_screen = Qt.WindowState.WindowFullScreen
             self.setWindowState(self.windowState() | full_screen if on else self.windowState() & ~full_screen)
             self.presentation.stop_asking()
@@ -172,6 +203,17 @@ class MainWindow(QMainWindow):
         if self.presenting:
             self.presentation.stop_asking()
         self.enroll.cancel_button.click()
+
+    def event(self, event: QEvent) -> bool:
+        """The playback keys yield to a control that has the focus and needs them."""
+        if (
+            isinstance(event, QKeyEvent)
+            and event.type() == QEvent.Type.ShortcutOverride
+            and isinstance(self.focusWidget(), _NEEDED_BY.get(event.key(), ()))
+        ):
+            event.accept()
+            return True
+        return super().event(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         urls = event.mimeData().urls()

@@ -83,11 +83,15 @@ QMenu::item:selected, QMenuBar::item:selected { background: $border; }
 QMenu::separator { height: 1px; background: $border; margin: 4px 8px; }
 QMenuBar { background: $window; padding: 2px 4px 0; }
 QTabBar { qproperty-drawBase: 0; }
-QTabBar::tab { color: $muted; padding: 6px 16px; margin: 0 4px 6px 0; border-radius: 6px; }
+QTabBar::tab { color: $muted; padding: 5px 15px; margin: 0 4px 6px 0; border-radius: 6px; }
+QTabBar::tab { border: 1px solid transparent; }
+QTabBar::tab:focus { border-color: $accent; }
 QTabBar::tab:hover { color: $text; }
 QTabBar::tab:selected { color: $text; background: $card; }
-QListView, QTreeView { background: $card; border: none; outline: none; }
-QListView::item { padding: 4px; border-radius: 6px; }
+QListView, QTreeView { background: $card; border: 2px solid $card; border-radius: 6px; outline: none; }
+QListView:focus, QTreeView:focus { border-color: $accent; }
+QListView::item { padding: 4px; border: 1px solid transparent; border-radius: 6px; }
+QListView::item:focus { border-color: $accent; }
 QTreeView::item { padding: 4px 0; }
 QListView::item:selected { background: $border; color: $text; }
 QHeaderView::section {
@@ -102,6 +106,7 @@ QScrollBar::add-page, QScrollBar::sub-page { background: none; }
 QSlider::groove:horizontal { height: 4px; background: $border; border-radius: 2px; }
 QSlider::sub-page:horizontal { background: $accent; border-radius: 2px; }
 QSlider::handle:horizontal { background: $accent; width: 14px; margin: -5px 0; border-radius: 7px; }
+QSlider::handle:horizontal:focus { background: $text; }
 QSplitter::handle { background: transparent; }
 QStatusBar::item { border: none; }
 QToolTip { background: $card; color: $text; border: 1px solid $border; padding: 4px; }

@@ -1,6 +1,7 @@
 """Measurements and verdicts in plain words."""
 
 from recognition.face import Cover, Face, HeadPose, Status
+from recognition.fusion.fused_head import FusedHead
 from recognition.tracking.identifier import SURENESS_RATES, FaceResult
 
 SIMULATED = "Simulated camera and people"
@@ -30,13 +31,31 @@ def reason(seen: FaceResult, numbers: bool = False) -> str:
 def sureness(seen: FaceResult) -> str:
     """A meter and a word or two, for a named face."""
     level = len(SURENESS_RATES) - SURENESS_RATES.index(seen.passed_rate) if seen.passed_rate else 0
+    if _has_rival(seen):
+        level = 0
     return " ".join(("●" * (level + 1)).ljust(len(_SURENESS), "○")) + f"  {_SURENESS[level]}"
 
 
 def odds(seen: FaceResult) -> str:
+    if _has_rival(seen):
+        return "Someone else who is enrolled matches too."
     if seen.passed_rate is None:
         return "A stranger could match this well."
     return f"Fewer than 1 in {round(1 / seen.passed_rate):,} strangers should match this well."
+
+
+def _has_rival(seen: FaceResult) -> bool:
+    """The odds against strangers say nothing of a second name that passes, such as a twin's."""
+    return seen.threshold is not None and any(one.score >= seen.threshold for one in seen.candidates[1:])
+
+
+def head(face: Face, fused: FusedHead | None) -> str:
+    """What the 3D view shows."""
+    if not face.reconstruction.shape.size:
+        return "The face as it was measured"
+    if fused is None:
+        return "Blue is a guess. The model alone."
+    return "Blue is a guess. Turn to fill it in." if fused.frames else "Too little seen. An average head."
 
 
 def tone(status: Status) -> str:

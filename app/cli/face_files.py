@@ -8,8 +8,6 @@ from app.cli.output_folder import check_free, make_folder
 from app.cli.reports import face_record
 from app.meshes import mesh_file
 from recognition.face import Face
-from recognition.methods import open_bundle
-from recognition.morphable.head import load_head
 from sensors.files.provenance import marked_json, marked_png
 from sensors.private_file import private_file
 
@@ -29,14 +27,20 @@ NORMALIZED_UNIT_MM = 0.005
 
 
 def write_face_files(
-    folder: Path, face: Face, origin: str, frame_index: int, force: bool, models: str | None
+    folder: Path,
+    face: Face,
+    head: tuple[np.ndarray, np.ndarray] | None,
+    origin: str,
+    frame_index: int,
+    force: bool,
 ) -> list[str]:
-    """Returns the names written."""
+    """`head` is a mesh's vertices and triangles. Returns the names written."""
     fit, images = face.reconstruction, _images(face)
     contents = {"mesh.ply": mesh_file(fit.vertices_mm, fit.triangles)}
     if fit.shape.size:
         contents["neutral.ply"] = mesh_file(fit.neutral_vertices_mm, fit.triangles)
-        contents["head.ply"] = mesh_file(*load_head(open_bundle(models)).mesh_of(fit))
+    if head:
+        contents["head.ply"] = mesh_file(*head)
     contents |= {name: marked_png(pixels) for name, pixels in images.items()}
     parameters = {
         "source": origin,

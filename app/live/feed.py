@@ -4,9 +4,12 @@ import threading
 import time
 from collections import deque
 from dataclasses import dataclass, field, replace
+from weakref import WeakKeyDictionary
 
 from app.live.guest_mode import GuestMode
+from app.live.heads import LiveHeads
 from recognition.enrollment.guided import GuidedEnrollment
+from recognition.fusion.fused_head import FusedHead
 from recognition.gallery.gallery import Gallery
 from recognition.gallery.view import View
 from recognition.tracking.identifier import FaceResult, FrameResult, Identifier
@@ -45,6 +48,9 @@ class Feed:
     """The clockwise turn that the user has fixed; None if the faces tell."""
     driver: Driver | None = None
     identifier: Identifier | None = None
+    sculptor: LiveHeads | None = None
+    heads: WeakKeyDictionary[FaceResult, FusedHead] = field(default_factory=WeakKeyDictionary)
+    """Of the faces of every result that is still in use."""
     guide: GuidedEnrollment | None = None
     picture: Picture | None = None
     result: FrameResult | None = None

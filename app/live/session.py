@@ -13,10 +13,11 @@ from dataclasses import replace
 from logging.handlers import QueueHandler
 from pathlib import Path
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from app.live.feed import Feed
 from app.live.guest_mode import GuestMode
+from app.live.heads import LiveHeads
 from app.recognizers import load_for_own_process
 from app.sources import DEMO, open_source
 from recognition.enrollment.guided import GuidedEnrollment
@@ -24,7 +25,7 @@ from recognition.enrollment.views import Enrollment, enroll_from_frames
 from recognition.errors import EnrollmentError
 from recognition.face import Status
 from recognition.gallery.gallery import Gallery
-from recognition.methods import DEFAULT_METHOD
+from recognition.methods import DEFAULT_METHOD, open_bundle
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
 from recognition.tracking.identifier import FaceResult, FrameResult, Identifier
 from recognition.tracking.visit_log import VisitLog
@@ -34,6 +35,9 @@ from sensors.frame import DepthFrame
 from sensors.options import SourceOptions
 from sensors.recorder import RecordingStatus
 from sensors.source import DepthSource
+
+if TYPE_CHECKING:
+    from recognition.morphable.head import WholeHead
 
 Outcome = TypeVar("Outcome")
 
@@ -89,6 +93,13 @@ class Session:
     def gallery(self) -> Gallery:
         """The user's own, as opposed to the demo's."""
         return self.guest_mode.over(self._own_gallery)
+
+    @property
+    def head_model(self) -> "WholeHead":
+        """Its first use takes a while, so that is not for the GUI thread."""
+        from recognition.morphable.head import load_head  # SciPy would delay the first paint
+
+        return load_head(open_bundle(self.models))
 
     def load(self, method: str) -> None:
         self.method, self.feed.guide = method, None
@@ -249,6 +260,7 @@ class Session:
 
             feed.stored_gallery = demo_gallery(recognizer)
         gallery = self.guest_mode.over(feed.stored_gallery)
+        feed.sculptor = None
         feed.identifier, feed.reach_mm = Identifier(recognizer, gallery), 0.0
         return feed.identifier
 
@@ -257,6 +269,11 @@ class Session:
         for seen in result.faces:
             if seen.candidates and seen.status in (Status.IDENTIFIED, Status.UNKNOWN):
                 feed.reach_mm = max(feed.reach_mm, seen.face.nose_mm[2])
+        if result.faces or feed.sculptor:
+            feed.sculptor = feed.sculptor or LiveHeads(
+                self.head_model, feed.identifier.recognizer, feed.is_stored
+            )
+            feed.heads.update(feed.sculptor.update(result))
         feed.answered_at_s = time.monotonic()
         feed.latency_ms = 1000 * (feed.answered_at_s - arrived_at_s)
         if guide := feed.guide:

@@ -17,7 +17,6 @@ from app.window.settings import load_settings, save_settings
 from app.window.sources import SourceControl
 from app.window.tasks import Tasks
 from app.window.warnings import Warnings
-from recognition.methods import open_bundle
 from sensors.errors import DepthFaceError
 from sensors.private_file import private_file
 from ui import dialogs, theme
@@ -83,10 +82,9 @@ class Controller:
         QTimer.singleShot(0, self.window, self.window.close)
 
     def _sculpt(self) -> "Bust":
-        from recognition.morphable.head import load_head  # SciPy would delay the first paint
-        from ui.rendering.bust import bust_of
+        from ui.rendering.bust import bust_of  # SciPy would delay the first paint
 
-        return bust_of(load_head(open_bundle(self.session.models)))
+        return bust_of(self.session.head_model)
 
     def _use_bust(self, bust: "Bust") -> None:
         for view in self.window.findChildren(FaceView):
@@ -159,6 +157,7 @@ class Controller:
         return {
             "mirrored": window.bar.mirror,
             "neutral": window.face.neutral,
+            "model_only": window.face.model_only,
             "follow": window.follow,
             "numbers": window.numbers,
             "loop": window.playback.loop,

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from app.live.feed import Feed, Picture
 from app.live.session import Session
 from app.live.steadying import SteadyFace
+from recognition.enrollment.guided import setback_mm
 from recognition.face import Face
 from recognition.gallery.rows import Person
 from recognition.tracking.identifier import FaceResult, FrameResult
@@ -18,7 +19,7 @@ from ui.main_window import MainWindow
 _AVERAGED_S = 2.0
 # The face panel costs as much to draw as the live picture; at every other frame it leaves time to recognize.
 _FACE_PERIOD_S = 0.05
-# Another face is selected only once it is this much nearer, or two people side by side would take turns.
+# Another face is selected only once it is this far ahead, or two people side by side would take turns.
 _LOYALTY_MM = 80
 # The presentation outlasts a live face that is missed for this long, rather than flash its invitation.
 _BLINK_S = 0.4
@@ -39,7 +40,13 @@ class LiveDisplay:
         self._shown_at_s: deque[float] = deque(maxlen=240)
         self._latencies_ms: deque[float] = deque(maxlen=30)
         window.depth_view.face_clicked.connect(self._select)
-        for changed in (window.bar.mirror, window.face.neutral, window.follow, window.numbers):
+        for changed in (
+            window.bar.mirror,
+            window.face.neutral,
+            window.face.model_only,
+            window.follow,
+            window.numbers,
+        ):
             changed.toggled.connect(self._redraw)
         window.tabs.currentChanged.connect(self._redraw)
         window.mode_changed.connect(self._redraw)
@@ -92,7 +99,7 @@ class LiveDisplay:
         window.readout.setText("   ·   ".join(figures) if window.numbers.isChecked() else "")
 
     def selected(self) -> FaceResult | None:
-        """The face that was clicked, for as long as it is tracked; otherwise the nearest."""
+        """The face that was clicked, for as long as it is tracked; otherwise the foremost."""
         return next((seen for seen in self._faces() if seen.track == self._track), None)
 
     def _faces(self) -> tuple[FaceResult, ...]:
@@ -104,9 +111,13 @@ class LiveDisplay:
         self._redraw()
 
     def _steady_selected(self) -> None:
-        def rank(one: FaceResult) -> tuple[bool, float]:
+        """Whoever is being enrolled comes first."""
+        guide = self._session.feed.guide
+        guided = guide.track if guide else None
+
+        def rank(one: FaceResult) -> tuple[bool, bool, float]:
             loyalty_mm = _LOYALTY_MM * (one.track == self._track)
-            return one.track != self._clicked_track, one.face.nose_mm[2] - loyalty_mm
+            return one.track != guided, one.track != self._clicked_track, setback_mm(one.face) - loyalty_mm
 
         if faces := self._faces():
             self._track, self._seen_at_s = min(faces, key=rank).track, time.monotonic()
@@ -130,20 +141,24 @@ class LiveDisplay:
         self._face_drawn_at_s = time.monotonic()
         steady, mirrored = self._steady_face if seen else None, window.bar.mirror.isChecked()
         best = self._find(seen.candidates[0].name) if seen and seen.candidates else None
+        fused = self._session.feed.heads.get(seen) if seen else None
+        # The model's fit to a face that shows too little would be just as misleading.
+        if fused and fused.frames and window.face.model_only.isChecked():
+            fused = None
         if window.presenting:
             if seen and steady:
                 window.presentation.show_verdict(seen)
-                window.presentation.story.show_face(seen, steady, best, mirrored)
+                window.presentation.story.show_face(seen, steady, fused, best, mirrored)
             elif time.monotonic() > self._seen_at_s + _BLINK_S:
                 window.presentation.show_words(*self._invitation())
                 window.presentation.story.show_nobody()
             return
         if window.enroll.isVisible():
-            window.enroll.show_live_face(steady)
+            window.enroll.show_live_face(steady, fused)
         if seen is None or steady is None:
             window.face.show_nothing(*self._why_no_face())
         elif window.face.isVisible():
-            window.face.show_face(seen, steady, best, mirrored, window.numbers.isChecked())
+            window.face.show_face(seen, steady, fused, best, mirrored, window.numbers.isChecked())
 
     def _invitation(self) -> tuple[str, str, str]:
         card = self._window.source_card

@@ -20,6 +20,7 @@ class Settings:
     dark: bool = True
     mirrored: bool = True
     neutral: bool = False
+    model_only: bool = False
     follow: bool = True
     numbers: bool = False
     loop: bool = False

@@ -15,6 +15,7 @@ from recognition.gallery.names import clean_name
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer, checked_stranger_rate
 from recognition.scoring.gallery_index import GalleryIndex
 from recognition.tracking.identifier import FaceResult, FrameResult
+from sensors.frame import DepthFrame
 
 CENTRE_DEG = 12
 # Turns count from the person's own centre pose, since few cameras stand at eye height.
@@ -27,6 +28,8 @@ MAX_SPEED_MM_S, MAX_TURN_DEG_S = 400, 150
 VERDICT_FRAMES = 6
 # A person fails only after this many verdicts in a row, which gives them time to follow the hint.
 MAX_FAILED_VERDICTS = 6
+# Of several people, the one is meant whose `setback_mm` is less than the others' by this much.
+LEAD_MM = 120
 
 
 class Step(StrEnum):
@@ -50,7 +53,7 @@ class Hint(StrEnum):
     """What keeps a frame from counting, worded for the person in front of the camera."""
 
     NO_FACE = "Step in front of the camera"
-    ONE_PERSON = "One person only"
+    ONE_PERSON = "One of you, step to the front and the middle"
     CLOSER = "Come closer"
     FURTHER = "Move back"
     TURN_LESS = "Turn a little less"
@@ -68,6 +71,7 @@ PROMPTS = {
     Step.UP: "Tilt your head a little up",
     Step.DOWN: "Tilt your head a little down",
 }
+LAST_CHECK = "Look at the camera for a last check"
 _LEVEL_STEPS = (Step.CENTRE, Step.LEFT, Step.RIGHT)
 _PROBLEM_HINTS = {
     Status.TOO_FAR: Hint.CLOSER,
@@ -118,6 +122,9 @@ class GuidedEnrollment:
         self._adds_a_look = gallery.stored_name(self.name) is not None
         self._best: dict[Step, list[Shot]] = {step: [] for step in Step}
         self._counts: Counter[Step] = Counter()
+        self.track: int | None = None
+        """That of the person who is being enrolled."""
+        self._bystanders: set[int] = set()
         self._last: tuple[float, FaceResult] | None = None
         self._trusted_run: tuple[int, int] | None = None
         self._fresh: list[Face] = []
@@ -131,30 +138,38 @@ class GuidedEnrollment:
         return self.guidance
 
     def _take(self, result: FrameResult) -> Guidance:
-        self._follow_run(result)
-        # Someone in the background who is too far to be judged cannot be mixed up with the person.
-        if not all(map(self._is_in_background, result.faces[1:])):
+        faces = self._contenders(result)
+        if len(faces) > 1:
             return self._guide(Hint.ONE_PERSON)
-        if result.too_close:
+        if result.too_close and (not faces or faces[0] is result.faces[0]):
             return self._guide(Hint.FURTHER)
-        if not result.faces:
+        if not faces:
             return self._guide(Hint.NO_FACE)
-        seen = result.faces[0]
+        (seen,) = faces
+        self.track = seen.track
+        if self._kept():
+            self._bystanders |= {other.track for other in result.faces if other is not seen}
+        self._follow_run(seen)
         moving = self._is_moving(result.frame.timestamp_s, seen)
         if hint := self._objection(seen.face):
             return self._guide(hint)
         if moving or not seen.pooled_frames:
             return self._guide(Hint.HOLD_STILL)
         if self._next_step() is None or (self._kept() and self._trusted_run is None):
-            return self._verify(result)
+            return self._verify(seen)
         if seen.pooled_frames < self._recognizer.tracking.steady_frames:
             return self._guide(Hint.HOLD_STILL)
         self._trusted_run = (seen.track, seen.pooled_frames)
-        self._collect(result)
+        self._collect(result.frame, seen.face)
         return self._guide(None)
 
-    def _is_in_background(self, other: FaceResult) -> bool:
-        return Status.TOO_FAR in (other.face.problem, self._shortfall(other.face))
+    def _contenders(self, result: FrameResult) -> list[FaceResult]:
+        """Who may be meant. Once a view is kept it is that track, and never one that was seen beside it."""
+        faces = [seen for seen in result.faces if seen.track not in self._bystanders]
+        if self._kept() and (same := [seen for seen in faces if seen.track == self.track]):
+            return same
+        back_mm = {seen: setback_mm(seen.face) for seen in faces}
+        return [seen for seen in faces if back_mm[seen] < min(back_mm.values()) + LEAD_MM]
 
     def _shortfall(self, face: Face) -> Status | None:
         enough = self._recognizer.sufficiency
@@ -171,11 +186,11 @@ class GuidedEnrollment:
         problem = face.problem or self._shortfall(face)
         return _PROBLEM_HINTS[problem] if problem else None
 
-    def _follow_run(self, result: FrameResult) -> None:
+    def _follow_run(self, seen: FaceResult) -> None:
         """The person is trusted to be the same for as long as their track's template is not restarted."""
-        if self._trusted_run is None or not result.faces or not result.faces[0].pooled_frames:
+        if self._trusted_run is None or not seen.pooled_frames:
             return
-        seen, (track, frames) = result.faces[0], self._trusted_run
+        track, frames = self._trusted_run
         unbroken = seen.track == track and seen.pooled_frames > frames
         self._trusted_run = (track, seen.pooled_frames) if unbroken else None
 
@@ -190,8 +205,7 @@ class GuidedEnrollment:
         step_mm = math.dist(now.nose_mm, before.nose_mm)
         return step_mm > MAX_SPEED_MM_S * elapsed_s or turn_deg > MAX_TURN_DEG_S * elapsed_s
 
-    def _collect(self, result: FrameResult) -> None:
-        face = result.faces[0].face
+    def _collect(self, frame: DepthFrame, face: Face) -> None:
         if step := self._step_of(face.pose):
             self._counts[step] += 1
             if step in _LEVEL_STEPS and self._counts[step] <= FRAMES_PER_STEP:
@@ -199,9 +213,9 @@ class GuidedEnrollment:
             if face.keyframe:
                 # A view is kept for good, so it gets a full fit of its own.
                 near_mm = self._recognizer.tracking.same_head_mm
-                fresh = (one for one in self._recognizer.analyze(result.frame) if one.problem is None)
+                fresh = (one for one in self._recognizer.analyze(frame) if one.problem is None)
                 face = next((one for one in fresh if math.dist(one.nose_mm, face.nose_mm) < near_mm), face)
-            shots = [*self._best[step], Shot.of(result.frame, face, self._recognizer)]
+            shots = [*self._best[step], Shot.of(frame, face, self._recognizer)]
             self._best[step] = sorted(shots, key=lambda shot: -shot.face.quality)[:VIEWS_PER_STEP]
 
     def _step_of(self, pose: HeadPose) -> Step | None:
@@ -220,9 +234,8 @@ class GuidedEnrollment:
         step = max(reach, key=lambda step: reach[step])
         return step if reach[step] >= 1 else None
 
-    def _verify(self, result: FrameResult) -> Guidance:
+    def _verify(self, seen: FaceResult) -> Guidance:
         """Match fresh frames with the kept views: after a break in the track, and as the final check."""
-        seen = result.faces[0]
         self._fresh = [*self._fresh, seen.face][-seen.pooled_frames :]
         hint = Hint.LOOK_BACK if self._failed_verdicts else None
         if len(self._fresh) < VERDICT_FRAMES:
@@ -236,14 +249,13 @@ class GuidedEnrollment:
         self._failed_verdicts = max(self._failed_verdicts + _is_central(seen.face.pose), 1)
         if self._failed_verdicts < MAX_FAILED_VERDICTS:
             return self._guide(Hint.LOOK_BACK)
-        reason = self._advice(result) if self._trusted_run else _PERSON_CHANGED
+        reason = self._advice(seen.face) if self._trusted_run else _PERSON_CHANGED
         return Guidance(Stage.FAILED, reason, None, None, self._steps(), None)
 
-    def _advice(self, result: FrameResult) -> str:
-        nearer_mm = result.faces[0].face.nose_mm[2]
+    def _advice(self, face: Face) -> str:
         return (
             "Fresh frames did not match the kept views, so nothing was stored. Start again nearer than "
-            f"{nearer_mm / 1000:.1f} m, with a relaxed face and nothing in front of it."
+            f"{face.nose_mm[2] / 1000:.1f} m, with a relaxed face and nothing in front of it."
         )
 
     def _finish(self) -> Guidance:
@@ -255,9 +267,7 @@ class GuidedEnrollment:
     def _guide(self, hint: Hint | None) -> Guidance:
         step = self._next_step()
         if step is None:
-            return Guidance(
-                Stage.CHECKING, "Look at the camera for a last check", None, hint, self._steps(), None
-            )
+            return Guidance(Stage.CHECKING, LAST_CHECK, None, hint, self._steps(), None)
         return Guidance(Stage.COLLECTING, PROMPTS[step], step, hint, self._steps(), None)
 
     def _next_step(self) -> Step | None:
@@ -268,6 +278,11 @@ class GuidedEnrollment:
 
     def _kept(self) -> list[Shot]:
         return [shot for shots in self._best.values() for shot in shots]
+
+
+def setback_mm(face: Face) -> float:
+    """How far a face is from the front and the middle of the scene."""
+    return face.nose_mm[2] + abs(face.nose_mm[0])
 
 
 def _is_central(pose: HeadPose) -> bool:

@@ -1,16 +1,22 @@
 """One person's stored views, measured again so that they can be looked over."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from recognition.face import Face, Reconstruction
+from recognition.face import Cover, Face, Reconstruction
+from recognition.fusion.fused_head import FusedHead
 from recognition.gallery.gallery import Gallery
 from recognition.gallery.view import View, fused
 from recognition.morphable.pen import PEN
 from recognition.recognizer import Recognizer
 from recognition.scoring.gallery_index import GalleryIndex
+
+if TYPE_CHECKING:
+    from recognition.morphable.head import WholeHead
 
 # A view is odd if the others of its look would not name it even at this stranger rate.
 ODD_RATE = 0.2
@@ -30,9 +36,13 @@ class Looks:
     views: tuple[MeasuredView, ...]
     reconstruction: Reconstruction | None
     """Fused from the views; None if none is usable."""
+    heads: dict[Cover | None, FusedHead]
+    """Of each look, if the method fits the head's model. Odd views have no part in them."""
 
 
-def measure_looks(recognizer: Recognizer, gallery: Gallery, name: str) -> Looks:
+def measure_looks(recognizer: Recognizer, gallery: Gallery, name: str, model: "WholeHead") -> Looks:
+    from recognition.fusion.head_fusion import fuse  # numba would delay the window's first paint
+
     views = gallery.views(name)
     faces = [view.measure(recognizer) for view in views]
     usable = [face for face in faces if face]
@@ -40,7 +50,12 @@ def measure_looks(recognizer: Recognizer, gallery: Gallery, name: str) -> Looks:
         MeasuredView(view, face, bool(face and _is_odd(recognizer, face, usable)))
         for view, face in zip(views, faces, strict=True)
     )
-    return Looks(name, measured, fused(recognizer, usable)[0] if usable else None)
+    shots = defaultdict(list)
+    for one in measured:
+        if one.face and not one.odd and model.fits(one.face.reconstruction):
+            shots[one.face.cover].append((one.view.head, one.face))
+    heads = {cover: fuse(model, of_look) for cover, of_look in shots.items()}
+    return Looks(name, measured, fused(recognizer, usable)[0] if usable else None, heads)
 
 
 def remove_view(recognizer: Recognizer, gallery: Gallery, looks: Looks, unwanted: MeasuredView) -> None:

@@ -1,25 +1,32 @@
 """The 3DMM's whole head, finished like a bust: for showing and saving, never for recognition.
 
-Only the face is measured. Skull, ears and neck are what the model finds likely for such a face.
+Only the face is fitted. Skull, ears and neck are what the model finds likely for such a face.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
+from scipy.sparse.linalg import spsolve
 
 from recognition.face import Reconstruction
 from recognition.models.bundle import ModelBundle
 from recognition.models.parts import Part
 
 # The neck is cut by a plane through this point in head axes, which rises toward the nape.
-_NECK_POINT_MM, _NECK_NORMAL = np.array([0.0, -118.0, -85.0]), np.array([0.0, 0.94, 0.34])
+_NECK_POINT_MM, NECK_NORMAL = np.array([(0.0, -118.0, -85.0), (0.0, 0.94, 0.34)], np.float32)
 # A finer mesh is smooth as it is.
 _MAX_COARSE_TRIANGLES = 15_000
 _EYEBALL_MM = 27.0
+# A model's skull is too coarse to carry hair, so longer edges are halved.
+_MAX_EDGE_MM = 6.0
+# Seen from the side, an ear lies within this ellipse: its centre and half-axes, in y and z.
+_EAR_MM, _EAR_REACH_MM = (6.0, -114.0), (35.0, 28.0)
+# Fits of resting faces reach such weights, which would part everyone's lips.
+_RESTING_WEIGHT = 0.22
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +61,9 @@ class WholeHead:
             in_eye = np.isin(triangles[:, 0], np.concatenate(eyes))
             finer, quarters = loop_subdivision(triangles[in_eye], smoothing.shape[0])
             smoothing, triangles = finer @ smoothing, np.vstack([triangles[~in_eye], quarters])
-        cut, triangles = _cut((smoothing @ mean - _NECK_POINT_MM) @ _NECK_NORMAL, triangles)
+        halving, triangles = _halve_long_edges(smoothing @ mean, triangles)
+        smoothing = halving @ smoothing
+        cut, triangles = _cut(above_neckline_mm(smoothing @ mean), triangles)
         finish, face = (
             (cut @ smoothing).astype(np.float32),
             arrays["face_sources"][arrays["face_weights"] > 0],
@@ -69,6 +78,13 @@ class WholeHead:
         """The bust's vertices of each; none if the model has no separate eyes."""
         return _eyeballs(self.finish @ self.mean_mm, self.triangles)
 
+    @cached_property
+    def ears(self) -> tuple[np.ndarray, np.ndarray]:
+        """The bust's vertices of each."""
+        x, y, z = (self.finish @ self.mean_mm).T
+        inside = np.linalg.norm((np.c_[y, z] - _EAR_MM) / _EAR_REACH_MM, axis=1) < 1
+        return np.flatnonzero(inside & (x > x.max() / 2)), np.flatnonzero(inside & (x < x.min() / 2))
+
     def fits(self, face: Reconstruction) -> bool:
         """A method without a 3DMM gives no coefficients."""
         return (face.shape.size, face.expression.size) == (len(self.shape_basis), len(self.expression_basis))
@@ -77,16 +93,30 @@ class WholeHead:
         """Control vertices (N, 3)."""
         return self.mean_mm + np.tensordot(shape.astype(np.float32), self.shape_basis, 1)
 
-    def with_expression(self, neutral_mm: np.ndarray, expression: np.ndarray) -> np.ndarray:
-        return neutral_mm + np.tensordot(expression.astype(np.float32), self.expression_basis, 1)
+    def motion_mm(self, expression: np.ndarray) -> np.ndarray:
+        """(N, 3): how an expression moves the control vertices, less what a resting face shows too."""
+        at_ease = expression**3 / (expression**2 + _RESTING_WEIGHT**2)
+        return np.tensordot(at_ease.astype(np.float32), self.expression_basis, 1)
 
-    def mesh_of(self, face: Reconstruction) -> tuple[np.ndarray, np.ndarray]:
-        """Vertices (V, 3) in head axes and triangles; the face's own, if this model did not fit it."""
-        if not self.fits(face):
-            return face.vertices_mm, face.triangles
-        return self.finish @ self.with_expression(
-            self.neutral_mm(face.shape), face.expression
-        ), self.triangles
+    def without_ears(self, vertices_mm: np.ndarray) -> np.ndarray:
+        """The bust's vertices, with those of each ear spread as a membrane over the skull."""
+        ears, rim, membrane = self._ear_membrane
+        smooth_mm = vertices_mm.copy()
+        smooth_mm[ears] = membrane @ vertices_mm[rim]
+        return smooth_mm
+
+    @cached_property
+    def _ear_membrane(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The ears' vertices, those around them, and the harmonic interpolation from the latter."""
+        ears = np.concatenate(self.ears)
+        laplacian = csgraph.laplacian(_links(self.triangles, self.finish.shape[0])).tocsr()[ears]
+        rim = np.setdiff1d(laplacian.indices, ears)
+        return ears, rim, -spsolve(laplacian[:, ears], laplacian[:, rim].toarray()).astype(np.float32)
+
+
+def above_neckline_mm(points_mm: np.ndarray) -> np.ndarray:
+    """(N,) from (N, 3) in head axes."""
+    return (points_mm - _NECK_POINT_MM) @ NECK_NORMAL
 
 
 @cache
@@ -115,10 +145,24 @@ def loop_subdivision(triangles: np.ndarray, count: int) -> tuple[sparse.csr_arra
     return sparse.vstack([even, odd], format="csr"), quarters.transpose(2, 0, 1).reshape(-1, 3)
 
 
+def _halve_long_edges(vertices_mm: np.ndarray, triangles: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+    """As a matrix, with the new triangles. Both triangles of an edge are split, so no crack opens."""
+    count, edges = len(vertices_mm), np.unique(np.sort(_sides(triangles)), axis=0)
+    edges = edges[np.linalg.norm(np.subtract(*vertices_mm[edges.T]), axis=1) > _MAX_EDGE_MM]
+    own, new = np.arange(count), count + np.arange(len(edges))
+    midpoints = sparse.csr_array((new, tuple(edges.T)), shape=(count + len(edges),) * 2)
+    midpoints += midpoints.T
+    # Each round splits every triangle's first side, and brings another of its old sides to the front.
+    for _ in range(3):
+        a, b, c = triangles.T
+        long = (middle := midpoints[a, b]) > 0
+        triangles = np.vstack([np.c_[b, c, np.where(long, middle, a)], np.c_[c, a, middle][long]])
+    weights = np.append(np.ones(count), np.full(edges.size, 0.5))
+    return _matrix(np.append(own, new.repeat(2)), np.append(own, edges), weights, count), triangles
+
+
 def _eyeballs(vertices_mm: np.ndarray, triangles: np.ndarray) -> list[np.ndarray]:
-    first, second = _sides(triangles).T
-    links = sparse.coo_array((np.ones(len(first)), (first, second)), shape=(len(vertices_mm),) * 2)
-    count, labels = csgraph.connected_components(links)
+    count, labels = csgraph.connected_components(_links(triangles, len(vertices_mm)))
     parts = (np.flatnonzero(labels == label) for label in range(count))
     return [part for part in parts if np.allclose(np.ptp(vertices_mm[part], axis=0), _EYEBALL_MM, rtol=0.35)]
 
@@ -140,6 +184,11 @@ def _cut(heights: np.ndarray, triangles: np.ndarray) -> tuple[sparse.csr_array, 
         weights = np.concatenate([weights, (1 - share) / len(low), share / len(low)])
     kept, renumbered = np.unique(triangles, return_inverse=True)
     return _matrix(rows, columns, weights, count)[kept], renumbered.reshape(-1, 3)
+
+
+def _links(triangles: np.ndarray, count: int) -> sparse.csr_array:
+    first, second = _sides(triangles).T
+    return sparse.csr_array((np.ones(len(first)), (first, second)), shape=(count, count))
 
 
 def _sides(triangles: np.ndarray) -> np.ndarray:

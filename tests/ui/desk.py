@@ -164,3 +164,9 @@ def pixels(shown):
 
 def changed_share(before, after, levels=8):
     return (np.abs(after - before).max(axis=-1) > levels).mean()
+
+
+def stone_and_slate(picture):
+    """How many pixels of a 3D head show as measured, and how many as guessed."""
+    warmth = picture[..., 0] - picture[..., 2]
+    return (warmth > 10).sum(), (warmth < -25).sum()

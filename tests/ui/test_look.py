@@ -83,11 +83,9 @@ def test_help_explains_the_words_and_lists_the_keys_and_about_gives_the_version(
     assert version("depthface") in said[0]
 
 
-@pytest.mark.parametrize("presenting", [False, True])
-def test_a_snapshot_is_what_the_window_showed(launch, tmp_path, presenting):
+def test_a_snapshot_is_what_the_window_showed(launch, tmp_path):
     desk = launch(frame_of(Seen(ANN)))
     desk.sees("Unknown")
-    desk.window.present(presenting)
     desk.qtbot.wait(100)
     shown = pixels(desk.window.pages)
 

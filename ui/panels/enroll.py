@@ -9,8 +9,9 @@ from PySide6.QtWidgets import QGridLayout, QLineEdit, QMenu, QPushButton, QWidge
 from recognition.enrollment.guided import Guidance, Step
 from recognition.enrollment.views import Enrollment
 from recognition.face import Face
+from recognition.fusion.fused_head import FusedHead
 from recognition.gallery.names import MAX_NAME_LENGTH
-from ui.widgets.controls import Label, MenuButton, button, column, row
+from ui.widgets.controls import Label, MenuButton, button, column, named, row
 from ui.widgets.face_view import FaceView
 from ui.widgets.progress_ring import RING_WIDTH_PX, ProgressRing
 
@@ -25,6 +26,8 @@ class EnrollmentNews:
     under_way: bool
     asks_to_save: bool
     """Never if that would put two people under one name, which no visitor should be offered."""
+    captured: bool
+    """Whether the views have been taken, so that it is no longer about whoever is in view."""
 
 
 class EnrollPanel(QWidget):
@@ -33,14 +36,14 @@ class EnrollPanel(QWidget):
 
     def __init__(self, opengl: bool) -> None:
         super().__init__()
-        self.name = QLineEdit(placeholderText="Name", maxLength=MAX_NAME_LENGTH)
+        self.name = named("Name", QLineEdit(placeholderText="Name", maxLength=MAX_NAME_LENGTH))
         self.start_button = button(
             "Start", "Enroll the person in front of the camera, or the face on screen", primary=True
         )
         menu = QMenu(self)
         self.from_files = menu.addAction("Images, recordings or scans…")
         self.from_folder = menu.addAction("A folder of them…")
-        self.files_button = MenuButton(menu)
+        self.files_button = MenuButton(menu, "Enroll from files")
         self.files_button.choice.setText("From files")
         self.files_button.setFixedWidth(120)
         self.save_button = button("Save anyway")
@@ -65,9 +68,9 @@ class EnrollPanel(QWidget):
         self.start_button.clicked.connect(self.start_requested)
         self.show_invitation()
 
-    def show_live_face(self, face: Face | None) -> None:
+    def show_live_face(self, face: Face | None, fused: FusedHead | None) -> None:
         if self._follows_face and face:
-            self.face_view.show_face(face.reconstruction, face.pose, mirrored=True)
+            self.face_view.show_face(face.reconstruction, face.pose, True, fused)
         elif self._follows_face:
             self.face_view.show_face(None)
 
@@ -133,8 +136,5 @@ class EnrollPanel(QWidget):
         self.prompt.say(prompt, tone)
         self.hint.say(hint, hint_tone)
         under_way = self.start_button not in buttons
-        self.changed.emit(
-            EnrollmentNews(
-                prompt, hint, tone, under_way, self.save_button in buttons and not self._mixes_people
-            )
-        )
+        asks_to_save = self.save_button in buttons and not self._mixes_people
+        self.changed.emit(EnrollmentNews(prompt, hint, tone, under_way, asks_to_save, not self._follows_face))

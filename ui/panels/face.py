@@ -5,12 +5,12 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QStackedWidget
 
 from recognition.face import Face
+from recognition.fusion.fused_head import FusedHead, is_average
 from recognition.gallery.rows import Person
 from recognition.tracking.identifier import FaceResult
 from ui import wording
 from ui.rendering import curvature_pictures, pictures
 from ui.widgets.controls import (
-    STRETCH,
     ElidedLabel,
     EmptyState,
     Label,
@@ -34,6 +34,7 @@ class FacePanel(QStackedWidget):
         self.neutral = Switch(
             "Neutral", "Show the face from the front and, if the method can, without expression (N)"
         )
+        self.model_only = Switch("Model", "Show the fitted 3D model alone, without the measured surface (D)")
         self.hha = Tile("HHA", "What the network sees: disparity, height and surface angle")
         self.normalized = Tile("Normalized", "The fitted face, frontal and neutral; it changes no score")
         self.curvature = Tile("Curvature", "Mean curvature: red where the surface bulges, blue in hollows")
@@ -41,13 +42,13 @@ class FacePanel(QStackedWidget):
         self.patch = Tile("Aligned patch", "The face after trimmed ICP, which the HMMs recognize")
         self._deep_tiles = self.hha, self.normalized
         self._classical_tiles = self.curvature, self.landmarks, self.patch
-        self._shape_caption = Label(role="caption")
+        self.shape_caption = ElidedLabel(role="caption")
         self.best_match = Tile("Best match", "The normalized face of the enrolled person who scores highest")
         self._details = holder(
             column(
                 column(self.name, self.reason, spacing=2),
                 self.face_view,
-                row(self._shape_caption, STRETCH, self.neutral),
+                row(self.shape_caption, self.model_only, self.neutral),
                 row(*self._deep_tiles, *self._classical_tiles, self.best_match),
                 margin=14,
             )
@@ -64,17 +65,26 @@ class FacePanel(QStackedWidget):
         self.setCurrentWidget(self.empty)
 
     def show_face(
-        self, seen: FaceResult, steady: Face, best: Person | None, mirrored: bool, numbers: bool
+        self,
+        seen: FaceResult,
+        steady: Face,
+        fused: FusedHead | None,
+        best: Person | None,
+        mirrored: bool,
+        numbers: bool,
     ) -> None:
         self.setCurrentWidget(self._details)
-        if (wanted := (seen, best, mirrored, numbers, self.neutral.isChecked())) == self._shown:
+        if (wanted := (seen, fused, best, mirrored, numbers, self.neutral.isChecked())) == self._shown:
             return
         self._shown = wanted
         self.name.say(seen.label, wording.tone(seen.status))
         self.reason.setText(wording.reason(seen, numbers))
         pose = None if self.neutral.isChecked() else steady.pose
-        self.face_view.show_face(steady.reconstruction, pose, mirrored)
+        self.face_view.show_face(steady.reconstruction, pose, mirrored, fused)
+        self.shape_caption.setText(wording.head(steady, fused))
         self._show_stages(seen.face, mirrored)
+        if is_average(fused):
+            self.normalized.show_image(QImage())
         if best is not self._best:
             self._best, self.best_match.caption = best, f"Best: {best.name}" if best else "Best match"
             self.best_match.show_image(pictures.normalized_image(best.normalized_mm) if best else QImage())
@@ -92,6 +102,6 @@ class FacePanel(QStackedWidget):
             tile.setVisible(tile in images)
             tile.show_image(images.get(tile, QImage()))
         fitted = face.reconstruction.shape.size > 0
-        self._shape_caption.setText("Only the face is measured" if fitted else "The measured surface")
+        self.model_only.setVisible(fitted)
         # Only a 3DMM fit has a neutral form.
         self.neutral.setText("Neutral" if fitted else "Frontal")

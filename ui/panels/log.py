@@ -9,7 +9,7 @@ from recognition.gallery.names import UNKNOWN_LABEL
 from recognition.tracking.visit_rows import Entry
 from sensors.plural import count
 from ui import wording
-from ui.widgets.controls import ElidedLabel, EmptyState, button, column, row
+from ui.widgets.controls import ElidedLabel, EmptyState, button, column, named, row
 
 MAX_ROWS = 200
 """The export has them all."""
@@ -18,7 +18,7 @@ MAX_ROWS = 200
 class LogPanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.table = QTreeWidget()
+        self.table = named("Visits", QTreeWidget())
         self.table.setRootIsDecorated(False)
         self.table.setHeaderLabels(["Name", "Seen at", "For", "Score"])
         self.table.setSelectionMode(QTreeWidget.SelectionMode.NoSelection)

@@ -11,15 +11,16 @@ from PySide6.QtCore import (
     QSortFilterProxyModel,
     Qt,
 )
-from PySide6.QtGui import QIcon, QPixmap
+from PySide6.QtGui import QIcon, QKeyEvent, QPixmap
 from PySide6.QtWidgets import QLineEdit, QListView, QWidget
 
 from recognition.gallery.rows import Person
 from sensors.plural import count
 from ui.rendering import pictures
-from ui.widgets.controls import STRETCH, ElidedLabel, EmptyState, button, column, row
+from ui.widgets.controls import STRETCH, ElidedLabel, EmptyState, button, column, named, row
 
 _NAME_ROLE = Qt.ItemDataRole.UserRole
+_TO_THE_LIST = (Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
 @lru_cache(maxsize=256)
@@ -54,12 +55,12 @@ class _PeopleModel(QAbstractListModel):
 class PeoplePanel(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.search = QLineEdit(placeholderText="Search")
+        self.search = named("Search people", QLineEdit(placeholderText="Search"))
         self._model, self._found = _PeopleModel(self), QSortFilterProxyModel(self)
         self._found.setSourceModel(self._model)
         self._found.setFilterRole(_NAME_ROLE)
         self._found.setFilterCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
-        self.list = QListView(uniformItemSizes=True)
+        self.list = named("People", QListView(uniformItemSizes=True))
         self.list.setIconSize(QSize(56, 56))
         self.list.setModel(self._found)
         self.list.setSelectionMode(QListView.SelectionMode.ExtendedSelection)
@@ -95,6 +96,14 @@ class PeoplePanel(QWidget):
 
     def selected_names(self) -> list[str]:
         return [index.data(_NAME_ROLE) for index in self.list.selectionModel().selectedRows()]
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Down or Enter leads from the search box to its first match."""
+        if self.search.hasFocus() and event.key() in _TO_THE_LIST and self._found.rowCount():
+            self.list.setFocus()
+            self.list.setCurrentIndex(self._found.index(0, 0))
+        else:
+            super().keyPressEvent(event)
 
     def _refresh(self) -> None:
         chosen, shown = len(self.selected_names()), self._found.rowCount()

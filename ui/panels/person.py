@@ -5,11 +5,12 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon, QPixmap
 from PySide6.QtWidgets import QDialog, QListView, QListWidget, QListWidgetItem, QTabBar, QWidget
 
+from recognition.fusion.fused_head import FusedHead
 from recognition.gallery.looks import Looks, MeasuredView
 from sensors.plural import count
 from ui import wording
 from ui.rendering import pictures
-from ui.widgets.controls import STRETCH, ElidedLabel, Label, button, column, holder, row
+from ui.widgets.controls import STRETCH, ElidedLabel, Label, button, column, fit_to_screen, holder, named, row
 from ui.widgets.face_view import FaceView
 
 _THUMBNAIL_PX = 112
@@ -19,12 +20,14 @@ _HEAD_RADIUS_MM = 135
 class PersonPage(QDialog):
     def __init__(self, parent: QWidget, opengl: bool) -> None:
         super().__init__(parent)
-        self.resize(1000, 600)
+        fit_to_screen(self, 1000, 600)
         self.looks: Looks | None = None
+        self.head: FusedHead | None = None
+        """Of the look that is shown."""
         self._groups: dict[str, list[MeasuredView]] = {}
         self.name, self.summary = ElidedLabel(role="heading"), Label(role="muted", wrap=True)
-        self.face_view, self.tabs = FaceView(opengl), QTabBar(expanding=False)
-        self.views = QListWidget()
+        self.face_view, self.tabs = FaceView(opengl), named("Looks", QTabBar(expanding=False))
+        self.views = named("Stored views", QListWidget())
         self.views.setViewMode(QListView.ViewMode.IconMode)
         self.views.setMovement(QListView.Movement.Static)
         self.views.setResizeMode(QListView.ResizeMode.Adjust)
@@ -33,7 +36,7 @@ class PersonPage(QDialog):
         self.save_button = button("Save the head…", "As a mesh in millimetres, for a 3D printer or program")
         self.add_button = button("Add a look", "Enroll this person again, as with glasses or a mask")
         self.remove_button, close_button = button("Remove the view"), button("Close")
-        caption = Label("Only the face is measured. Drag to turn.", "caption", centred=True)
+        caption = Label("Blue is a guess. Drag to turn.", "caption", centred=True)
         head = column(self.face_view, caption, margin=14)
         looks = column(self.tabs, holder(column(self.views, margin=10), card=True), spacing=0)
         body = row(holder(head, card=True), looks, spacing=12)
@@ -64,7 +67,6 @@ class PersonPage(QDialog):
         for title, views in self._groups.items():
             self.tabs.addTab(f"{title} ({len(views)})")
         self.tabs.setCurrentIndex(chosen)
-        self.face_view.show_face(looks.reconstruction if looks else None)
         self.summary.say(f"{count(len(looks.views), 'view')} of depth, and no photo" if looks else "")
         self._show_look()
 
@@ -74,7 +76,11 @@ class PersonPage(QDialog):
     def _show_look(self) -> None:
         self.views.clear()
         groups = list(self._groups.values())
-        for view in groups[self.tabs.currentIndex()] if groups else ():
+        views, looks = groups[self.tabs.currentIndex()] if groups else [], self.looks
+        face = views[0].face if views else None
+        self.head = looks.heads.get(face.cover) if looks and face else None
+        self.face_view.show_face(looks.reconstruction if looks else None, fused=self.head)
+        for view in views:
             where = wording.direction(view.face.pose) if view.face else "No face"
             text = f"{where}, {view.view.nose_mm[2] / 1000:.1f} m" + "\nUnlike the rest" * view.odd
             item = QListWidgetItem(_thumbnail(view), text)
@@ -84,7 +90,9 @@ class PersonPage(QDialog):
 
     def _enable(self) -> None:
         looks = self.looks
-        self.save_button.setEnabled(bool(looks and looks.reconstruction))
+        face = looks.reconstruction if looks else None
+        # A method without a model has its measured surface to save.
+        self.save_button.setEnabled(bool(self.head or (face and not face.shape.size)))
         self.remove_button.setEnabled(bool(looks and len(looks.views) > 1 and self.selected()))
 
 

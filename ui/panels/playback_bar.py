@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QSlider, QStyle, QWidget
 from sensors.driver import DriverStatus, SourceState
 from ui import theme, wording
 from ui.icons import icon
-from ui.widgets.controls import RIGHT, ElidedLabel, Label, Switch, button, row
+from ui.widgets.controls import RIGHT, ElidedLabel, Label, Switch, button, named, row
 
 
 class _Timeline(QSlider):
@@ -28,7 +28,7 @@ class PlaybackBar(QWidget):
         self.back_button = button("", "Previous frame (Left)")
         self.play_button = button("", "Play or pause (Space)")
         self.forward_button = button("", "Next frame (Right)")
-        self.timeline = _Timeline(Qt.Orientation.Horizontal)
+        self.timeline = named("Position", _Timeline(Qt.Orientation.Horizontal))
         self.timeline.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.time = Label(role="muted")
         self.file_name, self.loop = ElidedLabel(), Switch("Loop", "Start again at the end (L)")

@@ -43,7 +43,7 @@ class SessionBar(QWidget):
             action.triggered.connect(lambda _=False, degrees=degrees: self.rotation_chosen.emit(degrees))
         rotation_menu.addActions(group.actions())
         self._cameras: list[QAction] = []
-        self.source = MenuButton(self.source_menu)
+        self.source = MenuButton(self.source_menu, "Source")
         self.source.setFixedWidth(220)
         self.mirror = Switch("Mirror", "Show the picture as in a mirror (M)")
         self.record_button = button("Record", "Keep every depth frame in a file (Ctrl+R)")
@@ -51,11 +51,11 @@ class SessionBar(QWidget):
         self.record_button.setCheckable(True)
         self.recorded = ElidedLabel(role="muted")
         self.method = Picker(
-            "How faces are compared: by neural networks (deep), or by curvature and HMMs (hmm)"
+            "Method", "How faces are compared: by neural networks (deep), or by curvature and HMMs (hmm)"
         )
         for method in METHODS:
             self.method.addItem(wording.METHOD_NAMES.get(method, method), method)
-        self.strictness = Picker("The share of strangers who may be given a name")
+        self.strictness = Picker("Strictness", "The share of strangers who may be given a name")
         for rate in _STRICTNESS:
             self._add_rate(rate)
         layout = row(

@@ -19,15 +19,16 @@ class Lettering(QWidget):
     def __init__(self, parent: QWidget, lines: int = 1, bold: bool = False, tone: str = "text") -> None:
         super().__init__(parent)
         self._lines, self._bold, self._usual_tone = lines, bold, tone
-        self._text, self._tone = "", tone
+        self._text, self._tone, self._peers = "", tone, tuple[str, ...]()
 
     def text(self) -> str:
         return self._text
 
-    def say(self, text: str, tone: str = "") -> None:
-        """`tone` names a colour of the theme."""
-        if (said := (text, tone or self._usual_tone)) != (self._text, self._tone):
-            self._text, self._tone = said
+    def say(self, text: str, tone: str = "", peers: tuple[str, ...] = ()) -> None:
+        """`tone` names a colour of the theme. The text takes a size at which its `peers` would fit too."""
+        if (said := (text, tone or self._usual_tone, peers)) != (self._text, self._tone, self._peers):
+            self._text, self._tone, self._peers = said
+            self.setAccessibleName(text)
             self.update()
 
     def fitted_font(self) -> QFont:
@@ -35,7 +36,11 @@ class Lettering(QWidget):
         font.setBold(self._bold)
         font.setPixelSize(int(usual_px))
         if self._lines == 1:
-            share = 0.98 * self.width() / max(QFontMetrics(font).horizontalAdvance(self._text), 1)
+            share = (
+                0.98
+                * self.width()
+                / max(*map(QFontMetrics(font).horizontalAdvance, (self._text, *self._peers)), 1)
+            )
             font.setPixelSize(int(usual_px * min(max(share, _SMALLEST), 1)))
         while self._lines > 1 and font.pixelSize() > _SMALLEST * usual_px and not self._wraps_within(font):
             font.setPixelSize(font.pixelSize() - 1)
@@ -73,8 +78,8 @@ class Picture(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with smooth_painter(self) as painter:
             if self.image.isNull() and not self._sign:
-                side = self.width() // 2
-                square = QRect(side // 2, (self.height() - side) // 2, side, side)
+                side = min(self.width(), self.height()) // 2
+                square = QRect((self.width() - side) // 2, (self.height() - side) // 2, side, side)
                 icon("face", theme.DARK.control, side).paint(painter, square)
             elif self.image.isNull():
                 font = self.font()

@@ -7,7 +7,8 @@ from PySide6.QtCore import QPointF, QRect, QRectF
 from PySide6.QtGui import QColor, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QWidget
 
-from recognition.face import Face, HeadPose
+from recognition.face import Face, HeadPose, Status
+from recognition.fusion.fused_head import FusedHead, is_average
 from recognition.gallery.rows import Person
 from recognition.tracking.identifier import FaceResult
 from ui import theme, wording
@@ -20,19 +21,18 @@ from ui.widgets.progress_ring import ProgressRing
 
 SIZE = (1840, 720)
 """In the units of the rectangles below, which are pixels on a 1920x1080 screen."""
-_CARDS = ((0, 420), (452, 330), (814, 490), (1336, 504))
+_CARDS = ((0, 690), (722, 270), (1024, 480), (1536, 304))
 """Left and width."""
-_CARD_HEIGHT, _RIM = 580, 8
+_CARD_HEIGHT, _RIM = 612, 8
 _DEPTH = ("Measured depth", "Only distances.\nNo photo is taken.")
 _HHA = ("HHA image", "Distance, height and\nslope as colours")
 _CURVATURE = ("Curvature", "Red bulges,\nblue is hollow")
-_HEAD = ("3D reconstruction", "Only the face is measured.\nThe rest is a guess.")
-_AVERAGE = ("3D reconstruction", "An average head,\nuntil someone comes")
-_SURFACE = ("3D surface", "The face as it was measured")
+_HEAD, _SURFACE = "3D reconstruction", "3D surface"
+_AVERAGE = (_HEAD, "An average head,\nuntil someone comes")
 _MATCH = ("Normalized depth", "The face from the front,\nbeside its match")
 # The two small pictures change little from frame to frame, and would take a third of the drawing time.
 _STILLS_PERIOD_S = 0.09
-_PEN_ZOOM = 3
+_PEN_ZOOM = 2
 
 
 class Story(QWidget):
@@ -45,30 +45,39 @@ class Story(QWidget):
         self.ring.hide()
         self.encoded, self.normalized, self.match = Picture(self), Picture(self), Picture(self)
         self.normalized_name, self.match_name = Lettering(self, tone="muted"), Lettering(self, bold=True)
-        self.odds = Lettering(self, lines=2, tone="muted")
+        self.odds = Lettering(self, lines=3, tone="muted")
         self.titles = [Lettering(self, bold=True) for _ in _CARDS]
-        self._captions = [Lettering(self, lines=2, tone="muted") for _ in _CARDS]
+        self.captions = [Lettering(self, lines=2, tone="muted") for _ in _CARDS]
         self._caption(_DEPTH, _HHA, _AVERAGE, _MATCH)
         self._shown: object = None
         self._stills_of: object = None
         self._stills_at_s = 0.0
         self._best: Person | None = None
 
-    def show_face(self, seen: FaceResult, steady: Face, best: Person | None, mirrored: bool) -> None:
+    def show_face(
+        self, seen: FaceResult, steady: Face, fused: FusedHead | None, best: Person | None, mirrored: bool
+    ) -> None:
         face, best = seen.face, best if seen.name else None
         # The ring's arrows point as in a mirror.
-        if (wanted := (steady, mirrored or self.ring.isVisible())) != self._shown:
+        if (wanted := (steady, fused, mirrored or self.ring.isVisible())) != self._shown:
             self._shown = wanted
-            self.face_view.show_face(steady.reconstruction, steady.pose, mirrored=wanted[1])
+            self.face_view.show_face(steady.reconstruction, steady.pose, wanted[-1], fused)
         if best is not self._best or best is None:
             self._best = best
             self.match.show_image(
                 pictures.normalized_image(best.normalized_mm, _PEN_ZOOM) if best else None, "?"
             )
-            self.match_name.say(*((best.name, "good") if best else ("No match", "muted")))
-        if self._stills_of != (face, mirrored) and time.monotonic() > self._stills_at_s + _STILLS_PERIOD_S:
-            self._stills_of, self._stills_at_s = (face, mirrored), time.monotonic()
-            self._show_stills(face, mirrored)
+            no_match = "No match" if seen.status is Status.UNKNOWN else "Not judged"
+            self.match_name.say(*((best.name, "good") if best else (no_match, "muted")))
+        stills_of = face, is_average(fused), mirrored
+        if self._stills_of != stills_of and time.monotonic() > self._stills_at_s + _STILLS_PERIOD_S:
+            self._stills_of, self._stills_at_s = stills_of, time.monotonic()
+            self._show_stills(*stills_of)
+        head = (
+            _HEAD if face.reconstruction.shape.size else _SURFACE,
+            wording.head(face, fused).replace(". ", ".\n"),
+        )
+        self._caption(_DEPTH, _HHA if face.hha is not None else _CURVATURE, head, _MATCH)
         self.odds.say(wording.odds(seen) if seen.name else "")
 
     def show_nobody(self) -> None:
@@ -78,7 +87,7 @@ class Story(QWidget):
             picture.show_image(None)
         for lettering in (self.normalized_name, self.match_name, self.odds):
             lettering.say("")
-        self._captions[2].say(_AVERAGE[1])
+        self.captions[2].say(_AVERAGE[1])
         bust, pose = self.face_view.bust, HeadPose(28 * math.sin(0.6 * time.monotonic()), 0, 0)
         self.face_view.show_face(bust.average if bust else None, pose)
 
@@ -105,20 +114,18 @@ class Story(QWidget):
                     painter.setPen(round_pen(theme.DARK.accent, 4))
                     painter.drawPolyline([QPointF(x - 5, y - 14), QPointF(x + 5, y), QPointF(x - 5, y + 14)])
 
-    def _show_stills(self, face: Face, mirrored: bool) -> None:
+    def _show_stills(self, face: Face, unjudged: bool, mirrored: bool) -> None:
         if face.hha is not None:
             self.encoded.show_image(pictures.hha_image(face.hha[:, :: -1 if mirrored else 1]))
         elif face.curvature is not None:
             self.encoded.show_image(curvature_pictures.curvature_image(face.curvature, mirrored))
-        self.normalized.show_image(pictures.normalized_image(face.normalized_mm, _PEN_ZOOM))
-        self.normalized_name.say("Now")
-        fitted = face.reconstruction.shape.size > 0
-        self._caption(
-            _DEPTH, _HHA if face.hha is not None else _CURVATURE, _HEAD if fitted else _SURFACE, _MATCH
+        self.normalized.show_image(
+            None if unjudged else pictures.normalized_image(face.normalized_mm, _PEN_ZOOM), "?"
         )
+        self.normalized_name.say("Now")
 
     def _caption(self, *texts: tuple[str, str]) -> None:
-        for (title, caption), upper, lower in zip(texts, self.titles, self._captions, strict=True):
+        for (title, caption), upper, lower in zip(texts, self.titles, self.captions, strict=True):
             upper.say(title)
             lower.say(caption)
 
@@ -128,22 +135,21 @@ class Story(QWidget):
         def place(widget: QWidget, *rectangle: float) -> None:
             widget.setGeometry(QRect(*(round(zoom * value) for value in rectangle)))
 
-        for (left, width), title, caption in zip(_CARDS, self.titles, self._captions, strict=True):
-            place(title, left, _CARD_HEIGHT + 12, width, 52)
-            place(caption, left, _CARD_HEIGHT + 66, width, 72)
+        for (left, width), title, caption in zip(_CARDS, self.titles, self.captions, strict=True):
+            place(title, left, _CARD_HEIGHT + 8, width, 38)
+            place(caption, left, _CARD_HEIGHT + 48, width, 60)
         encoded, head, pair = ((left + _RIM, width - 2 * _RIM) for left, width in _CARDS[1:])
         tall, middle = _CARD_HEIGHT - 2 * _RIM, _CARD_HEIGHT / 2
         place(self.depth_view, _CARDS[0][0] + 3, 3, _CARDS[0][1] - 6, _CARD_HEIGHT - 6)
-        place(self.encoded, encoded[0], middle - 230, encoded[1], 460)
+        place(self.encoded, encoded[0], middle - 185, encoded[1], 370)
         place(self.ring, head[0], _RIM, head[1], tall)
         self.ring.zoom = 1.4 * zoom
         inset = 0 if self.ring.isHidden() else 96
         place(self.face_view, head[0] + 0.8 * inset, _RIM + inset, head[1] - 1.6 * inset, tall - 2 * inset)
-        half = pair[1] / 2
-        for x, picture, name in (
-            (pair[0], self.normalized, self.normalized_name),
-            (pair[0] + half, self.match, self.match_name),
+        for y, picture, name in (
+            (4, self.normalized, self.normalized_name),
+            (256, self.match, self.match_name),
         ):
-            place(picture, x, 84, half, 294)
-            place(name, x + 4, 384, half - 8, 52)
-        place(self.odds, pair[0], 470, pair[1], 68)
+            place(picture, pair[0], y + _RIM, pair[1], 210)
+            place(name, pair[0], y + 212, pair[1], 40)
+        place(self.odds, pair[0], 518, pair[1], 84)

@@ -6,6 +6,7 @@ from PySide6.QtCore import QRect, Qt, QTimer
 from PySide6.QtGui import QColor, QKeyEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from recognition.enrollment.guided import LAST_CHECK, PROMPTS, Hint
 from recognition.gallery.names import MAX_NAME_LENGTH
 from recognition.tracking.identifier import FaceResult
 from ui import theme, wording
@@ -17,7 +18,9 @@ from ui.widgets.controls import CENTRE
 _SCREEN = (1920, 1080)
 # Words that change faster than this cannot be read. A name never waits.
 _READING_S = 0.6
-_LINE_CHARACTERS = 80
+# Every headline but a name is sized for the longest prompt, and the line below it for the longest hint.
+_PROMPTS, _HINTS = (*PROMPTS.values(), LAST_CHECK), tuple(Hint)
+_LINE_CHARACTERS = max(map(len, _HINTS))
 _OUTCOME_MS = {"good": 3500, "warning": 10_000}
 _NOTICE_MS = 10_000
 
@@ -27,6 +30,7 @@ class Presentation(QWidget):
 
     def __init__(self, opengl: bool, enroll: EnrollPanel) -> None:
         super().__init__()
+        self.setAccessibleName("Presentation")
         self.setCursor(Qt.CursorShape.BlankCursor)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -35,10 +39,15 @@ class Presentation(QWidget):
         self.headline, self.detail = Lettering(self, bold=True), Lettering(self, tone="muted")
         self.footer, self.paragraph = Lettering(self, tone="muted"), Lettering(self, lines=2, tone="muted")
         self.name = QLineEdit(self, maxLength=MAX_NAME_LENGTH, alignment=CENTRE, placeholderText="Your name")
+        self.name.setAccessibleName("Your name")
         self.name.hide()
         self.name.returnPressed.connect(self._start)
         self._enroll = enroll
         self._news: EnrollmentNews | None = None
+        self._track: int | None = None
+        """Of the face on screen."""
+        self._subject: int | None = None
+        """The track that the news is about."""
         self._verdict, self._verdict_at_s = ("", "", ""), 0.0
         self._notes: list[str] = []
         self._notice = ("", "")
@@ -50,6 +59,12 @@ class Presentation(QWidget):
     @property
     def enrolling(self) -> bool:
         return not self.name.isHidden() or bool(self._news and self._news.under_way)
+
+    @property
+    def _is_about_another(self) -> bool:
+        """A prompt is for whoever is there, but an outcome or a warning is about one person."""
+        is_personal = self._news and (self._news.captured or self._news.tone)
+        return bool(is_personal) and self._subject not in (None, self._track)
 
     def ask_name(self) -> None:
         if not self.enrolling:
@@ -65,6 +80,11 @@ class Presentation(QWidget):
         self._refresh()
 
     def show_verdict(self, seen: FaceResult) -> None:
+        if seen.track != self._track:
+            self._track, self._verdict_at_s = seen.track, 0.0
+            if self._news and not self._news.under_way and self._is_about_another:
+                self._news = None
+            self._refresh()
         detail = wording.sureness(seen) if seen.name else wording.reason(seen)
         named = "good" in (self._verdict[2], tone := wording.tone(seen.status))
         if (named and seen.label != self._verdict[0]) or time.monotonic() > self._verdict_at_s + _READING_S:
@@ -89,7 +109,7 @@ class Presentation(QWidget):
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.hasFocus():
             if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
-                if self._news and self._news.asks_to_save:
+                if self._news and self._news.asks_to_save and not self._is_about_another:
                     self._enroll.save_button.click()
             else:
                 self.ask_name()
@@ -125,16 +145,19 @@ class Presentation(QWidget):
         QTimer.singleShot(0, self, self.stop_asking)
 
     def _show_enrollment(self, news: EnrollmentNews | None) -> None:
+        if not (self._news and self._news.captured):
+            self._subject = self._track
         self._news = news if news and (news.under_way or news.tone) else None
+        if news and not news.under_way and self._is_about_another:
+            self._news = None
         self._outcome_timer.stop()
         if news and not news.under_way and news.tone:
             self._outcome_timer.start(_OUTCOME_MS[news.tone])
-        guided = self._news and self._enroll.ring.steps
-        self.story.show_ring(self._enroll.ring if guided else None)
         self._refresh()
 
     def _refresh(self) -> None:
-        (headline, detail, tone), news = self._verdict, self._news
+        (headline, detail, tone), news = self._verdict, None if self._is_about_another else self._news
+        self.story.show_ring(self._enroll.ring if news and self._enroll.ring.steps else None)
         keys, detail_tone = "Enter: enroll   ·   Esc: leave", "good" if tone == "good" else ""
         if not self.name.isHidden():
             headline, detail, detail_tone, keys = "", "Type your name and press Enter", "text", "Esc: cancel"
@@ -143,9 +166,11 @@ class Presentation(QWidget):
             detail, detail_tone = news.hint, "muted" if news.tone == "good" else "warning"
             if news.under_way:
                 keys = "Ctrl+Enter: save anyway   ·   " * news.asks_to_save + "Esc: cancel"
-        self.headline.say(headline, tone)
+        elif self._news:
+            keys = "Someone's enrollment is not saved   ·   Esc: cancel it"
+        self.headline.say(headline, tone, () if tone == "good" and not news else _PROMPTS)
         one_line = len(detail) <= _LINE_CHARACTERS
-        self.detail.say(detail if one_line else "", detail_tone)
+        self.detail.say(detail if one_line else "", detail_tone, _HINTS)
         self.paragraph.say("" if one_line else detail, detail_tone)
         notice, notice_tone = self._notice
         self.footer.say("   ·   ".join([*self._notes, notice or keys]), notice_tone)

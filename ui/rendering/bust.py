@@ -1,13 +1,15 @@
 """The whole head as a lit sculpture. Its shadows come from visibility, worked out once, on the mean."""
 
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from scipy import sparse
 
 from recognition.face import Reconstruction
-from recognition.morphable.head import WholeHead
+from recognition.fusion.fused_head import FusedHead
+from recognition.morphable.head import WholeHead, above_neckline_mm
 from ui.rendering import mesh_shading
 from ui.rendering.mesh_shading import KEY_LIGHT, LitMesh
 
@@ -17,16 +19,33 @@ _SHADOW_BLURS = 5
 _CREVICE = 0.25
 # Brightness by millimetres from the eye's axis. Blank eyes unsettle, so they get irises.
 _IRIS = {1.6: 0.16, 3.2: 0.42, 5.4: 0.40, 6.8: 1.0}
-# Fits of resting faces reach such weights, which would part everyone's lips, in all but the smile.
-_RESTING_WEIGHT = 0.22
+# Darkness by millimetres off the model's skin. Depth has no colour, so this sets hair and glasses apart.
+_WORN = (2.5, 8.0), (0.0, 0.52)
+# It sets in over these heights above the neckline, so that a collar does not look like a beard.
+_COLLAR_MM = (44.0, 58.0)
 # The key light is a soft box: this power of the cosine gives it a radius of some 25 degrees.
 _KEY_POWER, _FAINTEST_LIGHT = 8, 0.005
-# What is not measured is dimmed to this share, over this distance from the face.
-_GUESSED_LIGHT, _FADE_MM = 0.66, 60.0
+# Of the model alone, all is a guess that lies this far from the fitted face.
+_FADE_MM = 25.0
+# Up to this height the model's normals stay, since the base's long triangles would fray its rim.
+_BASE_MM = 8.0
 # In head axes: about the middle of a bust, and a sphere around it that holds any.
 _CENTRE_MM, _RADIUS_MM = np.array([0.0, 0.0, -100.0], np.float32), 175.0
 # The view reaches from below the neckline to this far above the crown, so that a small head fills it too.
-_FOOT_MM, _HEADROOM_MM = -146.0, 12.0
+_FOOT_MM, _HEADROOM_MM = -146.0, 6.0
+# Room is left for so much hair, lest the view zoom as it grows.
+_HAIR_MM = 22.0
+
+
+class _Resting(NamedTuple):
+    """A head without expression."""
+
+    control_mm: np.ndarray
+    albedo: np.ndarray
+    moves_mm: np.ndarray | float = 0.0
+    """(V, 3): from the model's surface to the fused one."""
+    tilts: np.ndarray | float = 0.0
+    """(V, 3): likewise, of the normals."""
 
 
 class Bust:
@@ -54,8 +73,11 @@ class Bust:
                 visible = blur @ visible
             row[:] = np.rint(255 * visible * np.minimum(self._openness / _CREVICE, 1))
         self._albedo = _albedo(head, mean_mm)
-        self._smiles = np.array([name.startswith("mouthSmile") for name in head.expression_names], bool)
-        self._neutral: tuple[np.ndarray | None, np.ndarray] = None, head.mean_mm
+        self._off_the_face = _off_the_face(head)
+        self._on_base = above_neckline_mm(mean_mm) < _BASE_MM
+        self._may_darken = np.interp(above_neckline_mm(mean_mm), _COLLAR_MM, (0, 1))
+        self._may_darken[np.concatenate(head.ears)] = 0
+        self._resting: tuple[object, _Resting] | None = None
 
     @cached_property
     def average(self) -> Reconstruction:
@@ -64,32 +86,55 @@ class Bust:
         mesh = head.mean_mm, head.mean_mm, head.control_triangles
         return Reconstruction(shape, expression, np.eye(3), np.zeros(3), *mesh)
 
-    def lit(self, face: Reconstruction, view: np.ndarray, neutral: bool) -> LitMesh:
-        """`view` (3, 3) takes head axes to view axes, and may be a reflection."""
-        # The shape's basis is seven times the expression's, and a steadied shape seldom changes.
-        if self._neutral[0] is not face.shape:
-            self._neutral = face.shape, self.head.neutral_mm(face.shape)
-        control_mm = self._neutral[1]
+    def lit(
+        self, face: Reconstruction, view: np.ndarray, neutral: bool, fused: FusedHead | None = None
+    ) -> LitMesh:
+        """The fused head, or else the model alone, with the face's expression.
+
+        `view` (3, 3) takes head axes to view axes, and may be a reflection.
+        """
+        control_mm, albedo, moves_mm, tilts = self._at_rest(face.shape, fused)
         vertices_mm, normals = self._finished(
-            control_mm if neutral else self.head.with_expression(control_mm, self._at_ease(face.expression))
+            control_mm if neutral else control_mm + self.head.motion_mm(face.expression), tilts
         )
+        vertices_mm += moves_mm
         soft_box = np.maximum(self._directions @ (KEY_LIGHT @ view), 0) ** _KEY_POWER
         shining = soft_box > _FAINTEST_LIGHT
         weights = (soft_box[shining] / (255 * soft_box[shining].sum())).astype(np.float32)
-        unshadowed = weights @ self._visibility[shining].astype(np.float32)
-        shade = self._albedo * mesh_shading.brightness(view @ normals.T, self._openness, unshadowed)
-        half_mm = float(control_mm[:, 1].max() + _HEADROOM_MM - _FOOT_MM) / 2
+        light = np.array([self._openness, weights @ self._visibility[shining].astype(np.float32)])
+        if fused:
+            # An ear takes its shadows with it.
+            light += fused.hidden * (1 - light)
+        shade = albedo * mesh_shading.brightness(view @ normals.T, *light)
+        crown_mm = max(control_mm[:, 1].max() + _HAIR_MM, vertices_mm[:, 1].max())
+        half_mm = float(crown_mm + _HEADROOM_MM - _FOOT_MM) / 2
         pivot_mm = _CENTRE_MM + np.array([0, _FOOT_MM + half_mm, 0], np.float32)
-        winding = -np.sign(np.linalg.det(view))
-        return LitMesh((view / half_mm) @ (vertices_mm - pivot_mm).T, self.head.triangles, shade, winding)
+        placed, winding = (view / half_mm) @ (vertices_mm - pivot_mm).T, -np.sign(np.linalg.det(view))
+        # Crevices have no colour, or the inside of the mouth would tint the lips.
+        guessed = (1 - fused.measured if fused else self._off_the_face) * np.minimum(light[0] / _CREVICE, 1)
+        return LitMesh(placed, self.head.triangles, shade, winding, guessed)
 
-    def _at_ease(self, expression: np.ndarray) -> np.ndarray:
-        return np.where(self._smiles, expression, expression**3 / (expression**2 + _RESTING_WEIGHT**2))
+    def _at_rest(self, shape: np.ndarray, fused: FusedHead | None) -> _Resting:
+        """It is kept, since it costs more than a frame's lighting and changes less often."""
+        source = fused or shape
+        if self._resting is None or self._resting[0] is not source:
+            resting = _Resting(self.head.neutral_mm(fused.shape if fused else shape), self._albedo)
+            if fused:
+                vertices_mm, normals = self._finished(resting.control_mm)
+                tilts = mesh_shading.vertex_normals(fused.vertices_mm, self.head.triangles).T - normals
+                tilts[self._on_base] = 0
+                darkness = np.interp(fused.offsets_mm, *_WORN) * np.maximum(self._may_darken, fused.hidden)
+                albedo = self._albedo * (1 - darkness.astype(np.float32))
+                resting = _Resting(resting.control_mm, albedo, fused.vertices_mm - vertices_mm, tilts)
+            self._resting = source, resting
+        return self._resting[1]
 
-    def _finished(self, control_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _finished(
+        self, control_mm: np.ndarray, tilts: np.ndarray | float = 0.0
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Vertices and unit normals. Subdividing the normals is cheaper than finding them anew."""
         head = self.head
-        normals = head.finish @ mesh_shading.vertex_normals(control_mm, head.control_triangles).T
+        normals = head.finish @ mesh_shading.vertex_normals(control_mm, head.control_triangles).T + tilts
         lengths = np.sqrt(np.einsum("ij,ij->i", normals, normals)) + 1e-9
         return head.finish @ control_mm, normals / lengths[:, None]
 
@@ -100,11 +145,15 @@ def bust_of(head: WholeHead) -> Bust:
     return Bust(head)
 
 
-def _albedo(head: WholeHead, mean_mm: np.ndarray) -> np.ndarray:
+def _off_the_face(head: WholeHead) -> np.ndarray:
     gaps_mm = cv2.batchDistance(
         head.mean_mm, head.mean_mm[head.face_vertices], -1, normType=cv2.NORM_L2, K=1
     )[0][:, 0]
-    albedo = head.finish @ np.interp(gaps_mm, (0, _FADE_MM), (1, _GUESSED_LIGHT)).astype(np.float32)
+    return (head.finish @ (gaps_mm / _FADE_MM)).clip(0, 1)
+
+
+def _albedo(head: WholeHead, mean_mm: np.ndarray) -> np.ndarray:
+    albedo = np.ones(len(mean_mm), np.float32)
     for eye in head.eyeballs:
         across_mm = mean_mm[eye, :2] - (mean_mm[eye, :2].min(axis=0) + mean_mm[eye, :2].max(axis=0)) / 2
         albedo[eye] = np.interp(np.linalg.norm(across_mm, axis=1), [*_IRIS], [*_IRIS.values()])

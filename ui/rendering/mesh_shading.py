@@ -3,7 +3,7 @@
 View axes are x right, y up and z toward the viewer; the projection is orthographic.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -21,11 +21,17 @@ _TONES_RGB = {
     190: (216, 202, 186),
     255: (255, 249, 238),
 }
-MARBLE_RGB = np.stack(
-    [np.interp(range(256), [*_TONES_RGB], tone) for tone in np.array([*_TONES_RGB.values()]).T], 1
+_GUESSED_TONES_RGB = {0: (10, 14, 24), 110: (52, 76, 116), 255: (128, 166, 220)}
+_BLENDS = 32
+_STONE_RGB, _SLATE_RGB = (
+    np.stack([np.interp(range(256), [*tones], tone) for tone in np.array([*tones.values()]).T], 1)
+    for tones in (_TONES_RGB, _GUESSED_TONES_RGB)
 )
-"""(256, 3) by brightness: warm stone with cool shadows."""
-_MARBLE_BGRA = np.pad(MARBLE_RGB[:, ::-1], ((0, 0), (0, 1))).astype(np.uint8, "C").view(np.uint32)[:, 0]
+PALETTE_RGB = np.linspace(_STONE_RGB, _SLATE_RGB, _BLENDS)
+"""(blends, 256, 3): from warm stone for what was measured to slate blue for a guess, by brightness."""
+_PALETTE_BGRA = np.pad(PALETTE_RGB[..., ::-1], ((0, 0), (0, 0), (0, 1))).astype(np.uint8, "C").view(np.uint32)
+# The blend changes slowly over a head, so it is drawn this many times smaller, and spread past the outline.
+_BLEND_SHRINK, _AROUND = 3, np.ones((3, 3), np.uint8)
 # Well in front of the face at any zoom.
 _VIEWER_Z = 100.0
 
@@ -39,6 +45,13 @@ class LitMesh:
     """(V,) 0 to 1."""
     winding: float = 0.0
     """As in `interpolate`. A closed mesh sets it, so that the half that faces away costs nothing."""
+    guessed: np.ndarray | None = None
+    """(V,) from 0, where the surface was measured, to 1."""
+
+    @property
+    def blends(self) -> np.ndarray:
+        """(V,): rows of PALETTE_RGB."""
+        return np.zeros_like(self.shade) if self.guessed is None else (_BLENDS - 1) * self.guessed
 
 
 def lit_surface(face: Reconstruction, view: np.ndarray) -> LitMesh:
@@ -85,6 +98,9 @@ def picture(mesh: LitMesh, width_px: int, height_px: int) -> np.ndarray:
     """(height, width, 4) uint8 BGRA, anti-aliased at a tenth of the cost of supersampling."""
     shade = rasterize(mesh, width_px, height_px)
     grey = cv2.GaussianBlur(cv2.convertScaleAbs(shade, alpha=255), (3, 3), 0.55)
-    pixels = _MARBLE_BGRA.take(np.asarray(grey, np.uint8)).view(np.uint8).reshape(height_px, width_px, 4)
+    small = width_px // _BLEND_SHRINK + 1, height_px // _BLEND_SHRINK + 1
+    blends = cv2.dilate(cv2.convertScaleAbs(rasterize(replace(mesh, shade=mesh.blends), *small)), _AROUND)
+    index = cv2.resize(blends, (width_px, height_px)) * np.uint16(256) + grey
+    pixels = _PALETTE_BGRA.take(index).view(np.uint8).reshape(height_px, width_px, 4)
     pixels[..., 3] = smooth_outline(shade > 0)
     return pixels

@@ -5,7 +5,7 @@ from pyqtgraph.opengl import GLMeshItem, GLViewWidget, shaders
 from PySide6.QtGui import QMatrix4x4
 
 from ui import theme
-from ui.rendering.mesh_shading import MARBLE_RGB, LitMesh
+from ui.rendering.mesh_shading import PALETTE_RGB, LitMesh
 
 _VERTEX = """
 uniform mat4 u_mvp;
@@ -40,7 +40,7 @@ class OpenGLCanvas(GLViewWidget):
 
     def draw(self, mesh: LitMesh) -> None:
         colours = np.ones((len(mesh.shade), 4), np.float32)
-        colours[:, :3] = MARBLE_RGB[(255 * mesh.shade).astype(np.uint8)] / 255
+        colours[:, :3] = PALETTE_RGB[mesh.blends.astype(np.uint8), (255 * mesh.shade).astype(np.uint8)] / 255
         vertices = np.ascontiguousarray(mesh.vertices.T, np.float32)
         self._mesh.setMeshData(vertexes=vertices, faces=mesh.triangles, vertexColors=colours)
         self._mesh.show()

@@ -1,5 +1,7 @@
 """The small controls and layouts from which the panels are built."""
 
+from typing import TypeVar
+
 from PySide6.QtCore import QPointF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QPainter, QPaintEvent, QPen, QWheelEvent
 from PySide6.QtWidgets import (
@@ -18,12 +20,14 @@ from PySide6.QtWidgets import (
 from ui import theme
 from ui.icons import icon
 
+Widget = TypeVar("Widget", bound=QWidget)
 CENTRE = Qt.AlignmentFlag.AlignCenter
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 STRETCH = None
 """Among the items of a row or column: takes up the spare room."""
 _EITHER_THEME_GREY = "#7d8796"
+_WINDOW_FRAME = QSize(8, 40)
 
 
 class Label(QLabel):
@@ -58,8 +62,9 @@ class ElidedLabel(Label):
 
 
 class Picker(QComboBox):
-    def __init__(self, tip: str) -> None:
+    def __init__(self, name: str, tip: str) -> None:
         super().__init__()
+        self.setAccessibleName(name)
         self.setToolTip(tip)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
@@ -79,8 +84,9 @@ class Picker(QComboBox):
 class MenuButton(QPushButton):
     """Looks like a Picker, but opens a menu, which may change while it is open."""
 
-    def __init__(self, menu: QMenu) -> None:
+    def __init__(self, menu: QMenu, name: str) -> None:
         super().__init__()
+        self.setAccessibleName(name)
         self.setMenu(menu)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.choice = ElidedLabel()
@@ -130,25 +136,34 @@ class Switch(QAbstractButton):
         self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
 
     def sizeHint(self) -> QSize:
-        return QSize(self._TRACK.width() + 12 + self.fontMetrics().horizontalAdvance(self.text()), 24)
+        return QSize(self._TRACK.width() + 17 + self.fontMetrics().horizontalAdvance(self.text()), 24)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, on, radius = theme.current(), self.isChecked(), self._TRACK.height() / 2
-        track = QRectF(QPointF(1, self.height() / 2 - radius), self._TRACK)
+        track = QRectF(QPointF(4, self.height() / 2 - radius), self._TRACK)
         with smooth_painter(self) as painter:
             painter.drawText(QRectF(self.rect()).adjusted(track.right() + 7, 0, 0, 0), LEFT, self.text())
-            painter.setPen(QColor(colours.text) if self.hasFocus() else Qt.PenStyle.NoPen)
+            if self.hasFocus():
+                painter.setPen(round_pen(colours.accent, 2))
+                painter.drawRoundedRect(self.rect().adjusted(1, 1, -1, -1), 8, 8)
+            painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(QColor(colours.accent if on else colours.border))
             painter.drawRoundedRect(track, radius, radius)
-            painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(QColor("white"))
             knob_x = track.right() - radius if on else track.left() + radius
             painter.drawEllipse(QPointF(knob_x, track.center().y()), radius - 2, radius - 2)
 
 
+def named(name: str, widget: Widget) -> Widget:
+    """For a screen reader, where the widget has no text of its own."""
+    widget.setAccessibleName(name)
+    return widget
+
+
 def button(text: str, tip: str = "", *, primary: bool = False) -> QPushButton:
     made = QPushButton(text)
     made.setToolTip(tip)
+    made.setAccessibleName("" if text else tip)
     made.setProperty("primary", primary)
     made.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Fixed)
     # A click must not take the focus, or the space bar would press this button instead of pausing.
@@ -185,6 +200,11 @@ def holder(layout: QLayout, *, card: bool = False) -> QFrame:
     frame.setObjectName("card" if card else "")
     frame.setLayout(layout)
     return frame
+
+
+def fit_to_screen(window: QWidget, width: int, height: int) -> None:
+    """Give a window this size, or as much of it as leaves room for its title bar."""
+    window.resize(QSize(width, height).boundedTo(window.screen().availableSize() - _WINDOW_FRAME))
 
 
 def smooth_painter(widget: QWidget) -> QPainter:

@@ -39,8 +39,9 @@ class DepthView(QWidget):
     def __init__(self, bare: bool = False) -> None:
         """A `bare` view is filled by the picture, and names faces only to tell several apart."""
         super().__init__()
+        self.setAccessibleName("Live depth picture")
         if not bare:
-            self.setMinimumSize(360, 220)
+            self.setMinimumSize(360, 140)
         self.frame: DepthFrame | None = None
         self.faces: Sequence[FaceResult] = ()
         self.mirrored = self.dimmed = self.numbers = False

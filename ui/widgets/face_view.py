@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, QSize, Qt
 from PySide6.QtGui import (
     QImage,
     QMouseEvent,
@@ -20,6 +20,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from recognition.face import HeadPose, Reconstruction
+from recognition.fusion.fused_head import FusedHead, is_average
 from sensors.geometry.pose import turn
 from ui.rendering import mesh_shading
 from ui.rendering.mesh_shading import LitMesh
@@ -90,21 +91,30 @@ class FaceView(QWidget):
         self.setMinimumSize(96, 96)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setCursor(Qt.CursorShape.OpenHandCursor)
+        self.setAccessibleName("3D head")
         self.setToolTip("Drag to turn, scroll to zoom, double-click to reset")
         self.bust: Bust | None = None
         self._face: Reconstruction | None = None
         self._pose: HeadPose | None = None
+        self._fused: FusedHead | None = None
         self._mirrored = False
         self._turn_deg, self._zoom = np.zeros(2), 1.0
         self._grip = QPointF()
 
     def show_face(
-        self, face: Reconstruction | None, pose: HeadPose | None = None, mirrored: bool = False
+        self,
+        face: Reconstruction | None,
+        pose: HeadPose | None = None,
+        mirrored: bool = False,
+        fused: FusedHead | None = None,
     ) -> None:
-        """Frontal and neutral unless a pose is given."""
-        self._face, self._pose, self._mirrored = face, pose, mirrored
+        """Frontal and neutral unless a pose is given, and the model alone unless a fused head is."""
+        self._face, self._pose, self._mirrored, self._fused = face, pose, mirrored, fused
         self.canvas.setVisible(face is not None)
         self._draw()
+
+    def sizeHint(self) -> QSize:
+        return QSize(240, 300)
 
     def use_bust(self, bust: "Bust") -> None:
         """Until it comes, a fitted face is not drawn."""
@@ -119,7 +129,8 @@ class FaceView(QWidget):
         if pose:
             view = view @ turn(pose.yaw_deg, pose.pitch_deg, pose.roll_deg)
         if self.bust and self.bust.head.fits(face):
-            mesh = self.bust.lit(face, view.astype(np.float32), neutral=pose is None)
+            neutral = pose is None or is_average(self._fused)
+            mesh = self.bust.lit(face, view.astype(np.float32), neutral, self._fused)
         elif not face.shape.size:
             mesh = mesh_shading.lit_surface(face, view)
         else:

@@ -63,7 +63,7 @@ class Notice(QFrame):
         super().__init__()
         self.setObjectName("notice")
         self.message = _message_label()
-        self.offer_button, self.dismiss_button = button("", primary=True), button("Dismiss")
+        self.offer_button, self.dismiss_button = button("Open", primary=True), button("Dismiss")
         layout = row(self.message, self.offer_button, self.dismiss_button, margin=10)
         layout.setStretch(0, 1)
         self.setLayout(layout)
@@ -85,7 +85,8 @@ class Notice(QFrame):
     def _show(self, text: str, tone: str, offer: tuple[str, Callable[[], None]] | None) -> None:
         self.message.say(text, tone)
         self._offer = offer
-        self.offer_button.setText(offer[0] if offer else "")
+        if offer:
+            self.offer_button.setText(offer[0])
         self.offer_button.setVisible(offer is not None)
         self.show()
         self.shown.emit(text, tone)

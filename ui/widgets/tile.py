@@ -1,8 +1,8 @@
 """One of a method's square pictures, over a caption."""
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QBrush, QColor, QImage, QPaintEvent, QTransform
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from ui import theme
 from ui.widgets.controls import CENTRE, caption_font, draw_elided, smooth_painter
@@ -17,8 +17,12 @@ class Tile(QWidget):
         super().__init__()
         self.caption, self.image = caption, QImage()
         self.setToolTip(tip)
-        self.setMinimumWidth(72)
-        self.setFixedHeight(128 + self._CAPTION_PX)
+        self.setAccessibleName(caption)
+        self.setMinimumSize(72, 56 + self._CAPTION_PX)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Maximum)
+
+    def sizeHint(self) -> QSize:
+        return QSize(72, 128 + self._CAPTION_PX)
 
     def show_image(self, image: QImage) -> None:
         self.image = image

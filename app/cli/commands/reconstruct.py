@@ -12,8 +12,7 @@ from sensors.plural import count
 
 if TYPE_CHECKING:
     from app.cli.job import Job
-    from recognition.face import Face
-    from sensors.frame import DepthFrame
+    from app.cli.sittings import Sighting
     from sensors.source import DepthSource
 
 
@@ -24,7 +23,10 @@ if TYPE_CHECKING:
 @force_option
 @job_options
 def reconstruct(specs: tuple[str, ...], every_frame: bool, output: Path, force: bool, **options: Any) -> None:
-    """Write the 3D face, normalized image and embedding from the best frame of each SOURCE."""
+    """Write the 3D face, normalized image and embedding from the best frame of each SOURCE.
+
+    The whole head is fused from the frames around that one which show the same person.
+    """
     from app.cli.export_folders import source_folders
     from app.cli.face_files import FILE_NAMES
     from app.cli.job import Job
@@ -47,15 +49,22 @@ def reconstruct(specs: tuple[str, ...], every_frame: bool, output: Path, force: 
 
 def _write_best(job: "Job", source: "DepthSource", folder: Path, force: bool) -> bool:
     from app.cli.face_files import write_face_files
+    from app.cli.sittings import Sitting
     from recognition.face import STATUS_TEXT
 
-    if (best := _best_face(job, source)) is None:
+    sitting = Sitting(job.recognizer, job.models)
+    if source.live and job.frames is None and job.seconds is None:
+        job.say("Looking for the best frame; press Ctrl+C to finish.", err=True)
+    with job.until_interrupted(source), job.carrying_on():
+        for sighting in _sightings(job, source):
+            sitting.add(sighting)
+    if not (best := sitting.best) or not (face := best.face):
         return False
-    face, origin, index = best
-    written = write_face_files(folder, face, origin, index, force, job.models)
+    origin = best.frame.origin or source.name
+    written = write_face_files(folder, face, sitting.head(), origin, best.index, force)
     if face.problem is not None:
         job.say(f"Warning: even the best face is unreliable ({STATUS_TEXT[face.problem].lower()}).", err=True)
-    job.say(f"Wrote {', '.join(written)} to {folder}, from frame {index} ({origin})")
+    job.say(f"Wrote {', '.join(written)} to {folder}, from frame {best.index} ({origin})")
     return True
 
 
@@ -63,14 +72,17 @@ def _write_every(job: "Job", source: "DepthSource", folder: Path, force: bool) -
     """Each frame is measured on its own, as a still would be."""
     from app.cli.export_folders import frame_name
     from app.cli.face_files import write_face_files
+    from app.cli.sittings import Sitting
 
     frames = faces = unreliable = 0
     with job.until_interrupted(source), job.carrying_on():
-        for index, (frame, face) in enumerate(_nearest_faces(job, source)):
+        for sighting in _sightings(job, source):
             frames += 1
-            if face:
+            if face := sighting.face:
+                frame, index, still = sighting.frame, sighting.index, Sitting(job.recognizer, job.models)
+                still.add(sighting)
                 own = folder if source.frame_count == 1 else folder / frame_name(source, frame, index)
-                write_face_files(own, face, frame.origin or source.name, index, force, job.models)
+                write_face_files(own, face, still.head(), frame.origin or source.name, index, force)
                 faces, unreliable = faces + 1, unreliable + (face.problem is not None)
     if faces:
         job.say(
@@ -79,24 +91,13 @@ def _write_every(job: "Job", source: "DepthSource", folder: Path, force: bool) -
     return bool(faces)
 
 
-def _best_face(job: "Job", source: "DepthSource") -> tuple["Face", str, int] | None:
-    """The face, and the origin and index of its frame."""
-    best, best_rank = None, (False, -1.0)
-    if source.live and job.frames is None and job.seconds is None:
-        job.say("Looking for the best frame; press Ctrl+C to finish.", err=True)
-    with job.until_interrupted(source), job.carrying_on():
-        for index, (frame, face) in enumerate(_nearest_faces(job, source)):
-            if face and (rank := (face.problem is None, face.quality)) > best_rank:
-                best, best_rank = (face, frame.origin or source.name, index), rank
-    return best
-
-
-def _nearest_faces(job: "Job", source: "DepthSource") -> Iterator[tuple["DepthFrame", "Face | None"]]:
+def _sightings(job: "Job", source: "DepthSource") -> Iterator["Sighting"]:
+    from app.cli.sittings import Sighting
     from recognition.tracking.mounting import Mounting, as_sensed
 
     mounting = Mounting(job.recognizer)
-    for frame in job.read(source):
+    for index, frame in enumerate(job.read(source)):
         upright, faces = mounting.analyze(frame)
         face = as_sensed(faces[0], upright, mounting.rotation_deg) if faces else None
         source.meter_on(face.box if face else None)
-        yield frame, face
+        yield Sighting(index, frame, face, upright, faces)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from dataclasses import replace
 
 from PySide6.QtWidgets import QFileDialog
 
@@ -12,6 +13,7 @@ from app.window.lenses import ask_lens
 from app.window.tasks import Tasks
 from recognition.enrollment.guided import Guidance, GuidedEnrollment
 from recognition.enrollment.views import Enrollment, describe_skipped
+from recognition.errors import MixedPeopleError
 from recognition.gallery.gallery import Gallery
 from recognition.gallery.guests import GuestGallery
 from recognition.gallery.names import clean_name
@@ -157,18 +159,24 @@ class Enrolling:
             self._save()
 
     def _save(self) -> None:
-        """Either nothing is in doubt, or the user has read what is and chosen to save anyway."""
+        """Either nothing is in doubt, or the user has read what is and chosen to save anyway.
+
+        That overrules only a conflict that they were shown, not one that the gallery finds in saving.
+        """
         enrollment, gallery = self._attempt, self._gallery
         assert isinstance(enrollment, Enrollment)
         self._attempt = None
         self._panel.show_saving(enrollment)
 
         def offer_again(message: str) -> None:
-            self._attempt, self._gallery = enrollment, gallery
-            self._panel.show_warning(enrollment, message)
+            is_conflict = isinstance(saving.exception(), MixedPeopleError)
+            again = replace(enrollment, conflict=message) if is_conflict else enrollment
+            self._attempt, self._gallery = again, gallery
+            self._panel.show_warning(again, message)
 
+        saving = self._tasks.start(lambda: enrollment.save(gallery, force=enrollment.conflict is not None))
         self._tasks.after(
-            self._tasks.start(lambda: enrollment.save(gallery, force=True)),
+            saving,
             lambda added: self._panel.show_saved(enrollment, self._summary(enrollment, added, gallery)),
             offer_again,
         )

@@ -7,11 +7,8 @@ from pathlib import Path
 from app.live.session import Session
 from app.meshes import MESH_SUFFIXES, mesh_file
 from app.window.tasks import Tasks
-from recognition.gallery.guests import GuestGallery
 from recognition.gallery.looks import Looks, measure_looks, remove_view
-from recognition.methods import open_bundle
 from recognition.recognizer import Recognizer
-from sensors.errors import DepthFaceError
 from sensors.private_file import private_file
 from ui import dialogs
 from ui.main_window import MainWindow
@@ -47,7 +44,7 @@ class PersonEditing:
 
         def measure(recognizer: Recognizer) -> Looks:
             first(recognizer)
-            return measure_looks(recognizer, gallery, name)
+            return measure_looks(recognizer, gallery, name, self._session.head_model)
 
         self._awaited = future = self._session.with_recognizer(measure)
         self._tasks.after(
@@ -63,18 +60,15 @@ class PersonEditing:
             self._measure(lambda recognizer: remove_view(recognizer, gallery, looks, view))
 
     def _save_head(self) -> None:
-        face = self._page.looks.reconstruction if self._page.looks else None
-        try:
-            if isinstance(self._gallery, GuestGallery):
-                self._gallery.check_storable(self._name)
-        except DepthFaceError as error:
-            return self._fail(str(error))
+        """A guest's too: it is their souvenir, and only written where they ask for it."""
+        face, fused = self._page.looks.reconstruction if self._page.looks else None, self._page.head
 
         def write(path: Path) -> None:
-            from recognition.morphable.head import load_head
+            from recognition.fusion.solid import solid  # numba would delay the window's first paint
 
             assert face
-            mesh = load_head(open_bundle(self._session.models)).mesh_of(face)
+            model = self._session.head_model
+            mesh = solid(fused.vertices_mm, model.triangles) if fused else (face.vertices_mm, face.triangles)
             with private_file(path) as draft:
                 draft.write_bytes(mesh_file(*mesh, path.suffix.lower()))
 
@@ -83,7 +77,6 @@ class PersonEditing:
             self._tasks.after(
                 saving, lambda _: self._page.summary.say(f"The head is in {path}.", "good"), self._fail
             )
-        return None
 
     def _fail(self, message: str) -> None:
         self._page.summary.say(message, "danger")

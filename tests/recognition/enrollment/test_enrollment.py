@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from recognition.enrollment.guided import PROMPTS, GuidedEnrollment, Hint, Stage, Step
@@ -91,7 +93,7 @@ def test_turns_count_in_any_order_once_the_centre_is_done(gallery):
     ("shots", "hint"),
     [
         ([()], Hint.NO_FACE),
-        ([(Seen(ANN, x=20), Seen(BOB, z=900))], Hint.ONE_PERSON),
+        ([(Seen(ANN, x=50), Seen(BOB, x=110))], Hint.ONE_PERSON),
         ([Seen(ANN, problem=Status.TOO_FAR)], Hint.CLOSER),
         ([Seen(ANN, problem=Status.TOO_CLOSE)], Hint.FURTHER),
         ([Seen(ANN, problem=Status.OCCLUDED)], Hint.COVERED),
@@ -103,6 +105,12 @@ def test_turns_count_in_any_order_once_the_centre_is_done(gallery):
 def test_a_hint_says_why_frames_do_not_count(gallery, shots, hint):
     told = guided(gallery, *shots * 12)[-1]
     assert (told.hint, told.progress) == (hint, 0)
+
+
+def test_a_friend_who_is_left_alone_does_not_take_the_visitor_s_place(gallery):
+    friend = Seen(BOB, x=20, z=900)
+    told = guided(gallery, *[(Seen(ANN), friend)] * 10, *[replace(friend, yaw=20)] * 20)[-1]
+    assert (told.hint, told.steps[Step.CENTRE], told.steps[Step.LEFT]) == (Hint.NO_FACE, 1, 0)
 
 
 def test_someone_far_behind_is_no_hindrance(gallery):

@@ -20,7 +20,9 @@ def test_the_subdivision_is_loops():
 def test_the_head_is_a_closed_solid_that_has_the_fitted_face():
     (frame,) = sitting(0, SENSORS["azure-kinect"], (0, 0, 700), [(0, 0, 0)])
     fit = load_recognizer("deep", "cpu").analyze(frame)[0].reconstruction
-    head = trimesh.Trimesh(*load_head(SHIPPED).mesh_of(fit), process=False)
+    model = load_head(SHIPPED)
+    control_mm = model.neutral_mm(fit.shape) + model.motion_mm(fit.expression)
+    head = trimesh.Trimesh(model.finish @ control_mm, model.triangles, process=False)
     assert head.is_volume
     assert (head.extents > (140, 230, 180)).all()
     nearest = KDTree(head.vertices).query(fit.vertices_mm)[1]

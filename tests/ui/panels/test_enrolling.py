@@ -32,7 +32,7 @@ def test_prompts_and_hints_follow_the_person_and_cancel_stores_nothing(launch, g
         ([Seen(ANN, problem=Status.TOO_CLOSE)], Hint.FURTHER),
         ([Seen(ANN, problem=Status.OCCLUDED)], Hint.COVERED),
         ([Seen(ANN, problem=Status.LOW_QUALITY)], Hint.HOLD_STILL),
-        ([Seen(ANN), Seen(BOB, x=20)], Hint.ONE_PERSON),
+        ([Seen(ANN, x=50), Seen(BOB, x=110)], Hint.ONE_PERSON),
     ):
         desk.camera.show(frame_of(*faces))
         desk.reads(panel.hint, hint)
@@ -183,3 +183,19 @@ def test_an_enrollment_that_cannot_be_saved_is_kept_for_another_try(launch, tmp_
     desk.click(desk.window.enroll.save_button)
 
     desk.sees("Ann")
+
+
+def test_save_anyway_overrules_only_what_was_shown(launch, gallery):
+    enroll(gallery, Ann=ANN)
+    desk = launch(*looking_about(ANN))
+    panel = desk.window.enroll
+    desk.enroll("Twin")
+    desk.reads(panel.hint, "resembles")
+    enroll(gallery, Twin=-ANN)
+
+    desk.click(panel.save_button)
+
+    desk.reads(panel.hint, "another person")
+    assert len(gallery.views("Twin")) == 1
+    desk.click(panel.save_button)
+    desk.reads(panel.prompt, "Twin is enrolled")

@@ -77,10 +77,6 @@ def test_a_guest_is_named_until_the_window_closes_and_never_reaches_the_disk(lau
     desk.reads(desk.window.enroll.hint, "A guest is forgotten")
     desk.camera.show(frame_of(Seen(CAT, x=30), Seen(BOB, x=110)))
     desk.sees("Visitor", "Bob")
-    page = desk.open_page("Visitor")
-    desk.click(page.save_button)
-    desk.reads(page.summary, "nothing of a guest is written")
-    page.reject()
     desk.window.close()
     assert gallery.path.read_bytes() == stored
     assert not any(b"Visitor" in path.read_bytes() for path in user_folders.rglob("*") if path.is_file())

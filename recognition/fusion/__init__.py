@@ -1,0 +1,1 @@
+"""Measured depth fused into the model head, for showing and saving. Recognition never reads it."""
