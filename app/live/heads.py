@@ -38,13 +38,14 @@ class LiveHeads:
         self._average = self._new_fusion().fused()
 
     def update(self, result: FrameResult) -> dict[FaceResult, FusedHead]:
-        """Until a face has been judged and fused, it gets the average head."""
+        """Until a face has been judged, it gets the average head."""
         faces = [seen for seen in result.faces if self._model.fits(seen.face.reconstruction)]
         if not result.repeated:
             self._advance(result, faces)
         heads = dict.fromkeys(faces, self._average)
         for seen in faces:
-            if run := self._runs.get(seen.track):
+            # A camera's head outlasts a few frames that do not join its run, but a still may be of anyone.
+            if (run := self._runs.get(seen.track)) and (seen.pooled_frames or seen.name or not self._stored):
                 run.judged |= self._is_judged(seen)
                 if run.judged and run.head:
                     heads[seen] = run.head
@@ -66,7 +67,7 @@ class LiveHeads:
                 self._runs[seen.track] = _Run()
             run = self._runs[seen.track]
             run.frames_since_pooled = 0
-            if self._stored if is_young else run.frames_since_fused >= FUSION_STRIDE * len(faces):
+            if run.fusion is None or run.frames_since_fused >= FUSION_STRIDE * len(faces):
                 run.fusion = run.fusion or self._new_fusion()
                 run.fusion.add(result.frame, seen.face, [one.face for one in faces if one is not seen])
                 run.head, run.frames_since_fused = run.fusion.fused(), 0
