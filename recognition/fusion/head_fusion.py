@@ -68,7 +68,7 @@ class HeadFusion:
         columns, rows, radii_mm = polar(self._earless_mm)
         offset_map_mm = self._radii_mm - self._model_mm
         trust = self._weights / (1 + np.square(offset_map_mm / _PLAUSIBLE_MM))
-        around_ears_mm = filled(offset_map_mm, trust * ~np.logical_or(*self._ear_cells), _SMOOTHING_WEIGHT)
+        around_ears_mm = filled(offset_map_mm, trust * ~np.any(self._ear_cells, axis=0), _SMOOTHING_WEIGHT)
         hidden = np.zeros_like(radii_mm)
         for ear, cells in zip(self.model.ears, self._ear_cells, strict=True):
             hidden[ear] = under_hair = np.interp(

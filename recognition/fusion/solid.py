@@ -9,6 +9,8 @@ _CELLS, _SUBDIVISIONS = 768, 6
 """41,000 vertices, which lie 1 mm apart on the face."""
 # Before it is blown up, the sphere is pushed this far forward, which crowds its vertices on the face.
 _FORWARD = 0.7
+# Behind a model of a face only, which has no skull, the sphere keeps this radius.
+_CORE_MM = 30.0
 
 
 def solid(vertices_mm: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -23,4 +25,4 @@ def solid(vertices_mm: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, n
     for half, turn in ((directions[:, 2] >= 0, (1, 1, 1)), (directions[:, 2] < 0, (-1, 1, -1))):
         image = radial_map(CENTRE_MM + (vertices_mm - CENTRE_MM) * turn, triangles, _CELLS)
         radii_mm[half] = sample(image, *polar(CENTRE_MM + directions[half] * turn, _CELLS)[:2])
-    return CENTRE_MM + directions * radii_mm[:, None], np.asarray(sphere.faces)
+    return CENTRE_MM + directions * np.maximum(radii_mm, _CORE_MM)[:, None], np.asarray(sphere.faces)

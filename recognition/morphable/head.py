@@ -79,11 +79,12 @@ class WholeHead:
         return _eyeballs(self.finish @ self.mean_mm, self.triangles)
 
     @cached_property
-    def ears(self) -> tuple[np.ndarray, np.ndarray]:
-        """The bust's vertices of each."""
+    def ears(self) -> list[np.ndarray]:
+        """The bust's vertices of each; none if the model is of a face only."""
         x, y, z = (self.finish @ self.mean_mm).T
         inside = np.linalg.norm((np.c_[y, z] - _EAR_MM) / _EAR_REACH_MM, axis=1) < 1
-        return np.flatnonzero(inside & (x > x.max() / 2)), np.flatnonzero(inside & (x < x.min() / 2))
+        sides = np.flatnonzero(inside & (x > x.max() / 2)), np.flatnonzero(inside & (x < x.min() / 2))
+        return [ear for ear in sides if len(ear)]
 
     def fits(self, face: Reconstruction) -> bool:
         """A method without a 3DMM gives no coefficients."""
@@ -100,6 +101,8 @@ class WholeHead:
 
     def without_ears(self, vertices_mm: np.ndarray) -> np.ndarray:
         """The bust's vertices, with those of each ear spread as a membrane over the skull."""
+        if not self.ears:
+            return vertices_mm
         ears, rim, membrane = self._ear_membrane
         smooth_mm = vertices_mm.copy()
         smooth_mm[ears] = membrane @ vertices_mm[rim]

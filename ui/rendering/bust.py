@@ -76,7 +76,8 @@ class Bust:
         self._off_the_face = _off_the_face(head)
         self._on_base = above_neckline_mm(mean_mm) < _BASE_MM
         self._may_darken = np.interp(above_neckline_mm(mean_mm), _COLLAR_MM, (0, 1))
-        self._may_darken[np.concatenate(head.ears)] = 0
+        for ear in head.ears:
+            self._may_darken[ear] = 0
         self._resting: tuple[object, _Resting] | None = None
 
     @cached_property

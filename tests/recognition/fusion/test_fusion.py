@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import trimesh
 
 from app.live.heads import LiveHeads
 from recognition.fusion.head_fusion import fuse
@@ -12,7 +13,8 @@ from recognition.fusion.surface_points import head_points
 from recognition.gallery.gallery import Gallery
 from recognition.methods import load_recognizer
 from recognition.models.bundle import SHIPPED
-from recognition.morphable.head import load_head
+from recognition.models.parts import Part
+from recognition.morphable.head import WholeHead, load_head
 from recognition.tracking.identifier import Identifier
 from sensors.simulated.covers.wardrobe import COVERS
 from sensors.simulated.noise import SENSORS
@@ -107,3 +109,14 @@ def test_a_neighbour_s_head_is_left_out(recognizer):
     assert (
         head_points(frame, face, [beside])[0][:, 0].max() < 55 < head_points(frame, face, [])[0][:, 0].max()
     )
+
+
+def test_a_model_of_a_face_only_still_gives_a_solid(recognizer):
+    with np.load(SHIPPED.path(Part.FACE_MODEL)) as file:
+        arrays = dict(file)
+    in_front = (arrays["mean"][arrays["triangles"], 2] > -70).all(axis=1)
+    kept, triangles = np.unique(arrays["triangles"][in_front], return_inverse=True)
+    arrays |= {name: arrays[name][..., kept, :] for name in ("mean", "identity", "expression")}
+    model = WholeHead.from_arrays(arrays | {"triangles": triangles.reshape(-1, 3)})
+    fused = fuse(model, [still(recognizer, sitter(0))])
+    assert trimesh.Trimesh(*solid(fused.vertices_mm, model.triangles)).is_volume
