@@ -7,6 +7,9 @@ import pytest
 from sensors.cameras import usb
 from tests.sensors.rig import Rig
 
+# A developer's shell must not switch on the search for cameras on the network.
+os.environ.pop("DEPTHFACE_ETHERNET", None)
+
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 WINDOW_TESTS = ("tests/ui/", "tests/app/test_privacy.py", "tests/test_installed.py", "tests/test_manual.py")
 

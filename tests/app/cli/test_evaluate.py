@@ -16,6 +16,7 @@ from recognition import methods
 from recognition.enrollment.views import Enrollment
 from recognition.errors import EnrollmentError
 from recognition.evaluation import trials
+from recognition.evaluation.journal import Journal
 from recognition.face import Status
 from recognition.gallery.database import is_gallery_file
 from recognition.gallery.gallery import default_gallery_path
@@ -207,16 +208,19 @@ def test_the_score_matrix_is_saved(people):
 
 @pytest.fixture
 def tried(monkeypatch):
-    """Every probe that is tried. The sixth stops the run."""
-    tried, trial = [], trials.TrialRunner.trial
+    """Every probe that is tried, as its turn comes. The sixth stops the run."""
+    tried, noting = [], Journal.trials
 
-    def stopping(runner, *arguments):
-        tried.append(arguments)
-        if len(tried) == 6:
-            raise KeyboardInterrupt
-        return trial(runner, *arguments)
+    def stopping(run):
+        for trial in (outcome := run()):
+            tried.append(trial)
+            if len(tried) == 6:
+                raise KeyboardInterrupt
+        return outcome
 
-    monkeypatch.setattr(trials.TrialRunner, "trial", stopping)
+    monkeypatch.setattr(
+        Journal, "trials", lambda journal, path, run: noting(journal, path, lambda: stopping(run))
+    )
     return tried
 
 
