@@ -1,9 +1,9 @@
 """`depthface watch --learn` on rendered ICT people whose faces drift, and on their relatives and strangers.
 
-python -m tests.benchmarks.kiosk.months [beard] [cheeks] [shape] [--people N] [--seed S]
+python -m tests.benchmarks.kiosk.months [beard] [cheeks] [shape] [--people N] [--seed S] [--first-day]
 
 The real command runs in this process. Each drift has people and a gallery of its own. Strangers and relatives
-come before the drift, while the enrolled views are all there is, and after it.
+come after the drift, when every person has a second look for them to match.
 """
 
 import argparse
@@ -65,7 +65,7 @@ def names_given(gallery, visits, *options):
     return {int(event["time_s"] // PERIOD_S): event["name"] for event in events if event["name"]}
 
 
-def visited_by_others(gallery, subjects, when, rng):
+def visited_by_others(gallery, subjects, rng):
     """Every visitor is a new one. Whatever is learned of them is counted, and then undone."""
     strangers = [
         replace(subjects[0], index=FIRST_STRANGER + int(i)) for i in rng.integers(10**9, size=OTHERS)
@@ -79,7 +79,7 @@ def visited_by_others(gallery, subjects, when, rng):
         before = set(" ".join(trial.view_digests().values()).split())
         named = names_given(trial, (filmed(person, rng) for person in people), "--learn")
         learned = set(" ".join(trial.view_digests().values()).split()) - before
-        print(f"  {when}, {OTHERS} {who}: {len(named)} named, {len(learned)} learned", flush=True)
+        print(f"  {OTHERS} {who}: {len(named)} named, {len(learned)} learned", flush=True)
 
 
 def measure(drift, options, folder):
@@ -88,10 +88,11 @@ def measure(drift, options, folder):
     gallery, rng = Gallery(folder / "learning"), subjects[0].rng("months")
     for subject in subjects:
         enroll_from_frames(recognizer, gallery, subject.name, KINECT.enrollment(subject, 5)).save(gallery)
+    if options.first_day:
+        visited_by_others(gallery, subjects, rng)
+        return
     unchanged = Gallery(shutil.copy(gallery.path, folder / "unchanged"))
     print(f"{drift}: {len(subjects)} people, {VISITS} visits of {FRAMES} frames at {FPS} fps", flush=True)
-    if options.others_first:
-        visited_by_others(gallery, subjects, "before", rng)
 
     def visits(*numbers):
         return (filmed(drifted(one, drift, n / VISITS, rng), rng) for n in numbers for one in subjects)
@@ -107,7 +108,7 @@ def measure(drift, options, folder):
         print(f"  {how}: {right} named, and {len(given) - right} wrongly", flush=True)
     learned = [sum(view.learned for view in gallery.views(one.name)) for one in subjects]
     print(f"  people with 0, 1, ... learned views: {np.bincount(learned).tolist()}")
-    visited_by_others(gallery, subjects, "afterwards", rng)
+    visited_by_others(gallery, subjects, rng)
 
 
 def main():
@@ -115,7 +116,7 @@ def main():
     parser.add_argument("drifts", nargs="*", default=DRIFTS)
     parser.add_argument("--people", type=int, default=50)
     parser.add_argument("--seed", type=int, default=29, help="the rules were chosen on seeds 1 and 2")
-    parser.add_argument("--others-first", action="store_true")
+    parser.add_argument("--first-day", action="store_true", help="only the others come, before any drift")
     options = parser.parse_args()
     for drift in options.drifts:
         with tempfile.TemporaryDirectory() as folder:
