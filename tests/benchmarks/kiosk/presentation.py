@@ -10,6 +10,8 @@ import time
 from tests.benchmarks import window
 
 SIZE_PX = (1920, 1080)
+# By then the head has filled in.
+LOOKED_ABOUT_FRAMES = 210
 
 
 class PresentationProbe(window.Probe):
@@ -29,7 +31,8 @@ class PresentationProbe(window.Probe):
         self.heads.append((time.time(), time.process_time(), self.paints and self.paints[-1][2]))
 
     def is_posing(self, shown):
-        return shown.presentation.story.match_name.text() == "Demo B" and self.paints[-1][2] == 1
+        is_alone = all(faces == 1 for *_, faces in self.paints[-LOOKED_ABOUT_FRAMES:])
+        return is_alone and shown.presentation.story.match_name.text() == "Demo C"
 
     def report(self):
         super().report()
