@@ -20,9 +20,6 @@ from recognition.scoring.gallery_index import GalleryIndex
 LOAD_BUDGET_S = 0.25
 # A caller that was away for longer is not following a video, and waits until everyone is loaded.
 IDLE_S = 2.0
-# New people are shown to the recognizer in groups of this size, so that a method that trains and caches a
-# model for each does so within the budget.
-WARM_UP_PEOPLE = 16
 _log = logging.getLogger(__name__)
 
 
@@ -107,16 +104,8 @@ class LiveIndex:
 
     def _load(self, arrivals: Iterator[tuple[str, np.ndarray]], deadline_s: float) -> bool:
         """Load at least one person. Returns whether that was everyone."""
-        group = []
         for name, embeddings in arrivals:
             self._loaded[name] = self._enrolled[name], embeddings
-            if deadline_s == math.inf:
-                continue
-            if embeddings.size:
-                group.append(embeddings)
-            if group and (len(group) == WARM_UP_PEOPLE or monotonic() > deadline_s):
-                self._recognizer.matcher(group)
-                group = []
             if monotonic() > deadline_s:
                 return False
         return True

@@ -1,4 +1,4 @@
-"""Pooling several frames of one face, and comparing the pooled signatures."""
+"""Pooling several frames of one face."""
 
 from collections.abc import Sequence
 
@@ -14,7 +14,3 @@ def pooled(faces: Sequence[Face], values: Sequence[np.ndarray]) -> np.ndarray:
     """The mean of one array for each face, weighted by the faces' quality."""
     weights = np.array([max(face.quality, _MIN_WEIGHT) for face in faces], np.float32)
     return np.tensordot(weights / weights.sum(), np.array(values), 1)
-
-
-def cosine_similarity(one: np.ndarray, other: np.ndarray) -> float:
-    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other)))

@@ -9,13 +9,12 @@ from scipy.optimize import nnls
 from scipy.stats import norm
 from tqdm import trange
 
-from recognition.classical.features.compensation import Compensation
+from recognition.classical.features.compensation import Compensation, unit
 from recognition.classical.matching.calibration import USUAL_VIEWS, Calibration
 from recognition.classical.model import ClassicalModel
 from recognition.classical.pipeline import ClassicalRecognizer
 from recognition.models.parts import Part
 from recognition.recognizer import DEFAULT_STRANGER_RATE
-from recognition.scoring.pooling import cosine_similarity
 from recognition.training.classical.compensation import COMPENSATION, fit_compensation
 from recognition.training.classical.sittings import Sitting, embeddings_of, real_sitting, rendered_sitting
 from recognition.training.classical.trials import Trials
@@ -227,7 +226,7 @@ def _signature_thresholds(compensation: Compensation, people: Sequence[Sitting])
         signatures = compensation.signatures(embeddings_of(person.views))
         for index, signature in enumerate(signatures):
             others = np.delete(signatures, index, axis=0)
-            to_pooled.append(cosine_similarity(signature, others.mean(axis=0)))
+            to_pooled.append(signature @ unit(others.mean(axis=0)))
             to_single.extend(others @ signature)
     return {
         "same_person_similarity": float(np.quantile(to_pooled, THRESHOLDS.same_person_misses)),
