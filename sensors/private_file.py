@@ -34,14 +34,14 @@ def private_file(path: Path) -> Iterator[Path]:
         # Such as a pipe, or on Windows the names NUL and CON.
         if path.exists() and not path.is_file():
             raise DepthFaceError(f"{path} is not an ordinary file; choose another name.")
-        _remove_abandoned_drafts(path.parent)
+        remove_abandoned_drafts(path.parent)
         with atomic_write(path) as draft:
             yield draft
     except OSError as error:
         raise DepthFaceError(f"Cannot write {path}: {error.strerror}; choose another place.") from error
 
 
-def _remove_abandoned_drafts(folder: Path) -> None:
+def remove_abandoned_drafts(folder: Path) -> None:
     """A draft is made after its lock is taken, so one whose lock is free is that of a killed program."""
     for draft in folder.glob(f"{_PREFIX}*/{_DRAFT}"):
         with _locking(draft.parent) as abandoned:

@@ -19,7 +19,7 @@ from pathlib import Path
 from recognition.errors import GalleryError, GalleryLockedError, PassphraseError
 from recognition.gallery.encryption import SALT_PREFIX, Connector, start_of
 from recognition.gallery.rows import DamagedRowError, copy_all_but, decode_text
-from sensors.private_file import _remove_abandoned_drafts, private_file
+from sensors.private_file import private_file, remove_abandoned_drafts
 
 SCHEMA_VERSION = 1
 APPLICATION_ID = int.from_bytes(b"DpFc")
@@ -246,7 +246,7 @@ class GalleryFile:
                 start = stack.enter_context(start_of(self.path))
                 if start.startswith(SALT_PREFIX) and not self._tidied:
                     # A decryption that was killed has left a plain draft.
-                    _remove_abandoned_drafts(self.path.resolve().parent)
+                    remove_abandoned_drafts(self.path.resolve().parent)
                     self._tidied = True
             database = stack.enter_context(self._connector.connect(start, wait_s))
             try:
