@@ -32,7 +32,7 @@ _PLAUSIBLE_MM = 20.0
 # Offsets fade out over this height above the base.
 _NECK_MM = 45.0
 # With this mean weight around it, a place counts as measured.
-_MEASURED_WEIGHT = 0.05
+_MEASURED_WEIGHT, _MEASURED_BLUR_CELLS = 0.05, 4
 # An ear is too thin and folded to measure, so the model's stays, and cells this near it are ignored.
 _EAR_MARGIN_CELLS = 6
 # But it is under hair once three quarters of its surroundings stand off the skull by the second of these.
@@ -69,20 +69,23 @@ class HeadFusion:
         offset_map_mm = self._radii_mm - self._model_mm
         trust = self._weights / (1 + np.square(offset_map_mm / _PLAUSIBLE_MM))
         around_ears_mm = filled(offset_map_mm, trust * ~np.any(self._ear_cells, axis=0), _SMOOTHING_WEIGHT)
+        around = cv2.GaussianBlur(
+            np.minimum(self._weights, 4 * _MEASURED_WEIGHT), (0, 0), _MEASURED_BLUR_CELLS
+        )
+        measured = np.minimum(sample(around, columns, rows) / _MEASURED_WEIGHT, 1)
         hidden = np.zeros_like(radii_mm)
         for ear, cells in zip(self.model.ears, self._ear_cells, strict=True):
-            hidden[ear] = under_hair = np.interp(
-                np.quantile(around_ears_mm[cells], 0.25), _UNDER_HAIR_MM, (0, 1)
-            )
+            under_hair = np.interp(np.quantile(around_ears_mm[cells], 0.25), _UNDER_HAIR_MM, (0, 1))
+            hidden[ear], measured[ear] = under_hair, measured[ear] * under_hair
+            # Steeply, lest a half-hidden ear be measured on top of the model's.
             trust[cells] *= under_hair**4
         offsets_mm = sample(filled(offset_map_mm, trust, _SMOOTHING_WEIGHT), columns, rows)
         # The neck stays the model's, and the bust keeps its flat base.
-        offsets_mm *= np.square((above_neckline_mm(self._earless_mm) / _NECK_MM).clip(0, 1))
+        off_the_neck = np.square((above_neckline_mm(self._earless_mm) / _NECK_MM).clip(0, 1))
+        offsets_mm, measured = offsets_mm * off_the_neck, measured * off_the_neck
         vertices_mm = self._vertices_mm + hidden[:, None] * (self._earless_mm - self._vertices_mm)
         vertices_mm += (self._earless_mm - CENTRE_MM) * (offsets_mm / radii_mm)[:, None]
         vertices_mm -= np.minimum(above_neckline_mm(vertices_mm), 0)[:, None] * NECK_NORMAL
-        around = cv2.GaussianBlur(np.minimum(self._weights, 4 * _MEASURED_WEIGHT), (0, 0), 4)
-        measured = np.minimum(sample(around, columns, rows) / _MEASURED_WEIGHT, 1)
         return FusedHead(self._shape, vertices_mm, offsets_mm, measured, hidden, self.frames)
 
     def _use_shape(self, shape: np.ndarray) -> None:

@@ -1,5 +1,7 @@
 """A head as one solid that a 3D printer takes."""
 
+from functools import cache
+
 import numpy as np
 import trimesh
 
@@ -18,11 +20,16 @@ def solid(vertices_mm: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, n
 
     So the eyeballs and the inside of the mouth are gone, and the gaps behind the ears are filled.
     """
-    sphere = trimesh.creation.icosphere(_SUBDIVISIONS)
-    directions = trimesh.unitize(sphere.vertices + np.array([0, 0, _FORWARD]))
+    directions, faces = _sphere()
     radii_mm = np.empty(len(directions))
     # A radial map leaves out the back of the head, so that half is turned to the front.
     for half, turn in ((directions[:, 2] >= 0, (1, 1, 1)), (directions[:, 2] < 0, (-1, 1, -1))):
         image = radial_map(CENTRE_MM + (vertices_mm - CENTRE_MM) * turn, triangles, _CELLS)
         radii_mm[half] = sample(image, *polar(CENTRE_MM + directions[half] * turn, _CELLS)[:2])
-    return CENTRE_MM + directions * np.maximum(radii_mm, _CORE_MM)[:, None], np.asarray(sphere.faces)
+    return CENTRE_MM + directions * np.maximum(radii_mm, _CORE_MM)[:, None], faces
+
+
+@cache
+def _sphere() -> tuple[np.ndarray, np.ndarray]:
+    sphere = trimesh.creation.icosphere(_SUBDIVISIONS)
+    return trimesh.unitize(sphere.vertices + np.array([0, 0, _FORWARD])), np.asarray(sphere.faces)

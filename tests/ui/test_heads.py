@@ -27,7 +27,10 @@ def test_a_guest_s_head_fills_in_yields_to_the_model_and_is_saved(launch, galler
 
     desk.reads(window.face.shape_caption, "The model alone")
     assert changed_share(fused, pixels(view)) > 0.1
-    assert 0 < stone_and_slate(fused)[1] < stone_and_slate(pixels(view))[1] / 2
+    # Ears and neck are a guess in both, but the skull only in the model.
+    skull = slice(len(fused) // 3)
+    assert stone_and_slate(fused[skull])[1] < stone_and_slate(pixels(view)[skull])[1] / 2
+    assert min(stone_and_slate(fused)) > 1000
 
     desk.session.open(str(record(frames, tmp_path / "turn.mkv").path))
     desk.until(lambda: len(desk.session.feed.recent) > 20)
