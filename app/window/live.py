@@ -99,7 +99,7 @@ class LiveDisplay:
         window.readout.setText("   ·   ".join(figures) if window.numbers.isChecked() else "")
 
     def selected(self) -> FaceResult | None:
-        """The face that was clicked, for as long as it is tracked; otherwise the foremost."""
+        """The face that was clicked, for as long as it is tracked; otherwise the nearest."""
         return next((seen for seen in self._faces() if seen.track == self._track), None)
 
     def _faces(self) -> tuple[FaceResult, ...]:
@@ -117,7 +117,9 @@ class LiveDisplay:
 
         def rank(one: FaceResult) -> tuple[bool, bool, float]:
             loyalty_mm = _LOYALTY_MM * (one.track == self._track)
-            return one.track != guided, one.track != self._clicked_track, setback_mm(one.face) - loyalty_mm
+            # An audience sees the head of whoever would be enrolled.
+            back_mm = setback_mm(one.face) if self._window.presenting else one.face.nose_mm[2]
+            return one.track != guided, one.track != self._clicked_track, back_mm - loyalty_mm
 
         if faces := self._faces():
             self._track, self._seen_at_s = min(faces, key=rank).track, time.monotonic()
