@@ -4,7 +4,7 @@ A face's arrays are too small to share out, and idle threads spin on cores that 
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
@@ -17,16 +17,8 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def use_one_thread() -> Callable[[], None]:
-    """For good, or until the returned function is called."""
-    return _blas().limit(limits=None if "OMP_NUM_THREADS" in os.environ else 1).restore_original_limits
-
-
 @contextmanager
 def one_thread() -> Iterator[None]:
     """For a block or a decorated function. A host program then gets its own count back."""
-    restore = use_one_thread()
-    try:
+    with _blas().limit(limits=None if "OMP_NUM_THREADS" in os.environ else 1):
         yield
-    finally:
-        restore()

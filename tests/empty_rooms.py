@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from sensors.geometry.rasterizer import render
-from sensors.simulated.noise import measure
+from sensors.simulated.cameras.camera import measure
 from sensors.simulated.scenery.rooms import wall_mm
 from sensors.simulated.scenery.solids import blob, limb
 

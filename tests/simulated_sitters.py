@@ -10,7 +10,7 @@ from recognition.models.parts import Part
 from sensors.geometry.rasterizer import render
 from sensors.simulated.bodies.heads import HeadModel
 from sensors.simulated.bodies.people import Person
-from sensors.simulated.noise import measure
+from sensors.simulated.cameras.camera import measure
 from sensors.simulated.portraits import FIRST_TEST_SEED
 from sensors.simulated.subjects import ENROLLMENT_POSES_DEG as ENROLLMENT_POSES_DEG
 

@@ -15,9 +15,9 @@ import click
 
 from app.cli.passphrase import open_gallery
 from app.cli.terminal import progress, say, say_error
-from app.recognizers import load_for_own_process
 from app.sources import DEMO, is_live, open_source
 from recognition.gallery.gallery import Gallery
+from recognition.methods import load_recognizer
 from recognition.parallel import in_order
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
 from sensors.errors import DepthFaceError, SourceError
@@ -59,7 +59,7 @@ class Job:
     @cached_property
     def recognizer(self) -> Recognizer:
         """Loaded on first use, so that a wrong path is reported without the wait."""
-        return load_for_own_process(self.method, self.device, self.models)
+        return load_recognizer(self.method, self.device, self.models)
 
     def gallery(self, spec: str = "") -> Gallery:
         if spec == DEMO and self.gallery_path is None:

@@ -8,9 +8,8 @@ import numpy as np
 from app.cli.reports import describe_faces
 from app.cli.terminal import say
 from app.demo.cast import CAST, demo_source, enroll_cast
-from app.recognizers import load_for_own_process
 from recognition.gallery.gallery import Gallery
-from recognition.methods import DEFAULT_METHOD
+from recognition.methods import DEFAULT_METHOD, load_recognizer
 from recognition.tracking.identifier import Identifier
 
 # The whole cast has appeared by then. A low frame rate keeps the wait short.
@@ -20,7 +19,7 @@ LENGTH_S, STEP_S = 44, 0.25
 def run_terminal_demo(models: str | None) -> None:
     """It starts from an empty gallery each time, and leaves nothing behind."""
     say("There is no display, so the demo runs in the terminal.")
-    recognizer = load_for_own_process(DEFAULT_METHOD, "auto", models)
+    recognizer = load_recognizer(DEFAULT_METHOD, "auto", models)
     with tempfile.TemporaryDirectory() as folder, demo_source() as camera:
         gallery = Gallery(Path(folder) / "cast.sqlite")
         enroll_cast(recognizer, gallery)

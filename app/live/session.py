@@ -18,14 +18,13 @@ from typing import TYPE_CHECKING, TypeVar
 from app.live.feed import Feed
 from app.live.guest_mode import GuestMode
 from app.live.heads import LiveHeads
-from app.recognizers import load_for_own_process
 from app.sources import DEMO, open_source
 from recognition.enrollment.guided import GuidedEnrollment
 from recognition.enrollment.views import Enrollment, enroll_from_frames
 from recognition.errors import EnrollmentError
 from recognition.face import Status
 from recognition.gallery.gallery import Gallery
-from recognition.methods import DEFAULT_METHOD, open_bundle
+from recognition.methods import DEFAULT_METHOD, load_recognizer, open_bundle
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
 from recognition.tracking.identifier import FaceResult, FrameResult, Identifier
 from recognition.tracking.visit_log import VisitLog
@@ -201,7 +200,7 @@ class Session:
         try:
             # Each is kept: one that is dropped would hold its models until a rare full garbage collection.
             if method not in self._recognizers:
-                self._recognizers[method] = load_for_own_process(method, self._device, self.models)
+                self._recognizers[method] = load_recognizer(method, self._device, self.models)
             self.recognizer = self._recognizers[method]
         except Exception as error:
             self.problem = explain(error)

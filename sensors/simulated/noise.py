@@ -9,7 +9,6 @@ import numpy as np
 from sensors.geometry.rasterizer import Rendering
 from sensors.lens import Intrinsics
 from sensors.simulated.cameras.camera import Camera
-from sensors.simulated.cameras.camera import measure as measure
 from sensors.simulated.cameras.parallax import shadowed
 from sensors.simulated.materials import Material
 

@@ -7,13 +7,10 @@ import pytest
 import threadpoolctl
 
 from app import api
-from app.recognizers import load_for_own_process
 from recognition.deep.reconstruction import Reconstructor
-from recognition.methods import METHODS
 from recognition.threads import one_thread
 from tests.recognition.deep.test_devices import python
 from tests.recognition.deep.test_pipeline import shot
-from tests.scripted import ScriptedRecognizer
 
 HOSTS_THREADS = 3
 
@@ -82,11 +79,12 @@ def test_the_hosts_threads_come_back_after_calls_that_overlap_or_fail(host_with_
 
 
 def test_our_own_programs_keep_to_one_thread_unless_the_user_chooses(host_with_threads, monkeypatch):
-    monkeypatch.setitem(METHODS, "deep", lambda *_: ScriptedRecognizer())
-    with monkeypatch.context() as user:
-        user.setenv("OMP_NUM_THREADS", str(HOSTS_THREADS))
-        load_for_own_process("deep", "cpu", None)
-        with one_thread():
-            assert thread_counts() == {HOSTS_THREADS}
-    load_for_own_process("deep", "cpu", None)
-    assert thread_counts() == {1}
+    code = (
+        "import threadpoolctl; from app.cli import main; main(['people', 'list'], standalone_mode=False); "
+        "print({pool['num_threads'] for pool in threadpoolctl.threadpool_info() "
+        "if pool['user_api'] == 'blas'})"
+    )
+    assert python(code).strip() == "{1}"
+    monkeypatch.setenv("OMP_NUM_THREADS", str(HOSTS_THREADS))
+    with one_thread():
+        assert thread_counts() == {HOSTS_THREADS}

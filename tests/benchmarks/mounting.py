@@ -10,7 +10,7 @@ from dataclasses import replace
 import click
 
 from app.api import Gallery, Identifier, enroll_from_frames, load_recognizer, open_source
-from recognition.threads import use_one_thread
+from recognition.threads import one_thread
 from recognition.tracking.mounting import Mounting
 from sensors.frame import ROTATIONS_DEG
 from sensors.simulated.noise import SENSORS
@@ -93,9 +93,9 @@ def too_close(recognizer):
 @click.command()
 @click.option("--method", default="deep")
 @click.option("--every", default=1, help="Take only every Nth real probe.")
+@one_thread()
 def main(method, every):
     recognizer = load_recognizer(method, "cpu")
-    use_one_thread()
     real_stills(recognizer, every)
     for measurement in (video, slants, too_close):
         measurement(recognizer)

@@ -24,7 +24,7 @@ from recognition.evaluation.trials import TrialRunner
 from recognition.models.bundle import SHIPPED
 from recognition.scoring.files import load_error_model
 from recognition.scoring.scorer import Scorer
-from recognition.threads import use_one_thread
+from recognition.threads import one_thread
 from recognition.tracking.identifier import Identifier
 from recognition.training.data.sittings import miscalibrated
 from recognition.training.deep.fits import fitted_people
@@ -201,8 +201,8 @@ def report_other_sensors(recognizer, gallery):
 @click.command(context_settings={"show_default": True})
 @click.option("--work", type=click.Path(path_type=Path), default="training-work")
 @click.option("--models", type=click.Path(path_type=Path), default=SHIPPED.folder, show_default=False)
+@one_thread()
 def main(work, models):
-    use_one_thread()
     recipe = Recipe(models, work, ICT_MODEL, 0, torch.device("cpu"), 1.0)
     shipped, rendered = DeepRecognizer("cpu", recipe.bundle), fitted_people(recipe)
     sites, errors = load_error_model(recipe.bundle)

@@ -24,7 +24,8 @@ from sensors.frame import DepthFrame
 from sensors.geometry.pose import turn
 from sensors.geometry.rasterizer import render
 from sensors.simulated.bodies.people import Person
-from sensors.simulated.noise import SENSORS, measure
+from sensors.simulated.cameras.camera import measure
+from sensors.simulated.noise import SENSORS
 from sensors.simulated.portraits import window
 from sensors.simulated.scenery.non_faces import KINDS, staged
 from sensors.simulated.scenery.rooms import wall_mm

@@ -12,8 +12,9 @@ from sensors.geometry.pose import head_rotation, turn
 from sensors.geometry.rasterizer import Mesh, render
 from sensors.lens import Intrinsics
 from sensors.simulated.bodies.people import Person, hand
+from sensors.simulated.cameras.camera import measure
 from sensors.simulated.materials import Material
-from sensors.simulated.noise import SENSORS, Sensor, correlated_noise, measure
+from sensors.simulated.noise import SENSORS, Sensor, correlated_noise
 from sensors.simulated.scenery.rooms import clutter, wall_mm
 from sensors.simulated.scenery.solids import blob, joined, limb, sheet, wrinkled
 

@@ -14,7 +14,8 @@ from recognition.classical.detection.hypotheses import hypotheses
 from recognition.methods import load_recognizer
 from sensors.geometry.pose import head_rotation
 from sensors.lens import Intrinsics
-from sensors.simulated.noise import Sensor, measure
+from sensors.simulated.cameras.camera import measure
+from sensors.simulated.noise import Sensor
 from sensors.simulated.portraits import EXPRESSIONS, Portrait, before_a_wall, window
 from sensors.simulated.subjects import EXPRESSION_WEIGHTS, SMALL_POSE_DEG, Subject
 from tests.benchmarks.rendered.bench import ict_heads

@@ -19,7 +19,8 @@ import numpy as np
 
 from app.api import DepthSource, Gallery, enroll_from_frames, load_recognizer
 from sensors.simulated.bodies.heads import HeadModel
-from sensors.simulated.noise import SENSORS, measure
+from sensors.simulated.cameras.camera import measure
+from sensors.simulated.noise import SENSORS
 from sensors.simulated.portraits import before_a_wall, window
 from sensors.simulated.subjects import TAKES, Subject
 from tests.command_line import depthface

@@ -8,7 +8,8 @@ from recognition.evaluation.evaluation import Evaluation
 from recognition.evaluation.metrics import LABELS
 from recognition.evaluation.trials import TrialRunner
 from recognition.tracking.identifier import Identifier
-from sensors.simulated.noise import SENSORS, measure
+from sensors.simulated.cameras.camera import measure
+from sensors.simulated.noise import SENSORS
 from sensors.simulated.portraits import before_a_wall, window
 from sensors.simulated.scenery.non_faces import KINDS, non_face
 from sensors.simulated.subjects import TAKES

@@ -20,7 +20,7 @@ import cv2
 import numpy as np
 
 from app.api import load_recognizer
-from recognition.threads import use_one_thread
+from recognition.threads import one_thread
 from sensors.files.calibration import SIDECAR_NAME, Calibration
 from sensors.simulated.bodies.heads import HeadModel
 from sensors.simulated.noise import SENSORS
@@ -109,8 +109,8 @@ def real(work, seed):
 @click.command(help=__doc__)
 @click.argument("parts", nargs=-1, type=click.Choice(["simulated", "real"]))
 @click.option("--seed", default=184, show_default=True)
+@one_thread()
 def main(parts, seed):
-    use_one_thread()
     with TemporaryDirectory() as work:
         for part in (simulated, real):
             if part.__name__ in parts or not parts:

@@ -20,7 +20,7 @@ import numpy as np
 import trimesh
 
 from app.api import Gallery, Identifier, SourceOptions, enroll_from_frames, load_recognizer, open_source
-from recognition.threads import use_one_thread
+from recognition.threads import one_thread
 from sensors.simulated.bodies.heads import HeadModel
 from sensors.simulated.subjects import Subject
 from tests.benchmarks.rendered.bench import ICT_MODEL
@@ -107,8 +107,8 @@ def a_million_points(desk, subject):
 @click.command(help=__doc__)
 @click.option("--every-unit", is_flag=True, help="Three times as many scans.")
 @click.option("--seed", default=182, show_default=True)
+@one_thread()
 def main(every_unit, seed):
-    use_one_thread()
     heads = HeadModel.load(ICT_MODEL)
     with TemporaryDirectory() as folder:
         desk = Desk(Path(folder))

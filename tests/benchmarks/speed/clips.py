@@ -7,7 +7,8 @@ import numpy as np
 
 from sensors.geometry.pose import head_rotation
 from sensors.lens import Intrinsics
-from sensors.simulated.noise import SENSORS, Sensor, measure
+from sensors.simulated.cameras.camera import measure
+from sensors.simulated.noise import SENSORS, Sensor
 from sensors.simulated.portraits import before_a_wall
 from tests.simulated_sitters import ENROLLMENT_POSES_DEG, sitter
 

@@ -26,7 +26,8 @@ from recognition.training.classical.thresholds import fitted_tail
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.opening import SourceOptions, open_source
-from sensors.simulated.noise import SENSORS, measure
+from sensors.simulated.cameras.camera import measure
+from sensors.simulated.noise import SENSORS
 from sensors.simulated.portraits import before_a_wall, portrait, window
 from sensors.simulated.scenery.non_faces import KINDS, non_face
 from tests.benchmarks.filming import enroll_guided

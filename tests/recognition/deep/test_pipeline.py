@@ -8,7 +8,8 @@ from sensors.frame import DepthFrame
 from sensors.geometry.rasterizer import render
 from sensors.lens import Intrinsics
 from sensors.simulated.bodies.people import hand
-from sensors.simulated.noise import SENSORS, measure
+from sensors.simulated.cameras.camera import measure
+from sensors.simulated.noise import SENSORS
 from sensors.simulated.portraits import portrait
 from sensors.simulated.scenery.solids import blob
 from tests.simulated_sitters import sitter

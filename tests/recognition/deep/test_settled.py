@@ -12,8 +12,9 @@ from recognition.gallery.gallery import Gallery
 from recognition.tracking.identifier import Identifier
 from recognition.tracking.tracker import Tracker
 from recognition.tracking_settings import TRACKING
+from sensors.simulated.cameras.camera import measure
 from sensors.simulated.covers.wardrobe import COVERS
-from sensors.simulated.noise import SENSORS, measure
+from sensors.simulated.noise import SENSORS
 from sensors.simulated.portraits import before_a_wall
 from tests.recognition.deep.test_pipeline import AZURE, shot
 from tests.simulated_sitters import sitter

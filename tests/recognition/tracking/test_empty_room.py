@@ -8,7 +8,8 @@ from recognition.gallery.gallery import Gallery
 from recognition.tracking.empty_room import EmptyRoom
 from recognition.tracking.identifier import Identifier
 from sensors.geometry.rasterizer import render
-from sensors.simulated.noise import SENSORS, correlated_noise, measure
+from sensors.simulated.cameras.camera import measure
+from sensors.simulated.noise import SENSORS, correlated_noise
 from sensors.simulated.scenery.solids import blob
 from tests.empty_rooms import furnished_room, furnished_scene
 from tests.scripted import ANN, ScriptedRecognizer, Seen, frame_of, video

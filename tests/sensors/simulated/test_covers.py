@@ -3,11 +3,12 @@ import pytest
 
 from sensors.geometry.rasterizer import render
 from sensors.lens import Intrinsics, ray_map
+from sensors.simulated.cameras.camera import measure
 from sensors.simulated.covers.hand import COVERED_SHARE, FACE_RADII_MM
 from sensors.simulated.covers.wardrobe import COVERS
 from sensors.simulated.held_out.covers import HELD_OUT_COVERS
 from sensors.simulated.materials import Material
-from sensors.simulated.noise import SENSORS, measure
+from sensors.simulated.noise import SENSORS
 from tests.simulated_sitters import sitter
 
 LENS, NOSE_MM = Intrinsics.centred(241, 241, 600), np.array([0, 0, 600.0])

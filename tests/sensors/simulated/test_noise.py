@@ -3,7 +3,8 @@ import pytest
 
 from sensors.geometry.rasterizer import render
 from sensors.lens import Intrinsics
-from sensors.simulated.noise import SENSORS, measure
+from sensors.simulated.cameras.camera import measure
+from sensors.simulated.noise import SENSORS
 
 
 def wall(sensor, depth_mm):
