@@ -28,9 +28,11 @@ class TrackingSettings:
     pooling_stride: int = 5
     """A long template changes little, and is pooled anew only every so many frames."""
 
-    gate_share: float = 0.5
-    """A frame joins a template if its `same_person_llr` is this share of its information. Frames of one run
-    share their noise and their day, and so mostly reach 0.6 or more, even on a noisy camera."""
+    gate_share: float = 0.6
+    """A frame joins a template if it reaches this share of the run's usual likeness, which is a frame's
+    `same_person_llr` over its information."""
+    usual_likeness: tuple[float, float] = (0.5, 0.85)
+    """Its limits. A run starts at the first, which suits a camera that is noisier than it seems."""
     min_genuine_llr: float = 0.0
     """Below this the face is taken for someone else's, and its track ends."""
 

@@ -1,6 +1,7 @@
 """The template of a track: the pooled evidence of a run of frames of one face."""
 
 from collections import deque
+from statistics import median
 
 from recognition.face import Face
 from recognition.recognizer import Recognizer
@@ -11,13 +12,21 @@ class Template:
         self._pool, self._settings = recognizer.pool, recognizer.tracking
         self._recent = deque([first], maxlen=self._settings.recent_frames)
         self._earlier: deque[Face] = deque(maxlen=self._settings.earlier_frames)
+        self._likenesses = deque([self._settings.usual_likeness[0]], maxlen=self._settings.recent_frames)
         self._measured = 1
         self.frames = 1
         """Also counts those between keyframes, which add no evidence."""
         self.evidence = first.evidence
 
-    def add(self, face: Face) -> None:
+    @property
+    def gate(self) -> float:
+        """The likeness that a frame needs to join."""
+        least, most = self._settings.usual_likeness
+        return self._settings.gate_share * min(max(median(self._likenesses), least), most)
+
+    def add(self, face: Face, likeness: float) -> None:
         settings = self._settings
+        self._likenesses.append(likeness)
         self.frames += 1
         if face.keyframe:
             return

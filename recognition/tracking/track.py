@@ -15,6 +15,7 @@ class Comparison:
     """A detection, held against a track's template."""
 
     detection: Detection
+    likeness: float = 0.0
     shortfall: float = 0.0
     """In nats: by how much this frame, and those just before it, fell short of the gate."""
     is_another: bool = False
@@ -89,11 +90,12 @@ class Track:
             return Comparison(detection)
         face, pooled, settings = detection.face, self.template.evidence, self._settings
         llr = pooled.same_person_llr(face.evidence)
-        gate = settings.gate_share * min(face.evidence.information, pooled.information)
+        information = max(min(face.evidence.information, pooled.information), 1)
+        gate = self.template.gate * information
         if face.keyframe:
             gate = max(gate, settings.settled_llr)
         is_another = face.problem is None and llr < settings.min_genuine_llr
-        return Comparison(detection, max(self._shortfall + gate - llr, 0), is_another)
+        return Comparison(detection, llr / information, max(self._shortfall + gate - llr, 0), is_another)
 
     def is_followed_by(self, comparison: Comparison) -> bool:
         """A fit that started from someone else's face or an outdated pose is not trusted."""
@@ -111,7 +113,7 @@ class Track:
         if face.problem:
             return
         if self.template and is_fresh and comparison.passes_gate:
-            self.template.add(face)
+            self.template.add(face, comparison.likeness)
         elif self.is_steady:
             self._shortfall = comparison.shortfall
             return

@@ -7,10 +7,10 @@ import pytest
 
 from recognition.enrollment.guided import GuidedEnrollment
 from recognition.enrollment.views import Shot, enroll_from_frames
-from recognition.face import Cover, Status
+from recognition.face import Cover
 from recognition.gallery.gallery import Gallery
 from recognition.tracking.identifier import Identifier
-from recognition.tracking.tracker import Tracker
+from recognition.tracking.track import Track
 from recognition.tracking_settings import TRACKING
 from sensors.simulated.cameras.camera import measure
 from sensors.simulated.covers.wardrobe import COVERS
@@ -75,12 +75,13 @@ def test_a_mask_is_noticed_in_its_first_frame(identifier):
 
 @pytest.mark.parametrize(("sensor", "in_full"), [(SENSORS["d435"].noisier(1.5), True), (AZURE, False)])
 def test_a_face_that_is_too_noisy_to_tell_a_swap_by_is_always_measured_in_full(recognizer, sensor, in_full):
-    tracker = Tracker(recognizer)
-    for number in range(TRACKING.steady_frames + 1):
-        tracker.update(filmed(sitter(0), number, sensor=sensor))
-        (track,) = tracker.seen
-        track.conclude("Ann", Status.IDENTIFIED)
-    assert (track.pooled_frames, track.face.keyframe is None) == (TRACKING.steady_frames + 1, in_full)
+    first, second = (filmed(sitter(0), number, sensor=sensor) for number in range(2))
+    (before,) = recognizer.detect(first)
+    track = Track(1, recognizer, before)
+    track.hit(track.compare(before))
+    (moved,), (refitted,) = recognizer.follow_motion(second, [before]), recognizer.follow(second, [before])
+    assert (moved is None or not track.compare(moved).passes_gate) == in_full
+    assert refitted.face.keyframe is None
 
 
 def test_a_stranger_settles_later_and_is_enrolled_from_full_fits(recognizer, identifier, monkeypatch):
