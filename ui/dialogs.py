@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QFormLayout,
+    QLabel,
+    QLineEdit,
+    QMessageBox,
+    QWidget,
+)
 
 from sensors.opening import FILE_SUFFIXES
 
@@ -19,6 +28,45 @@ def ask_new_file(parent: QWidget, title: str, stem: str, kind: str, suffixes: Se
         return Path(name) if name else None
     path = Path(name + suffixes[0])
     return path if not path.exists() or choose(parent, f"{path} exists.", "Replace") else None
+
+
+def ask_passphrase(
+    parent: QWidget | None, question: str, answer: str, trouble: str = "", twice: bool = False
+) -> str | None:
+    """None for Cancel. `trouble` is what was wrong with the last try, and a new one is typed `twice`."""
+    dialog, buttons = QDialog(parent), QDialogButtonBox()
+    dialog.setWindowTitle("DepthFace")
+    dialog.setMinimumWidth(460)
+    form = QFormLayout(dialog)
+    form.setSpacing(10)
+    asking, warning = (
+        QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=True) for text in (question, trouble)
+    )
+    warning.setProperty("tone", "danger")
+    form.addRow(asking)
+    fields = []
+    for title in ("Passphrase", "Passphrase again")[: 1 + twice]:
+        fields.append(QLineEdit(echoMode=QLineEdit.EchoMode.Password))
+        fields[-1].setAccessibleName(title)
+        form.addRow(title, fields[-1])
+    form.addRow(warning)
+    form.addRow(buttons)
+
+    def submit() -> None:
+        if not fields[0].text():
+            warning.setText("Type the passphrase.")
+        elif fields[0].text() != fields[-1].text():
+            warning.setText("The two are not the same; type them again.")
+        else:
+            dialog.accept()
+
+    buttons.addButton(answer, QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
+    buttons.addButton("Cancel", QDialogButtonBox.ButtonRole.RejectRole)
+    buttons.accepted.connect(submit)
+    buttons.rejected.connect(dialog.reject)
+    passphrase = fields[0].text() if dialog.exec() else None
+    dialog.deleteLater()
+    return passphrase
 
 
 def choose(parent: QWidget, question: str, *answers: str) -> str | None:

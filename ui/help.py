@@ -37,7 +37,8 @@ why too little was seen. **Numbers** shows the scores behind all this.
 
 Stand an arm's length from the camera, type a name on the **Enroll** tab, and turn your head as asked.
 Double-click someone on the **People** tab to see what is kept of them. In **Guest mode**, new people are
-forgotten when the window closes.
+forgotten when the window closes. With **Learn**, visits keep enrolled faces up to date. To enroll someone who
+has already left, select their visit on the **Log** tab.
 
 ## For an audience
 

@@ -65,13 +65,16 @@ class MainWindow(QMainWindow):
         self.depth_view, self.source_card, self.notice = DepthView(), SourceCard(), Notice()
         self.playback, self.candidates, self.scores = PlaybackBar(), CandidateBars(), ScorePlot()
         self.face, self.enroll = FacePanel(opengl), EnrollPanel(opengl)
-        self.people, self.log = PeoplePanel(), LogPanel()
+        self.people, self.log = PeoplePanel(), LogPanel(opengl)
         self.tabs, self.readout = QTabWidget(), ElidedLabel(role="caption")
         self.person, self.presentation = PersonPage(self, opengl), Presentation(opengl, self.enroll)
         self.follow = Switch("Follow the face", "Zoom in on whoever is there (F)")
         self.numbers = Switch("Numbers", "Show scores, angles and timings (Ctrl+N)")
         self.guests = Switch(
             "Guest mode", "New people are kept in memory only, and forgotten when the window closes"
+        )
+        self.learn = Switch(
+            "Learn", "Follow enrolled faces as they change, and keep when each person was last seen"
         )
         self.present_button = button("Present", "Fill the screen, for an audience (F11)", primary=True)
         self._add_file_menu()
@@ -86,13 +89,17 @@ class MainWindow(QMainWindow):
         self.notice.shown.connect(self.presentation.show_notice)
 
     def _add_file_menu(self) -> None:
-        menu = self.menuBar().addMenu("&File")
+        self.file_menu = menu = self.menuBar().addMenu("&File")
         self.open_file = _action(menu, "Open file…", "Ctrl+O")
         self.open_folder = _action(menu, "Open folder…", "Ctrl+Shift+O")
         self.open_demo = _action(menu, "Demo (simulated)", "Ctrl+D")
         menu.addSeparator()
         self.save_snapshot = _action(menu, "Save a snapshot…", "Ctrl+S")
         self.choose_recordings_folder = _action(menu, "Folder for recordings…")
+        menu.addSeparator()
+        self.encrypt = _action(menu, "Encrypt the gallery…")
+        self.unlock = _action(menu, "Unlock the gallery…")
+        self.decrypt = _action(menu, "Decrypt the gallery…")
         menu.addSeparator()
         _action(menu, "Quit", "Ctrl+Q", self.close)
 
@@ -107,6 +114,7 @@ class MainWindow(QMainWindow):
         _action(menu, "Enroll a person", "Ctrl+E", self._ask_name)
         _action(menu, "Cancel enrollment, or stop presenting", "Esc", self._escape)
         _action(menu, "Guest mode on or off", "", self.guests.click)
+        _action(menu, "Learning on or off", "", self.learn.click)
         _action(menu, "Find a person", "Ctrl+F", lambda: self.show_tab(self.people, self.people.search))
 
     def _add_view_menu(self) -> None:
@@ -157,7 +165,8 @@ class MainWindow(QMainWindow):
         self.splitter.addWidget(holder(live))
         self.splitter.addWidget(self.tabs)
         self.splitter.setSizes([780, 430])
-        foot = row(self.readout, self.follow, self.numbers, self.guests, self.present_button, spacing=14)
+        switches = self.follow, self.numbers, self.learn, self.guests
+        foot = row(self.readout, *switches, self.present_button, spacing=14)
         foot.setStretch(0, 1)
         whole = column(self.bar, self.splitter, foot)
         whole.setContentsMargins(10, 4, 10, 6)

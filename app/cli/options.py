@@ -11,6 +11,9 @@ from recognition.methods import DEFAULT_METHOD, DEVICES, METHODS
 
 # A year of a camera's frames.
 MAX_FRAMES = 10**9
+# No camera sees a face that is nearer, so a smaller number was meant as metres or centimetres.
+MIN_WITHIN_MM = 200
+MAX_KEEP_DAYS = 36_500
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -99,3 +102,31 @@ limit_options = _together(
     ),
 )
 job_options = _together(method_options, source_options, limit_options)
+visit_options = _together(
+    click.option(
+        "--log",
+        type=click.Path(dir_okay=False, path_type=Path),
+        metavar="FILE",
+        help="Append each visit to this CSV file.",
+    ),
+    click.option(
+        "--keep-days",
+        type=click.IntRange(1, MAX_KEEP_DAYS),
+        metavar="N",
+        help="Drop older visits from the log.",
+    ),
+    click.option(
+        "--label", metavar="TEXT", help="The source that events and the log give.  [default: SOURCE]"
+    ),
+    click.option(
+        "--within", type=FiniteRange(MIN_WITHIN_MM), metavar="MM", help="Count no visit from further away."
+    ),
+    click.option(
+        "--learn", is_flag=True, help="Follow faces as they change, by adding views to the gallery."
+    ),
+)
+
+
+def check_keep_days(keep_days: int | None, log: Path | None) -> None:
+    if keep_days and not log:
+        raise click.UsageError("--keep-days drops rows of the log, so give --log too.")

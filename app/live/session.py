@@ -6,7 +6,7 @@ often as it paints. Slow requests return a future.
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -18,16 +18,18 @@ from typing import TYPE_CHECKING, TypeVar
 from app.live.feed import Feed
 from app.live.guest_mode import GuestMode
 from app.live.heads import LiveHeads
+from app.live.visits import LiveVisits
 from app.sources import DEMO, open_source
 from recognition.enrollment.guided import GuidedEnrollment
 from recognition.enrollment.views import Enrollment, enroll_from_frames
+from recognition.enrollment.visitors import enroll_from_views
 from recognition.errors import EnrollmentError
 from recognition.face import Status
 from recognition.gallery.gallery import Gallery
+from recognition.gallery.view import View
 from recognition.methods import DEFAULT_METHOD, load_recognizer, open_bundle
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
 from recognition.tracking.identifier import FaceResult, FrameResult, Identifier
-from recognition.tracking.visit_log import VisitLog
 from sensors.driver import Driver, SourceState
 from sensors.errors import DepthFaceError, RecordingError, SourceError, one_line
 from sensors.frame import DepthFrame
@@ -68,12 +70,14 @@ class Session:
         stranger_rate: float = DEFAULT_STRANGER_RATE,
         options: SourceOptions | None = None,
         models: str | None = None,
+        visits: LiveVisits | None = None,
     ) -> None:
         self._own_gallery, self.guest_mode = Gallery(gallery), GuestMode()
         self._first_rotation_deg = options.rotation_deg if options else None
         options = options and replace(options, rotation_deg=None)
         self.method, self.stranger_rate, self.options = method, stranger_rate, options
-        self.log = VisitLog()
+        self.visits = visits or LiveVisits()
+        self.log = self.visits.log
         self.feed = Feed("", self._own_gallery, self.guest_mode)
         self.recognizer: Recognizer | None = None
         """None while it loads, or if `problem` says why it did not."""
@@ -87,11 +91,18 @@ class Session:
         self._worker = ThreadPoolExecutor(1, "recognition")
         # Opening, closing and recording happen in the order asked, since they share a camera.
         self._sources = ThreadPoolExecutor(1, "sources")
+        self._ticking: Future[None] | None = None
+        self.closed: Future[None] | None = None
+        """After `close`, this is done once the last visits have been reported."""
 
     @property
     def gallery(self) -> Gallery:
         """The user's own, as opposed to the demo's."""
         return self.guest_mode.over(self._own_gallery)
+
+    def gallery_at(self, path: Path | None) -> Gallery:
+        """The user's own or the demo's."""
+        return self.gallery if path in (None, self.gallery.path) else self.guest_mode.over(Gallery(path))
 
     @property
     def head_model(self) -> "WholeHead":
@@ -110,6 +121,7 @@ class Session:
         previous = self.feed
         self.feed = Feed(spec, gallery, self.guest_mode, options or self.options, self._first_rotation_deg)
         self._sources.submit(self._switch, previous, self.feed)
+        self._worker.submit(self._tick)
 
     def set_stranger_rate(self, stranger_rate: float) -> None:
         self.stranger_rate = stranger_rate
@@ -121,7 +133,7 @@ class Session:
         self.guest_mode.switch(on)
         if leaving:
             # Behind the frame that is being recognized, which may still name one.
-            self._worker.submit(self.log.clear)
+            self._worker.submit(self.visits.clear)
         self.feed.guide = None
         self.look_again()
 
@@ -135,6 +147,11 @@ class Session:
         """Judge a paused picture anew, after a change to what it is judged by."""
         if self.feed.status.state is not SourceState.STREAMING:
             self._request(self.feed)
+
+    def tick(self) -> None:
+        """Call it a few times a second, so that visits end and reach their file even without frames."""
+        if self._ticking is None or self._ticking.done():
+            self._ticking = self._worker.submit(self._tick)
 
     def start_recording(self, path: Path) -> Future[None]:
         def start(feed: Feed) -> None:
@@ -168,8 +185,18 @@ class Session:
             lambda recognizer: enroll_from_frames(recognizer, gallery, name, heads, self.stranger_rate)
         )
 
+    def enroll_views(self, gallery: Gallery, name: str, views: Sequence[View]) -> Future[Enrollment]:
+        """Those of a visit. The outcome is for the caller to save."""
+        return self.with_recognizer(
+            lambda recognizer: enroll_from_views(recognizer, gallery, name, views, self.stranger_rate)
+        )
+
+    def between_frames(self, work: Callable[[], Outcome]) -> Future[Outcome]:
+        """Run on the recognition worker. Live frames go unnamed meanwhile."""
+        return self._worker.submit(work)
+
     def with_recognizer(self, work: Callable[[Recognizer], Outcome]) -> Future[Outcome]:
-        """Run on the recognition worker, once the models have loaded. Live frames go unnamed meanwhile."""
+        """As `between_frames`, once the models have loaded."""
 
         def run() -> Outcome:
             if self.recognizer is None:
@@ -182,9 +209,17 @@ class Session:
         """The source is let go and its recording finished in the background, before the process can exit."""
         previous, self.feed = self.feed, Feed("", self._own_gallery, self.guest_mode)
         self._sources.submit(self._switch, previous, None)
+        self._worker.shutdown(wait=False, cancel_futures=True)
+        self.closed = self._sources.submit(self._end_visits)
         self._sources.shutdown(wait)
-        self._worker.shutdown(wait, cancel_futures=True)
         logging.getLogger("recognition").removeHandler(self._warning_handler)
+
+    def _end_visits(self) -> None:
+        self._worker.shutdown()  # the frame that is being recognized may still begin one
+        self.visits.close()
+
+    def _tick(self) -> None:
+        self.visits.tick(self.feed)
 
     def _switch(self, previous: Feed, feed: Feed | None) -> None:
         previous.may_play.set()
@@ -279,7 +314,7 @@ class Session:
             guide.update(result)
         if feed.is_stored and not result.repeated:
             feed.recent.append(result)
-        self.log.add(result, feed.spec, feed.identifier)
+        self.visits.add(feed, result)
         feed.result = result
         if driver := feed.driver:
             driver.meter_on(feed.identifier.nearest_box)

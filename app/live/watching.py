@@ -90,6 +90,12 @@ def live_news(opened: Callable[[], DepthSource], identifier: Identifier) -> Gene
             driver.meter_on(identifier.nearest_box)
 
 
+def camera_event(status: DriverStatus, lost: bool, time_s: float, source: str) -> Event:
+    state, message = ("lost", status.message) if lost else ("back", f"{status.name} gives frames")
+    now = datetime.now().astimezone()
+    return Event(EventKind.CAMERA, now, time_s, state=state, message=message, source=source)
+
+
 def events_of(
     news: Iterable[News], identifier: Identifier, stop: Callable[[], bool], rules: VisitRules | None = None
 ) -> Iterator[Event]:
@@ -111,11 +117,7 @@ def events_of(
                 yield from visits.advance(last_frame[1] + time.monotonic() - last_frame[0])
             if isinstance(item, DriverStatus) and lost != (item.state is SourceState.WAITING):
                 lost = not lost
-                state, message = ("lost", item.message) if lost else ("back", f"{item.name} gives frames")
-                now = datetime.now().astimezone()
-                yield Event(
-                    EventKind.CAMERA, now, visits.time_s, state=state, message=message, source=rules.label
-                )
+                yield camera_event(item, lost, visits.time_s, rules.label)
             if stop():
                 break
     except DepthFaceError:

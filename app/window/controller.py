@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QByteArray, Qt, QTimer
-from PySide6.QtWidgets import QApplication, QFileDialog
+from PySide6.QtWidgets import QApplication
 
 from app.live.session import Session
 from app.window.live import LiveDisplay
+from app.window.people.encrypting import Encrypting
 from app.window.people.enrolling import Enrolling
 from app.window.people.listing import PeopleEditing
 from app.window.people.page import PersonEditing
 from app.window.settings import load_settings, save_settings
 from app.window.sources import SourceControl
 from app.window.tasks import Tasks
+from app.window.visits import VisitControl
 from app.window.warnings import Warnings
 from sensors.errors import DepthFaceError
 from sensors.private_file import private_file
@@ -37,7 +39,7 @@ class Controller:
     def __init__(
         self, session: Session, opengl: bool, stranger_rate: float | None = None, guests: bool = False
     ) -> None:
-        """A `stranger_rate` that is given holds for this run only, and so does `guests`."""
+        """A `stranger_rate`, `guests` and a session that already learns hold for this run only."""
         troubles: list[str] = []
         self.session, self._settings = session, load_settings(troubles.append)
         session.stranger_rate = stranger_rate or self._settings.stranger_rate
@@ -50,16 +52,16 @@ class Controller:
         self._live = LiveDisplay(window, session, self._people.find)
         self._enrolling = Enrolling(window, session, self._tasks, self._live.selected)
         self._person = PersonEditing(window, session, self._tasks, self._enrolling.add_look)
+        self._visits = VisitControl(window, session, self._tasks, lambda on: self._remember(learn=on))
+        self.encrypting = Encrypting(window, session, self._tasks)
         self._warnings = Warnings(window, session)
         for trouble in troubles:
             self._warnings.show(trouble)
         self._restore()
         self._timers: list[QTimer] = []
-        window.bar.method.activated.connect(lambda: session.load(window.bar.method.currentData()))
+        window.bar.method.activated.connect(lambda: self._load(window.bar.method.currentData()))
         window.bar.strictness.activated.connect(self._set_strictness)
         window.switch_theme.triggered.connect(self._switch_theme)
-        window.log.export_button.clicked.connect(self._export_log)
-        window.log.clear_button.clicked.connect(self._clear_log)
         window.guests.clicked.connect(self._switch_guest_mode)
         window.save_snapshot.triggered.connect(self._save_snapshot)
         window.closing.connect(self._close)
@@ -69,7 +71,7 @@ class Controller:
         self._show_figures()
         self.window.show()
         QApplication.processEvents()
-        self.session.load(self.session.method)
+        self._load(self.session.method)
         self._sources.open_first(source)
         # If the bundle is at fault, loading the method says so.
         self._tasks.after(self._tasks.start(self._sculpt), self._use_bust, lambda _: None)
@@ -80,6 +82,10 @@ class Controller:
 
     def close_soon(self) -> None:
         QTimer.singleShot(0, self.window, self.window.close)
+
+    def _load(self, method: str) -> None:
+        self.session.load(method)
+        self._visits.check_learning()
 
     def _sculpt(self) -> "Bust":
         from ui.rendering.bust import bust_of  # SciPy would delay the first paint
@@ -100,8 +106,7 @@ class Controller:
         self._people.watch_gallery()
         self._live.show_figures()
         self._warnings.show_new()
-        if self.window.log.isVisible():
-            self.window.log.show_visits(list(self.session.log.entries), self.window.numbers.isChecked())
+        self._visits.show_visits()
 
     def _set_strictness(self) -> None:
         rate = self.window.bar.strictness.currentData()
@@ -122,8 +127,11 @@ class Controller:
         self.session.set_guest_mode(on)
         news = "New people are kept in memory only." if on else "New people are stored for good again."
         self.window.notice.tell(news)
-        # At once, since a crash must not end guest mode.
-        self._settings = replace(self._settings, guests=on)
+        self._remember(guests=on)
+
+    def _remember(self, **switches: Any) -> None:
+        """At once, since a crash must neither end guest mode nor bring learning back."""
+        self._settings = replace(self._settings, **switches)
         save_settings(self._settings, self.window.notice.warn)
 
     def _save_snapshot(self) -> None:
@@ -139,18 +147,6 @@ class Controller:
             self._tasks.run(
                 lambda: write(path), lambda _: self.window.notice.tell(f"The snapshot is in {path}.")
             )
-
-    def _export_log(self) -> None:
-        path, _ = QFileDialog.getSaveFileName(self.window, "Export the log", "visits.csv", "CSV (*.csv)")
-        if path:
-            self._tasks.run(
-                lambda: self.session.log.export_csv(Path(path)),
-                lambda _: self.window.notice.tell(f"The log is in {path}."),
-            )
-
-    def _clear_log(self) -> None:
-        if dialogs.choose(self.window, "Forget every visit in the log?", "Clear"):
-            self.session.log.clear()
 
     def _switches(self) -> dict[str, Switch]:
         window = self.window
@@ -170,6 +166,7 @@ class Controller:
         for setting, switch in self._switches().items():
             switch.setChecked(getattr(settings, setting))
         window.guests.setChecked(self.session.guest_mode.on)
+        window.learn.setChecked(settings.learn or self.session.log.rules.learn)
         window.bar.method.choose(self.session.method)
         window.bar.show_rate(self.session.stranger_rate)
 

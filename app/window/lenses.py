@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from PySide6.QtWidgets import QInputDialog, QWidget
+from PySide6.QtWidgets import QInputDialog
 
 from sensors.options import SourceOptions
+from ui.main_window import MainWindow
 
 # Nominal focal lengths in pixels. They hold for crops too, but not for images that were scaled.
 PRESETS = {
@@ -24,9 +25,11 @@ _QUESTION = (
 )
 
 
-def ask_lens(parent: QWidget, options: SourceOptions | None) -> SourceOptions | None:
+def ask_lens(window: MainWindow, options: SourceOptions | None) -> SourceOptions | None:
     """The options with the user's answer as their intrinsics; None if there is none."""
-    answer, accepted = QInputDialog.getItem(parent, "Which camera?", _QUESTION, list(PRESETS))
+    if window.presenting:
+        return None
+    answer, accepted = QInputDialog.getItem(window, "Which camera?", _QUESTION, list(PRESETS))
     if not (accepted and answer.strip()):
         return None
     return replace(options or SourceOptions(), intrinsics=PRESETS.get(answer, answer.strip()))

@@ -174,6 +174,8 @@ class LiveDisplay:
         notes = {
             wording.SIMULATED: self._picture and self._picture.frame.is_simulated,
             "Recording": self._session.feed.recording,
+            "Visits are logged": self._session.visits.path,
+            "Learning enrolled faces": self._session.log.rules.learn,
             "Guests are forgotten at the end": self._session.guest_mode.on,
         }
         return [note for note, holds in notes.items() if holds]

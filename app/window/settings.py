@@ -26,6 +26,7 @@ class Settings:
     loop: bool = False
     guests: bool = False
     """Remembered, so that a restart in the middle of an open day does not start storing visitors."""
+    learn: bool = False
     stranger_rate: float = DEFAULT_STRANGER_RATE
     recordings_folder: str = ""
     """Empty for DepthFace in the user's videos folder."""

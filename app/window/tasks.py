@@ -47,7 +47,7 @@ class Tasks:
     def _deliver(
         self, future: Future[Outcome], then: Callable[[Outcome], object], otherwise: Callable[[str], object]
     ) -> None:
-        if not self._window.isVisible():
+        if future.cancelled() or not self._window.isVisible():
             return
         if error := future.exception():
             otherwise(explain(error))

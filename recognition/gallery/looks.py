@@ -1,4 +1,4 @@
-"""One person's stored views, measured again so that they can be looked over."""
+"""One person's views, measured again so that they can be looked over."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -41,9 +41,12 @@ class Looks:
 
 
 def measure_looks(recognizer: Recognizer, gallery: Gallery, name: str, model: "WholeHead") -> Looks:
+    return looks_of(recognizer, name, gallery.views(name), model)
+
+
+def looks_of(recognizer: Recognizer, name: str, views: Sequence[View], model: "WholeHead") -> Looks:
     from recognition.fusion.head_fusion import fuse  # numba would delay the window's first paint
 
-    views = gallery.views(name)
     faces = [view.measure(recognizer) for view in views]
     usable = [face for face in faces if face]
     measured = tuple(

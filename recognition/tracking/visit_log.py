@@ -33,6 +33,12 @@ class VisitLog:
         self._following: tuple[weakref.ref[Identifier], VisitTracker] | None = None
         self._open: dict[int, Entry] = {}
         self._rosters: dict[Path, Roster] = {}
+        self._frame_s = 0.0
+        """The last frame's time, by the visits' clock."""
+
+    @property
+    def time_s(self) -> float:
+        return following[1].time_s if (following := self._following) else 0.0
 
     def add(self, result: FrameResult, source: str, identifier: Identifier) -> list[Event]:
         """Returns the events. Visits do not carry over to another identifier, which has its own tracks."""
@@ -55,14 +61,23 @@ class VisitLog:
             entry.name, entry.best_score = visit.name, visit.score
             entry.seconds = visit.seen_s - visit.arrived_s
             self._keep_head(entry, visit)
-        self._open = entries
+        self._open, self._frame_s = entries, tracker.time_s
         return events
+
+    def idle(self, seconds: float) -> list[Event]:
+        """No frame has come for so long, which ends visits too."""
+        with self._lock:
+            if not (tracker := self._tracker()):
+                return []
+            events = tracker.advance(self._frame_s + seconds)
+            self._open = {visit.number: self._open[visit.number] for visit in tracker.open}
+            return events
 
     def finish(self) -> list[Event]:
         """End the open visits, as when their source is left."""
         with self._lock:
-            following, self._following, self._open = self._following, None, {}
-            return following[1].finish() if following else []
+            tracker, self._following, self._open = self._tracker(), None, {}
+            return tracker.finish() if tracker else []
 
     def follow_galleries(self) -> None:
         """Rename the renamed and erase the removed, who count as a stranger if they are still there."""
@@ -87,6 +102,14 @@ class VisitLog:
     def export_csv(self, path: str | Path) -> None:
         with private_file(Path(path)) as draft:
             draft.write_bytes(HEADER + Layout().rows(*self.entries))
+
+    def _tracker(self) -> VisitTracker | None:
+        """Learning may have been switched off since its last frame."""
+        if not self._following:
+            return None
+        tracker = self._following[1]
+        tracker.rules = replace(tracker.rules, learn=self.rules.learn)
+        return tracker
 
     def _keep_head(self, entry: Entry, visit: Visit) -> None:
         shots = [] if visit.name else visit.shots

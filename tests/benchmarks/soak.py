@@ -75,7 +75,7 @@ class User:
         self.usages, self.results, self.named, self.recorded, self.dropped = [], 0, 0, 0, 0
         self.troubles, self.peak_mb = set(), 0
         add = session.log.add
-        session.log.add = lambda result, *rest: (add(result, *rest), self.count(result))
+        session.log.add = lambda result, *rest: self.count(result) or add(result, *rest)
 
     def count(self, result):
         self.results += 1

@@ -47,6 +47,7 @@ def launch(qtbot, monkeypatch):
         camera.session = Session(**options)
         camera.show(*frames)
         controllers.append(Controller(camera.session, opengl, stranger_rate, guests))
+        assert controllers[-1].encrypting.unlock()
         controllers[-1].start(source)
         QTest.qWaitForWindowExposed(controllers[-1].window)
         return Desk(qtbot, controllers[-1], camera)

@@ -5,16 +5,19 @@ import threading
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QImage, QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLabel, QLineEdit
 
+from sensors.errors import CameraError, CameraProblem
 from sensors.source import DepthSource
 from tests.scripted import Seen, frame_of, video
 from tests.sensors.samples import record
 
 CAMERA = "kinect:7"
+SMALLEST_SCREEN = QSize(960, 510)
+"""1920x1080 at 200%, less a title bar."""
 PATIENCE_MS = 90_000
 """Only a failing test waits this long; it is ample for a busy machine."""
 
@@ -27,6 +30,7 @@ class AimedCamera(DepthSource):
     def __init__(self):
         self.session = None
         self.sent = 0
+        self.unplugged = False
         self._frames = iter(())
         self._stopped = threading.Event()
 
@@ -44,8 +48,11 @@ class AimedCamera(DepthSource):
     def __iter__(self):
         stopped, last = self._stopped, None
         while not stopped.wait(0.01):
-            result = self.session.feed.result
-            if (last is None or (result and result.frame is last)) and (frame := next(self._frames, None)):
+            if self.unplugged:
+                raise CameraError(CameraProblem.UNPLUGGED, "The camera is unplugged.")
+            feed = self.session.feed
+            is_answered = last is None or feed.problem or ((result := feed.result) and result.frame is last)
+            if is_answered and (frame := next(self._frames, None)):
                 last = replace(frame, timestamp_s=self.sent / 30)
                 self.sent += 1
                 yield last
@@ -94,11 +101,15 @@ class Desk:
         QTest.keyClick(choices, Qt.Key.Key_Return)
 
     def answer(self, ask, *replies):
-        """Run `ask`, and give each dialog that follows a path, some text or the caption of a button."""
-        waiting, timer = [str(reply) for reply in replies], QTimer(interval=10)
+        """Run `ask`, and give each dialog that follows a path, some text or the caption of a button.
+
+        A tuple is typed into its fields. Returns what each dialog said.
+        """
+        waiting, said, timer = list(replies), [], QTimer(interval=10)
 
         def reply():
             if (dialog := QApplication.activeModalWidget()) and waiting:
+                said.append(" ".join(label.text() for label in dialog.findChildren(QLabel)))
                 _reply(dialog, waiting.pop(0))
 
         timer.timeout.connect(reply)
@@ -106,6 +117,7 @@ class Desk:
         ask()
         self.until(lambda: not waiting)
         timer.stop()
+        return said
 
     def enroll(self, name):
         self.press("Ctrl+E")
@@ -125,6 +137,13 @@ class Desk:
         QTest.mouseClick(people.viewport(), Qt.MouseButton.LeftButton, pos=place)
         return place
 
+    def select_visit(self, name):
+        table = self.window.log.table
+        self.press("Ctrl+4")
+        self.until(lambda: table.findItems(name, Qt.MatchFlag.MatchExactly))
+        place = table.visualItemRect(table.findItems(name, Qt.MatchFlag.MatchExactly)[0]).center()
+        QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=place)
+
     def open_page(self, name):
         QTest.mouseDClick(
             self.window.people.list.viewport(), Qt.MouseButton.LeftButton, pos=self.select(name)
@@ -135,12 +154,15 @@ class Desk:
 
 def _reply(dialog, reply):
     buttons = {button.text().replace("&", ""): button for button in dialog.findChildren(QAbstractButton)}
-    if reply in buttons:
+    if isinstance(reply, tuple):
+        for field, text in zip(dialog.findChildren(QLineEdit), reply, strict=True):
+            field.setText(text)
+        QTest.keyClick(field, Qt.Key.Key_Return)
+    elif reply in buttons:
         buttons[reply].click()
     else:
-        dialog.findChild(QLineEdit, "fileNameEdit" if isinstance(dialog, QFileDialog) else None).setText(
-            reply
-        )
+        field = dialog.findChild(QLineEdit, "fileNameEdit" if isinstance(dialog, QFileDialog) else None)
+        field.setText(str(reply))
         dialog.accept()
 
 

@@ -11,7 +11,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QWidget
 
 from tests.scripted import ANN, BOB, Seen, enroll, frame_of
-from tests.ui.desk import changed_share, pixels, stored
+from tests.ui.desk import SMALLEST_SCREEN, changed_share, pixels, stored
 
 pytestmark = pytest.mark.usefixtures("scripted")
 SCALING = "QT_SCALE_FACTOR"
@@ -27,9 +27,7 @@ def test_every_tab_and_page_fits_the_screen(launch, gallery, tmp_path):
     for number in range(1, 5):
         desk.press(f"Ctrl+{number}")
         assert window.size().boundedTo(room) == window.size()
-        # 1920x1080 at 200%, less a title bar.
-        assert window.minimumSizeHint().width() <= 960
-        assert window.minimumSizeHint().height() <= 510
+        assert window.minimumSizeHint().boundedTo(SMALLEST_SCREEN) == window.minimumSizeHint()
     page = desk.open_page("Ann")
     assert page.size().boundedTo(room) == page.size()
 
@@ -83,22 +81,12 @@ def test_every_control_has_a_name_for_a_screen_reader(launch):
 
 
 @pytest.mark.skipif(SCALING in os.environ, reason="this is that run")
-def test_all_this_and_presenting_hold_at_200_percent(qapp):
+def test_all_this_presenting_and_the_heads_hold_at_200_percent(qapp):
     """Qt reads its scaling once, so that takes a process of its own."""
-    chosen = (
-        "test_access or stand_out or nobody_else or no_dialog or one_size or not_judged or friend or twin"
-    )
+    files = [__file__.replace("test_access", f"test_{name}") for name in ("access", "presentation", "heads")]
+    presenting = "stand_out or nobody_else or no_dialog or one_size or not_judged or friend or twin"
     run = subprocess.run(
-        [
-            sys.executable,
-            "-m",
-            "pytest",
-            "-q",
-            __file__,
-            __file__.replace("access", "presentation"),
-            "-k",
-            chosen,
-        ],
+        [sys.executable, "-m", "pytest", "-q", *files, "-k", f"test_access or test_heads or {presenting}"],
         env=os.environ | {SCALING: "2"},
         capture_output=True,
         text=True,

@@ -32,6 +32,11 @@ def test_a_guest_s_head_fills_in_yields_to_the_model_and_is_saved(launch, galler
     assert stone_and_slate(fused[skull])[1] < stone_and_slate(pixels(view)[skull])[1] / 2
     assert min(stone_and_slate(fused)) > 1000
 
+    desk.until(lambda: any(entry.views for entry in desk.session.log.entries))
+    desk.select_visit("Unknown")
+    desk.until(window.log.face_view.canvas.isVisible)
+    assert min(stone_and_slate(pixels(window.log.face_view))) > 100
+
     desk.session.open(str(record(frames, tmp_path / "turn.mkv").path))
     desk.until(lambda: len(desk.session.feed.recent) > 20)
     desk.enroll("Visitor")

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from PySide6.QtCore import (
     QAbstractListModel,
+    QItemSelectionModel,
     QModelIndex,
     QPersistentModelIndex,
     QSize,
@@ -44,8 +45,11 @@ class _PeopleModel(QAbstractListModel):
     ) -> object:
         person = self.people[index.row()]
         if role == Qt.ItemDataRole.DisplayRole:
-            since = person.enrolled_at.astimezone().date().isoformat()
-            stay = "a guest, in memory only" if person.name in self.guests else f"enrolled {since}"
+            stay = f"enrolled {person.enrolled_at.astimezone():%Y-%m-%d}"
+            if person.name in self.guests:
+                stay = "a guest, in memory only"
+            elif person.last_seen:
+                stay = f"last seen {person.last_seen.astimezone():%Y-%m-%d %H:%M}"
             return f"{person.name}\n{count(person.views, 'view')}, {stay}"
         if role == Qt.ItemDataRole.DecorationRole:
             return _portrait(person)
@@ -87,9 +91,14 @@ class PeoplePanel(QWidget):
         self._refresh()
 
     def show_people(self, people: Sequence[Person], simulated: bool, guests: Collection[str] = ()) -> None:
+        """The selection stays, since a kiosk that learns changes the gallery after every visit."""
+        chosen = set(self.selected_names())
         self._model.beginResetModel()
         self._model.people, self._model.guests = people, guests
         self._model.endResetModel()
+        for number in (number for number, person in enumerate(people) if person.name in chosen):
+            index = self._found.mapFromSource(self._model.index(number))
+            self.list.selectionModel().select(index, QItemSelectionModel.SelectionFlag.Select)
         where = "the demo's gallery, kept apart from yours" if simulated else "the gallery"
         self.summary.setText(f"{count(len(people), 'person', 'people')} in {where}")
         self._refresh()

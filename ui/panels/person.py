@@ -32,7 +32,7 @@ class PersonPage(QDialog):
         self.views.setMovement(QListView.Movement.Static)
         self.views.setResizeMode(QListView.ResizeMode.Adjust)
         self.views.setIconSize(QSize(_THUMBNAIL_PX, _THUMBNAIL_PX))
-        self.views.setGridSize(QSize(_THUMBNAIL_PX + 22, _THUMBNAIL_PX + 50))
+        self.views.setGridSize(QSize(_THUMBNAIL_PX + 22, _THUMBNAIL_PX + 68))
         self.save_button = button("Save the head…", "As a mesh in millimetres, for a 3D printer or program")
         self.add_button = button("Add a look", "Enroll this person again, as with glasses or a mask")
         self.remove_button, close_button = button("Remove the view"), button("Close")
@@ -82,7 +82,8 @@ class PersonPage(QDialog):
         self.face_view.show_face(looks.reconstruction if looks else None, fused=self.head)
         for view in views:
             where = wording.direction(view.face.pose) if view.face else "No face"
-            text = f"{where}, {view.view.nose_mm[2] / 1000:.1f} m" + "\nUnlike the rest" * view.odd
+            marks = "\nLearned" * view.view.learned + "\nUnlike the rest" * view.odd
+            text = f"{where}, {view.view.nose_mm[2] / 1000:.1f} m{marks}"
             item = QListWidgetItem(_thumbnail(view), text)
             item.setData(Qt.ItemDataRole.UserRole, view)
             self.views.addItem(item)

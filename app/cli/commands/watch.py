@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from app.cli.options import FiniteRange, gallery_option, job_options, stranger_rate_option
+from app.cli.options import check_keep_days, gallery_option, job_options, stranger_rate_option, visit_options
 from app.cli.terminal import say
 from sensors.errors import DepthFaceError
 
@@ -22,27 +22,10 @@ if TYPE_CHECKING:
     from app.live.watching import News
     from recognition.tracking.visits import Event
 
-# No camera sees a face that is nearer, so a smaller number was meant as metres or centimetres.
-MIN_WITHIN_MM = 200
-MAX_KEEP_DAYS = 36_500
-
 
 @click.command()
 @click.argument("spec", metavar="SOURCE")
-@click.option(
-    "--log",
-    type=click.Path(dir_okay=False, path_type=Path),
-    metavar="FILE",
-    help="Append each visit to this CSV file.",
-)
-@click.option(
-    "--keep-days", type=click.IntRange(1, MAX_KEEP_DAYS), metavar="N", help="Drop older visits from the log."
-)
-@click.option("--label", metavar="TEXT", help="The source that events and the log give.  [default: SOURCE]")
-@click.option(
-    "--within", type=FiniteRange(MIN_WITHIN_MM), metavar="MM", help="Ignore faces that are further away."
-)
-@click.option("--learn", is_flag=True, help="Follow faces as they change, by adding views to the gallery.")
+@visit_options
 @gallery_option
 @stranger_rate_option
 @job_options
@@ -56,8 +39,7 @@ def watch(
     **options: Any,
 ) -> None:
     """Run unattended, and print a line of JSON whenever someone arrives or leaves."""
-    if keep_days and not log:
-        raise click.UsageError("--keep-days drops rows of the log, so give --log too.")
+    check_keep_days(keep_days, log)
     with _asked_to_end() as stop, ExitStack() as stack:
         from app.cli.job import Job
         from app.live.watching import events_of, live_news, stored_news

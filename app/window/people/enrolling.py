@@ -1,4 +1,4 @@
-"""From a typed name to a stored person, by prompts or from files."""
+"""From a typed name to a stored person, by prompts, from files or from a visit."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
@@ -18,6 +18,7 @@ from recognition.gallery.gallery import Gallery
 from recognition.gallery.guests import GuestGallery
 from recognition.gallery.names import clean_name
 from recognition.tracking.identifier import FaceResult
+from recognition.tracking.visit_rows import Entry
 from sensors.errors import DepthFaceError
 from sensors.options import SourceOptions
 from sensors.plural import count
@@ -36,6 +37,8 @@ class Enrolling:
         self._attempt: GuidedEnrollment | FileEnrollment | Future[Enrollment] | Enrollment | None = None
         """Being guided, being read, or awaiting the user's answer to a warning."""
         self._gallery = session.gallery
+        self._visit: Entry | None = None
+        """The one in the log that the attempt is made from, if any."""
         self._shown: Guidance | None = None
         self._checked_live = False
         self._invited_for: tuple[Feed, bool] | None = None
@@ -43,6 +46,7 @@ class Enrolling:
         panel.start_requested.connect(self._start)
         panel.from_files.triggered.connect(lambda: self._from_files(folder=False))
         panel.from_folder.triggered.connect(lambda: self._from_files(folder=True))
+        window.log.enroll_requested.connect(self._from_visit)
         panel.cancel_button.clicked.connect(self.cancel)
         panel.save_button.clicked.connect(self._save)
         panel.name.textEdited.connect(lambda: self._invite())
@@ -89,7 +93,7 @@ class Enrolling:
         if self._panel.name.isReadOnly() or not (name := self._typed_name()):
             return
         feed = self._session.feed
-        self._gallery = feed.gallery or self._session.gallery
+        self._gallery, self._visit = feed.gallery or self._session.gallery, None
         try:
             if isinstance(self._gallery, GuestGallery):
                 self._gallery.check_free(name)
@@ -113,6 +117,27 @@ class Enrolling:
             lambda message: fail(message) if self._attempt is attempt else None,
         )
 
+    def _from_visit(self, visit: Entry, name: str) -> None:
+        if self._panel.name.isReadOnly():
+            self._window.notice.warn(
+                "Another enrollment is under way; finish or cancel it on the Enroll tab."
+            )
+            return
+        gallery = self._session.gallery_at(visit.gallery)
+        try:
+            name = clean_name(name)
+            if isinstance(gallery, GuestGallery):
+                gallery.check_free(name)
+        except DepthFaceError as error:
+            self._window.notice.warn(str(error))
+            return
+        self._gallery, self._visit = gallery, visit
+        self._attempt = future = self._session.enroll_views(gallery, name, visit.views)
+        self._panel.name.setText(name)
+        self._panel.show_reading()
+        self._window.show_tab(self._panel)
+        self._await(future, self._fail)
+
     def _from_files(self, folder: bool) -> None:
         if not (name := self._typed_name()):
             return
@@ -134,7 +159,7 @@ class Enrolling:
                 self._read(name, paths, answer)
 
         self._attempt = attempt = FileEnrollment(self._session, name, paths, options)
-        self._gallery = self._session.gallery
+        self._gallery, self._visit = self._session.gallery, None
         self._await(attempt.outcome, fail)
 
     def _typed_name(self) -> str | None:
@@ -174,12 +199,13 @@ class Enrolling:
             self._attempt, self._gallery = again, gallery
             self._panel.show_warning(again, message)
 
+        def confirm(added: int) -> None:
+            if visit := self._visit:
+                visit.name, visit.views, visit.face = enrollment.name, (), None
+            self._panel.show_saved(enrollment, self._summary(enrollment, added, gallery))
+
         saving = self._tasks.start(lambda: enrollment.save(gallery, force=enrollment.conflict is not None))
-        self._tasks.after(
-            saving,
-            lambda added: self._panel.show_saved(enrollment, self._summary(enrollment, added, gallery)),
-            offer_again,
-        )
+        self._tasks.after(saving, confirm, offer_again)
 
     def _summary(self, enrollment: Enrollment, added: int, gallery: Gallery) -> str:
         sentences = [f"Kept {count(added, 'new view')}."]

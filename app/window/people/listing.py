@@ -1,16 +1,21 @@
 """Keeps the list of people in step with the gallery, and carries out changes to it."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 from PySide6.QtWidgets import QFileDialog, QInputDialog
 
 from app.live.session import Session
 from app.window.tasks import Tasks
-from recognition.errors import MixedPeopleError, NameConflictError
+from recognition.errors import MixedPeopleError, NameConflictError, PassphraseError
 from recognition.gallery.gallery import Gallery, ImportReport, OnConflict
 from recognition.gallery.guests import GuestGallery
 from recognition.gallery.rows import Person
+from recognition.tracking.visit_table import erase_visits
+from sensors.errors import DepthFaceError
 from sensors.plural import count
 from ui import dialogs
 from ui.main_window import MainWindow
@@ -83,9 +88,17 @@ class PeopleEditing:
     def _delete(self) -> None:
         gallery, names = self._gallery, self._panel.selected_names()
         who = ", ".join(names) if len(names) <= _NAMES_IN_A_QUESTION else f"{len(names)} people"
-        question = f"Delete {who}? Their stored views are erased, and this cannot be undone."
+        log, stored = self._session.visits.path, [name for name in names if name not in self._guests()]
+        what = f"stored views and their visits in {log}" if log and stored else "stored views"
+        question = f"Delete {who}? Their {what} are erased, and this cannot be undone."
+
+        def delete(gallery: Gallery) -> None:
+            gallery.remove(*names)
+            if log and log.exists():
+                _erase_visits(log, stored)
+
         if gallery and dialogs.choose(self._window, question, "Delete"):
-            self._change(lambda: gallery.remove(*names), f"Deleted {who}.")
+            self._change(partial(delete, gallery), f"Deleted {who}.")
 
     def _export(self) -> None:
         gallery, names = self._gallery, self._panel.selected_names()
@@ -99,24 +112,45 @@ class PeopleEditing:
         gallery = self._gallery
         path, _ = QFileDialog.getOpenFileName(self._window, "Import people", "", _GALLERY_FILES)
         if gallery and path:
-            self._import_from(gallery, path, OnConflict.FAIL)
+            self._import_from(gallery, path)
 
-    def _import_from(self, gallery: Gallery, path: str, on_conflict: OnConflict, force: bool = False) -> None:
+    def _import_from(self, gallery: Gallery, path: str, **answers: Any) -> None:
+        """Tried again with each further answer that it turns out to need."""
+
         def report(done: ImportReport) -> None:
             self._window.notice.tell(
                 f"Imported: {len(done.added)} added, {len(done.merged)} merged, {len(done.skipped)} skipped."
             )
 
         def fail(message: str) -> None:
-            if isinstance(attempt.exception(), NameConflictError):
-                question = "Some of these names are enrolled. Skip those people, or merge their views?"
-                if answer := dialogs.choose(self._window, question, "Skip", "Merge"):
-                    self._import_from(gallery, path, OnConflict(answer.lower()))
-            elif not isinstance(attempt.exception(), MixedPeopleError):
-                self._window.notice.warn(message)
-            elif dialogs.choose(self._window, message, "Merge anyway"):
-                self._import_from(gallery, path, on_conflict, force=True)
+            window, again = self._window, partial(self._import_from, gallery, path, **answers)
+            # An audience is never asked.
+            match None if window.presenting else attempt.exception():
+                case PassphraseError():
+                    trouble = message if "passphrase" in answers else ""
+                    if typed := dialogs.ask_passphrase(window, f"{path} is encrypted.", "Import", trouble):
+                        again(passphrase=typed)
+                case NameConflictError():
+                    question = "Some of these names are enrolled. Skip those people, or merge their views?"
+                    if answer := dialogs.choose(window, question, "Skip", "Merge"):
+                        again(on_conflict=OnConflict(answer.lower()))
+                case MixedPeopleError():
+                    if dialogs.choose(window, message, "Merge anyway"):
+                        again(force=True)
+                case _:
+                    window.notice.warn(message)
 
         recognizer = self._session.recognizer
-        attempt = self._tasks.start(lambda: gallery.import_from(path, on_conflict, force, recognizer))
+        attempt = self._tasks.start(lambda: gallery.import_from(path, recognizer=recognizer, **answers))
         self._tasks.after(attempt, report, fail)
+
+
+def _erase_visits(log: Path, names: Sequence[str]) -> None:
+    try:
+        for name in names:
+            erase_visits(log, name)
+    except DepthFaceError as error:
+        raise DepthFaceError(
+            f"Deleted from the gallery, but not from the log. {error} "
+            "Then run `depthface people remove NAME --log FILE`."
+        ) from error
