@@ -33,7 +33,7 @@ def run_window(
     application = QApplication.instance() or QApplication(["depthface"])
     session = Session(gallery, method, device, options=options, models=models, visits=visits)
     controller = Controller(session, has_graphics_card(), stranger_rate, guests)
-    # Python would not see a signal while Qt waits for the passphrase.
+    # Until the start there is nothing to finish, and Python sees no signal while Qt waits for a passphrase.
     previous = {number: signal.signal(number, signal.SIG_DFL) for number in _SIGNALS}
     try:
         if not controller.encrypting.unlock():
@@ -41,11 +41,11 @@ def run_window(
                 f"Nobody can be named without the passphrase of {session.gallery.path}; "
                 "start again and give it, or choose another gallery."
             )
+        controller.window.present(present)
+        controller.start(source)
         # Closing the window, unlike a KeyboardInterrupt in some slot, finishes a recording and the visits.
         for number in _SIGNALS:
             signal.signal(number, lambda *_: controller.close_soon())
-        controller.window.present(present)
-        controller.start(source)
         status = application.exec()
         if session.closed:
             session.closed.result()
