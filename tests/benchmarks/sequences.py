@@ -25,7 +25,8 @@ from sensors.simulated.visits import Act, Mark, Visit
 from tests.benchmarks.filming import FPS, enroll_guided, film, place_mm
 from tests.conftest import SHARED_DATA
 
-SETUPS = (("azure-kinect", 700.0), ("d435", 500.0), ("d435", 800.0))
+# The camera, and the distances at which people enroll and are then seen.
+SETUPS = (("azure-kinect", 700.0, 700.0), ("d435", 500.0, 500.0), ("d435", 500.0, 800.0))
 SWAP_AT_S, SWAP_ENDS_S, CROSSING_S = 8 / FPS, 24 / FPS, 24 / FPS
 CROSSING_REACH_MM, CROSSING_BEHIND_MM = 130.0, 130.0
 # A result whose nose is further than this from everyone's is of nobody, so any name on it is wrong.
@@ -96,12 +97,12 @@ def watch(identifier, frames, visits, names, tally):
     return named_at_s
 
 
-def run(recognizer, heads, stage, options, gallery):
+def run(recognizer, heads, stage, enrolled_at_mm, options, gallery):
     seeds = iter(range(FIRST_TEST_SEED + options.seed, 2 * FIRST_TEST_SEED))
     identifier = Identifier(recognizer, gallery)
     people = {Person.random(heads, next(seeds)): f"p{index}" for index in range(options.people)}
     times_s = [
-        enroll_guided(identifier, name, person, stage.sensor, stage.distance_mm, stage.rng)
+        enroll_guided(identifier, name, person, stage.sensor, enrolled_at_mm, stage.rng)
         for person, name in tqdm(people.items(), disable=None)
     ]
     names = {person: name for (person, name), s in zip(people.items(), times_s, strict=True) if s < math.inf}
@@ -144,11 +145,11 @@ def main():
     options = parser.parse_args()
     recognizer = load_recognizer()
     heads = HeadModel.load(SHARED_DATA / "ict-face-model" / "model.npz")
-    for camera, distance_mm in SETUPS:
+    for camera, enrolled_at_mm, distance_mm in SETUPS:
         print(f"{SENSORS[camera].name} at {distance_mm / 1000:g} m")
         stage = Stage(SENSORS[camera], distance_mm, np.random.default_rng(options.seed))
         with tempfile.TemporaryDirectory() as folder:
-            run(recognizer, heads, stage, options, Gallery(Path(folder) / "people.sqlite"))
+            run(recognizer, heads, stage, enrolled_at_mm, options, Gallery(Path(folder) / "people.sqlite"))
 
 
 if __name__ == "__main__":
