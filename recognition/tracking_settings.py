@@ -36,6 +36,8 @@ class TrackingSettings:
     min_genuine_llr: float = 0.0
     """Below this the face is taken for someone else's, and its track ends."""
 
+    lone_attempts: int = 30
+    """Single frames are the noisiest. After so many without a name, only a steady template can win one."""
     keep_rate_factor: float = 10.0
     """Hysteresis: a held name is kept down to the threshold of a stranger rate this many times higher."""
     settled_unknown_frames: int = 30

@@ -173,7 +173,7 @@ class Identifier:
     def _judge(self, track: Track, index: GalleryIndex) -> FaceResult:
         face, rate, attempts = track.face, self.stranger_rate, max(track.attempts, 1)
         candidates, name, passed_rate = track.candidates(index, self.top), None, None
-        best = candidates[0] if candidates and (track.is_vouched_for or not face.problem) else None
+        best = candidates[0] if candidates and track.can_be_named else None
         if best and track.is_vouched_for and best.name == track.held_name:
             rate = max(rate, min(self.recognizer.tracking.keep_rate_factor * rate, 0.5))
         threshold = index.threshold(rate, attempts)

@@ -65,6 +65,13 @@ class Track:
         return self.pooled_frames > 0 or rides_out
 
     @property
+    def can_be_named(self) -> bool:
+        """A lone frame may win a name, as a still must, but not once the face has long gone without."""
+        if self.is_vouched_for and self.is_steady:
+            return True
+        return self.face.problem is None and self.attempts <= self._settings.lone_attempts
+
+    @property
     def evidence(self) -> Evidence:
         return self.template.evidence if self.template and self.is_vouched_for else self.face.evidence
 

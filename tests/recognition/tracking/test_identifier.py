@@ -274,3 +274,9 @@ def test_a_moving_face_is_looked_for_where_its_pace_takes_it(identifier, monkeyp
     for frame in np.delete(video(*(Seen(ANN, x=30 + 3 * step) for step in range(8))), 6):
         (seen,) = identifier.identify(frame).faces
     assert asked[0].nose_mm == pytest.approx(seen.face.nose_mm, abs=0.01)
+
+
+@pytest.mark.parametrize(("unnamed", "first"), [(5, "Ann"), (40, None)])
+def test_a_face_that_has_long_gone_unnamed_needs_a_steady_template(identifier, unnamed, first):
+    before, after = [Seen(blend(ANN, 0.75))] * unnamed, [Seen(blend(ANN, 0.85))] * 4
+    assert names(identifier, *before, *[()] * 5, *after)[-4:] == [first] * 3 + ["Ann"]
