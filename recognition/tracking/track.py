@@ -16,6 +16,7 @@ class Comparison:
 
     detection: Detection
     likeness: float = 0.0
+    """The `same_person_llr` over the information."""
     shortfall: float = 0.0
     """In nats: by how much this frame, and those just before it, fell short of the gate."""
     is_another: bool = False
@@ -34,12 +35,13 @@ class Track:
         self.hit_streak = 0
         """Frames in a row in which the face was seen, since its template began."""
         self.attempts = 0
-        """Usable frames since it last held a name. Each was a chance for a stranger."""
+        """Usable frames since it last had a name. Each was a chance for a stranger."""
         self.frames_since_seen = self._frames_since_pooled = self._frames_since_keyframe = 0
         self.held_name: str | None = None
         """The name that the template had won before this frame."""
         self._won_name: str | None = None
         """And in this one. They are kept apart so that the frame can be judged again."""
+        self.is_named = False
         self._settled, self._shortfall, self._step_mm = False, 0.0, np.zeros(3)
         self._ranked: tuple[tuple[GalleryIndex, Evidence, int], tuple[Candidate, ...]] | None = None
 
@@ -114,7 +116,7 @@ class Track:
         self._frames_since_keyframe = self._frames_since_keyframe + 1 if face.keyframe else 0
         self.hit_streak, self.frames_since_seen = self.hit_streak + 1, 0
         self.held_name = self._won_name
-        self.attempts = (0 if self.held_name else self.attempts) + (face.problem is None)
+        self.attempts = (0 if self.is_named or self.held_name else self.attempts) + (face.problem is None)
         is_fresh = self._frames_since_pooled <= self._settings.max_gap_frames
         self._frames_since_pooled += 1
         if face.problem:
@@ -141,6 +143,7 @@ class Track:
 
     def conclude(self, name: str | None, status: Status) -> None:
         """Take this frame's verdict. A face is settled once it has won a name, or has long been nobody's."""
+        self.is_named = name is not None
         verdict = name if self.is_vouched_for else self.held_name
         self._won_name = verdict if self.is_steady else None
         is_nobody = status is Status.UNKNOWN and self.pooled_frames >= self._settings.settled_unknown_frames

@@ -21,7 +21,7 @@ class Tracker:
         self._numbers = itertools.count(1)
         self._tracks: list[Track] = []
         self._ended: deque[tuple[float, Track]] = deque(maxlen=self._settings.remembered_tracks)
-        """Tracks that held no name, each with the time at which it ended."""
+        """Tracks that had no name, each with the time at which it ended."""
         self._last: DepthFrame | None = None
         self._frames_since_search, self._period_s = 0, 0.0
 
@@ -72,7 +72,7 @@ class Tracker:
                 track.hit(found[track])
             else:
                 track.miss()
-            if track.pooled_frames == 1:
+            if 0 < track.pooled_frames <= settings.steady_frames:
                 self._carry_over_attempts(track, found[track].detection, now_s)
         self._end([one for one in self._tracks if one.frames_since_seen > settings.max_gap_frames], now_s)
         self._last, self._period_s = frame, period_s
@@ -118,11 +118,14 @@ class Tracker:
 
     def _carry_over_attempts(self, track: Track, detection: Detection, now_s: float) -> None:
         """The stranger rate is that of a visit, so looking away must not bring a stranger fresh chances."""
-        for ended_s, ended in self._ended:
+        for ended_s, ended in list(self._ended):
             is_recent = 0 <= now_s - ended_s <= self._settings.remembered_s
-            if is_recent and ended.attempts >= track.attempts and not ended.compare(detection).is_another:
-                track.attempts = ended.attempts + 1
+            if is_recent and ended.compare(detection).likeness >= 0:
+                track.attempts = max(track.attempts, ended.attempts + 1)
+                self._ended.remove((ended_s, ended))
 
     def _end(self, tracks: list[Track], now_s: float) -> None:
-        self._ended += [(now_s, track) for track in tracks if track.template and not track.held_name]
+        self._ended += [
+            (now_s, track) for track in tracks if track.template and not (track.is_named or track.held_name)
+        ]
         self._tracks = [track for track in self._tracks if track not in tracks]

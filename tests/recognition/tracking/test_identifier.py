@@ -280,3 +280,8 @@ def test_a_moving_face_is_looked_for_where_its_pace_takes_it(identifier, monkeyp
 def test_a_face_that_has_long_gone_unnamed_needs_a_steady_template(identifier, unnamed, first):
     before, after = [Seen(blend(ANN, 0.75))] * unnamed, [Seen(blend(ANN, 0.85))] * 4
     assert names(identifier, *before, *[()] * 5, *after)[-4:] == [first] * 3 + ["Ann"]
+
+
+def test_people_who_recur_among_many_stills_keep_their_names(identifier):
+    stills = [Seen(ANN), Seen(BOB), Seen(blend(ANN, 0.7)), Seen(CAT)] * 60
+    assert names(identifier, *stills) == ["Ann", "Bob", None, None] * 60

@@ -63,6 +63,6 @@ def test_looking_away_gives_a_stranger_no_fresh_chances(method):
     assert back.threshold > before.threshold > first.threshold
 
 
-def test_a_strangers_attempts_do_not_count_against_the_next_person(recognizer):
-    first, *_, next_person = shown(identifier_of(recognizer, KINECT), [*[2] * 8, *AWAY, 0])
+def test_a_strangers_attempts_do_not_count_against_the_next_person(method):
+    first, *_, next_person = shown(identifier_of(method, KINECT), [*[2] * 8, *AWAY, 0])
     assert next_person.threshold == first.threshold
