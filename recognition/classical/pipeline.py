@@ -91,7 +91,6 @@ class ClassicalRecognizer(Recognizer):
                     faces[self._face(frame, found)] = found
         return faces
 
-    @one_thread()
     def follow(
         self, frame: DepthFrame, previous: Sequence[Detection], recheck: bool = False
     ) -> list[Detection | None]:

@@ -73,7 +73,6 @@ class DeepRecognizer(Recognizer):
                 distinct.append(found)
         return sorted(distinct, key=lambda found: found.face.nose_mm[2])[:MAX_FACES]
 
-    @one_thread()
     def follow(
         self, frame: DepthFrame, previous: Sequence[Detection], recheck: bool = False
     ) -> list[Detection | None]:
@@ -81,7 +80,6 @@ class DeepRecognizer(Recognizer):
         found = self._fitted(frame, lambda: self.reconstructor.follow(frame, previous, recheck))
         return [*map(found.get, range(len(previous)))]
 
-    @one_thread()
     def follow_motion(self, frame: DepthFrame, previous: Sequence[Detection]) -> list[Detection | None]:
         found: list[Detection | None] = [None] * len(previous)
         for fit in self._falling_back(lambda: self.reconstructor.follow_motion(frame, previous)):

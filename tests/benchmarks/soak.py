@@ -200,6 +200,7 @@ def main():
             film(films, options.fps)
         # The window gets a process of its own, in which filming has left no memory to spare.
         folders = {"XDG_DATA_HOME": home, "XDG_CONFIG_HOME": home, **Rig(films).environment()}
+        folders["OPENBLAS_NUM_THREADS"] = "1"  # as the command does
         command = [sys.executable, "-m", __spec__.name, *sys.argv[1:], "--films", str(films), "--inner"]
         sys.exit(subprocess.call(command, env=os.environ | folders))
 

@@ -105,7 +105,8 @@ def main(probe=Probe, module=__spec__.name):
     options, others = parser.parse_known_args()
     if options.started is None:
         with tempfile.TemporaryDirectory() as home:
-            folders = {"XDG_DATA_HOME": home, "XDG_CONFIG_HOME": home}
+            # The command sets the last itself, but here numpy loads before it.
+            folders = {"XDG_DATA_HOME": home, "XDG_CONFIG_HOME": home, "OPENBLAS_NUM_THREADS": "1"}
             command = [sys.executable, "-m", module, *sys.argv[1:], "--started", str(time.time())]
             sys.exit(subprocess.call(command, env=os.environ | folders))
     from app.cli import main as depthface
