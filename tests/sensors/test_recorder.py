@@ -23,6 +23,7 @@ from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.opening import open_source
 from sensors.recorder import Recorder
+from tests.scripted import frame_of
 from tests.sensors.rig import PROJECT
 from tests.sensors.samples import assert_same_frames, index_of, noise_frames, record, wait_until
 
@@ -278,3 +279,11 @@ def test_recording_survives_running_out_of_room(tmp_path, name, room_bytes):
     assert "disk is full" in error
     assert len(list(open_source(tmp_path / name))) == int(kept) == 100 - int(dropped)
     assert_plays_all_but_half_a_second(tmp_path / name, int(kept))
+
+
+def test_recording_and_playing_lose_no_reference_to_none(tmp_path):
+    """Before Python 3.12, a library that does ends the process once None's count reaches zero."""
+    frames, before = [frame_of(time_s=index / 30) for index in range(300)], sys.getrefcount(None)
+    with open_source(record(frames, tmp_path / "take.mkv").path) as source:
+        assert len(list(source)) == len(frames)
+    assert before - sys.getrefcount(None) < len(frames)

@@ -49,7 +49,7 @@ def _is_our_recording(path: Path) -> bool:
     """A copy to which another program has added tracks keeps our tag, but is no longer ours."""
     try:
         with av.open(ffmpeg_url(path), "r", "matroska") as container:
-            codecs = [stream.cctx and stream.cctx.name for stream in container.streams]
+            codecs = [stream.codec_context and stream.codec_context.name for stream in container.streams]
             return CALIBRATION_TAG in container.metadata and codecs == ["ffv1"]
     except av.FFmpegError:
         return False
@@ -96,7 +96,7 @@ class MkvWriter:
         container = av.open(ffmpeg_url(self._path), "w", "matroska", container_options=_FLUSH_EVERY_FRAME)
         container.metadata[CALIBRATION_TAG] = json.dumps(self._calibration.to_json())
         self._stream = container.add_stream("ffv1", rate=30, options=_INTRA_ONLY)
-        codec = self._stream.cctx
+        codec = self._stream.codec_context
         codec.height, codec.width = frame.depth.shape
         codec.pix_fmt, codec.time_base = "gray16le", Fraction(1, 1000)
         self._container = container
