@@ -274,13 +274,13 @@ def test_a_run_starts_afresh_if_other_people_are_enrolled_from_the_same_files(pe
 
 def test_no_gallery_is_on_disk_for_a_kill_to_leave(people, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    galleries, trial = [], trials.TrialRunner.trial
+    galleries, noting = [], Journal.trials
 
-    def looking(runner, *arguments):
+    def looking(journal, *arguments):
         galleries.append([path for path in tmp_path.rglob("*") if path.is_file() and is_gallery_file(path)])
-        return trial(runner, *arguments)
+        return noting(journal, *arguments)
 
-    monkeypatch.setattr(trials.TrialRunner, "trial", looking)
+    monkeypatch.setattr(Journal, "trials", looking)
     evaluated(people, "--enroll", "first.png")
     assert galleries == [[]] * 8
 
