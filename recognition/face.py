@@ -111,7 +111,7 @@ class Face:
     embedding: np.ndarray
     """(D,) float32: what the gallery keeps of a view. Only the method's own matcher can read it."""
     evidence: Evidence
-    signature: np.ndarray
+    features: np.ndarray
     """(K,) float32 of unit length: NetF's features, or the classical method's whitened surface."""
     normalized_mm: np.ndarray
     """(128, 128) float32: the face from the front, as height toward the viewer; 0 off the face."""
@@ -126,7 +126,7 @@ class Face:
     patch_mm: np.ndarray | None = None
     """(128, 128) float32: the aligned face that is recognized, in heights like `normalized_mm`."""
     keyframe: "Face | None" = None
-    """If only the pose and expression were fitted: the earlier face whose shape, `normalized_mm`, `signature`
+    """If only the pose and expression were fitted: the earlier face whose shape, `normalized_mm`, `features`
     and `quality` this one keeps."""
 
 

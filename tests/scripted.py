@@ -140,7 +140,7 @@ class ScriptedRecognizer(Recognizer):
             embedding=embedding,
             # One face of quality 0.1 shows too little to enroll or to decide on.
             evidence=CosineEvidence(embedding, 150 * max(quality - 0.1, 0)),
-            signature=embedding,
+            features=embedding,
             hha=np.full((128, 128, 3), (1, 2, 3), np.uint8),
             normalized_mm=np.resize(50 + 20 * embedding, (128, 128)),
             reconstruction=fit,

@@ -100,7 +100,7 @@ class ClassicalRecognizer(Recognizer):
 
     def pool(self, faces: Sequence[Face]) -> HmmEvidence:
         embedding = pooled(faces, [face.embedding for face in faces])
-        signature = pooled(faces, [face.signature for face in faces])
+        signature = pooled(faces, [face.features for face in faces])
         quality = float(np.mean([face.quality for face in faces]))
         return HmmEvidence(self.calibration, embedding, signature, quality, len(faces))
 
@@ -162,7 +162,7 @@ class ClassicalRecognizer(Recognizer):
             limit=measures.limit(),
             embedding=embedding,
             evidence=HmmEvidence(self.calibration, embedding, signature, quality),
-            signature=signature,
+            features=signature,
             normalized_mm=normalized_mm,
             reconstruction=mesh,
             curvature=_curvature_map(found),

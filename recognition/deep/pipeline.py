@@ -165,7 +165,7 @@ class DeepRecognizer(Recognizer):
             quality=1 - math.exp(-information / QUALITY.good_information),
             embedding=np.concatenate([seen.embedding, features]),
             evidence=evidence,
-            signature=features / np.linalg.norm(features),
+            features=features / np.linalg.norm(features),
             hha=cv2.merge([*seen.fit.hha]),
             normalized_mm=normalized_mm,
             reconstruction=seen.mesh,

@@ -19,7 +19,7 @@ from recognition.training.data.populations import Population, foreign_population
 from recognition.training.data.samples import draw_sample
 from recognition.training.data.shards import cached_samples
 
-SCENES, SHARD_SIZE = 120_000, 1000
+SCENES, SHARD_SIZE = 48_000, 1000
 """The rendered scenes that the detector and NetN learn from, and how many of them share a file."""
 
 

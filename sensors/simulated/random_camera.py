@@ -31,7 +31,7 @@ _VIEW = (1.7, 1.2)
 def random_camera(rng: np.random.Generator) -> Camera:
     """Two in three are followed by some processing. None has a near limit."""
     kinds: list[Any] = [_active_stereo, _structured_light, _time_of_flight]
-    return replace(rng.choice(kinds, p=(0.5, 0.15, 0.35))(rng), processing=_processing(rng))
+    return replace(rng.choice(kinds, p=(0.5, 0.15, 0.35))(rng), processing=random_processing(rng))
 
 
 def _active_stereo(rng: np.random.Generator) -> Camera:
@@ -103,7 +103,7 @@ def _imager(rng: np.random.Generator) -> Imager:
     )
 
 
-def _processing(rng: np.random.Generator) -> Processing:
+def random_processing(rng: np.random.Generator) -> Processing:
     def perhaps(chance: float, step: Any) -> Any:
         return step if rng.random() < chance else None
 

@@ -61,7 +61,7 @@ def _cosine_errors(people: Sequence[MeasuredPerson]) -> float:
     owners = np.array([number for number, person in enumerate(people) for _ in person.usable])
     if len(set(owners)) in (0, 1, len(owners)):
         return 1.0
-    signatures = np.array([face.signature for person in people for _, face in person.usable])
+    signatures = np.array([face.features for person in people for _, face in person.usable])
     first, second = np.triu_indices(len(owners), 1)
     cosines, same = (signatures @ signatures.T)[first, second], owners[first] == owners[second]
     return 1 - float(np.searchsorted(np.sort(cosines[~same]), cosines[same]).mean() / (~same).sum())

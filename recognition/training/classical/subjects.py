@@ -6,25 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recognition.training.classical.physiques import Physique
+from recognition.training.data.capture import capture, lens_around, noisy_sensor
 from recognition.training.data.populations import Population
-from recognition.training.data.scenes import (
-    Scene,
-    capture,
-    face_scene,
-    labelled_capture,
-    random_coefficients,
-    random_expression,
-    random_sensor,
-)
+from recognition.training.data.scenes import Scene, face_scene, random_coefficients, random_expression
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.simulated.bodies.people import Person
 from sensors.simulated.covers.wardrobe import COVERS, Cover
 from sensors.simulated.noise import Sensor
-from sensors.simulated.portraits import Portrait, window
+from sensors.simulated.portraits import Portrait
 
-# Rendering much finer than the range image only costs time.
-FINEST_PIXEL_MM = 1.3
 # People photograph no further away than where pixels or noise grow to this.
 COARSEST_PIXEL_MM, MOST_NOISE_MM = 2.8, 1.8
 FAR_FACTOR = 1.45
@@ -57,7 +48,7 @@ class Subject:
         slack = FAR_FACTOR if far else 1
         population = populations[int(rng.integers(len(populations)))]
         while True:
-            sensor, distance_mm = random_sensor(rng), rng.uniform(350, slack * 1100)
+            sensor, distance_mm = noisy_sensor(rng), rng.uniform(350, slack * 1100)
             noise_mm = np.interp(distance_mm, (400, 700, 1000, 1500), sensor.noise_mm[:4])
             if (
                 distance_mm / sensor.lens.fx <= slack * COARSEST_PIXEL_MM
@@ -82,9 +73,9 @@ class Subject:
 
     def clip(self, count: int, rng: np.random.Generator) -> list[DepthFrame]:
         """Video of someone who holds still, so that half of the noise stays too."""
-        scene = replace(self._scene(rng.normal(0, USUAL_POSE_SIGMAS_DEG), True, rng), sensor=self.sensor)
+        scene = self._scene(rng.normal(0, USUAL_POSE_SIGMAS_DEG), True, rng)
         window, still_seed = self._window(scene.nose_mm), int(rng.integers(1 << 30))
-        return [labelled_capture(scene, window, rng, still_seed)[0] for _ in range(count)]
+        return [capture(scene, self.sensor, window, rng, still_seed) for _ in range(count)]
 
     def _scene(self, angles_deg: np.ndarray, expressive: bool, rng: np.random.Generator) -> Scene:
         heads = self.population.heads
@@ -100,8 +91,7 @@ class Subject:
 
     def captured(self, scene: Scene, rng: np.random.Generator) -> DepthFrame:
         """The part of a scene around its nose, through this subject's camera."""
-        return capture(replace(scene, sensor=self.sensor), self._window(scene.nose_mm), rng)
+        return capture(scene, self.sensor, self._window(scene.nose_mm), rng)
 
     def _window(self, nose_mm: np.ndarray) -> Intrinsics:
-        focal_px = min(self.sensor.lens.fx, self.distance_mm / FINEST_PIXEL_MM)
-        return window(Intrinsics.centred(1, 1, focal_px), nose_mm, 125)
+        return lens_around(self.sensor, nose_mm, 125)

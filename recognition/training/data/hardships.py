@@ -1,12 +1,10 @@
-"""What makes a training scene hard: covers on the face, and cameras at less than their best."""
-
-from dataclasses import replace
+"""What covers the faces of training scenes."""
 
 import numpy as np
 
-from recognition.training.data.scenes import Scene
 from sensors.simulated.bodies.people import Person
 from sensors.simulated.covers.hair import bearded, fringe
+from sensors.simulated.covers.patches import draped_patch, with_lump
 from sensors.simulated.covers.wardrobe import COVERS, Cover, worn
 from sensors.simulated.materials import Material
 
@@ -25,26 +23,23 @@ def _any_fringe(person: Person, rng: np.random.Generator) -> Person:
     return worn(fringe, over_an_eye=rng.random() < 0.6, material=_hair(rng))(person, rng)
 
 
+def _any_lump(person: Person, rng: np.random.Generator) -> Person:
+    return with_lump(person, rng, Material.HAIR if rng.random() < 0.3 else Material.OTHER)
+
+
 # At most one cover of each group is worn, with these chances.
 _GROUPS: tuple[tuple[tuple[Cover, float], ...], ...] = (
     ((_any_beard, 0.11), (COVERS["surgical mask"], 0.06), (COVERS["cloth mask"], 0.06)),
     ((COVERS["clear lenses"], 0.08), (COVERS["opaque lenses"], 0.08), (COVERS["lens holes"], 0.04)),
     ((_any_fringe, 0.09), (COVERS["cap"], 0.06), (COVERS["woollen hat"], 0.02)),
+    ((_any_lump, 0.09), (worn(draped_patch), 0.09)),
 )
 
 
 def randomly_covered(person: Person, rng: np.random.Generator) -> Person:
-    """Half of people stay bare."""
+    """Two in five stay bare."""
     for group in _GROUPS:
         chosen = int(np.searchsorted(np.cumsum([chance for _, chance in group]), rng.random()))
         if chosen < len(group):
             person = group[chosen][0](person, rng)
     return person
-
-
-def degraded(scene: Scene, rng: np.random.Generator) -> Scene:
-    """Perhaps with up to twice the published noise, with rough skin, or inside the camera's near limit."""
-    sensor = scene.sensor.noisier(rng.uniform(1, 1.6) if rng.random() < 0.5 else 1)
-    if scene.nose_mm[2] < 850 and rng.random() < 0.05:
-        sensor = replace(sensor, near_limit_mm=scene.nose_mm[2] + rng.uniform(0, 55))
-    return replace(scene, sensor=sensor, roughness_mm=rng.uniform(0, 0.6))

@@ -2,35 +2,38 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from recognition.deep.crop import CROP, Crops, crop_faces
 from recognition.deep.detection import DETECTION, surface_near
 from recognition.deep.parameters import POSE_PARAMETERS, TRANSLATION_UNIT_MM
-from recognition.training.data.hardships import degraded, randomly_covered
+from recognition.training.data.capture import capture, lens_around, noisy_sensor, training_camera, truth_of
+from recognition.training.data.hardships import randomly_covered
 from recognition.training.data.populations import Population
 from recognition.training.data.scenes import (
     Scene,
-    capture,
     face_scene,
     faceless_scene,
-    labelled_capture,
     random_coefficients,
     random_expression,
     random_place,
-    random_sensor,
 )
 from sensors.geometry.pose import FACING_CAMERA
 from sensors.lens import Intrinsics
 from sensors.simulated.bodies.people import Person
-from sensors.simulated.portraits import window
+from sensors.simulated.cameras.camera import Camera
+from sensors.simulated.materials import Material
+from sensors.simulated.processing.chain import Processing
 from sensors.simulated.scenery.non_faces import KINDS, staged
 
 PATCH_SIZE = 56
 RELIEF_STEPS_PER_MM = 16
-# Crops have 2 mm pixels, so rendering much finer than that only costs time.
-FINEST_PIXEL_MM = 1.5
+# Through more noise than this, not even a head shows.
+MAX_NOISE_MM = 12.0
+# Where a camera has lost or garbled more of the skin, calling it a face would teach false alarms.
+MIN_TRUE_SKIN = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,13 +47,16 @@ class Sighting:
     nose_mm: np.ndarray
 
 
-def sight(scene: Scene, rng: np.random.Generator) -> Sighting | None:
-    """Capture a scene and crop it, with the calibration a little wrong. None if nothing is there."""
+def sight(scene: Scene, camera: Camera, rng: np.random.Generator) -> Sighting | None:
+    """Capture a scene and crop it, with the calibration a little wrong. None if too little is there."""
     anchor = scene.nose_mm + scene.rotation @ CROP.anchor_mm + rng.normal(0, 9, 3)
-    lens = Intrinsics.centred(1, 1, min(scene.sensor.lens.fx, anchor[2] / FINEST_PIXEL_MM))
-    lens = window(lens, anchor, 140 * np.linalg.norm(anchor) / anchor[2])
-    frame, skin = labelled_capture(scene, lens, rng)
-    depth = frame.depth
+    frame = capture(scene, camera, lens_around(camera, anchor, 140 * np.linalg.norm(anchor) / anchor[2]), rng)
+    depth, lens, truth = frame.depth, frame.intrinsics, truth_of(scene, camera, frame)
+    skin = truth.material == Material.SKIN
+    is_true = np.abs(depth - truth.depth_mm)[skin] < MAX_NOISE_MM
+    if not camera.near_limit_mm and is_true.sum() < MIN_TRUE_SKIN * is_true.size:
+        return None
+    anchor, nose_mm = (point - camera.processing.viewpoint_mm for point in (anchor, scene.nose_mm))
     if rng.random() < 0.2:
         depth = depth * _inside_a_border(depth.shape, 0.27, rng)
 
@@ -72,7 +78,7 @@ def sight(scene: Scene, rng: np.random.Generator) -> Sighting | None:
     to_crop = crop.to_camera[0].T
     # A face is wide and flat, so the best rigid match to its sheared copy follows x and y more than z.
     left, _, right = np.linalg.svd(warp @ scene.rotation * (1, 1, 0.2))
-    return Sighting(crop, on_skin, to_crop @ left @ right, to_crop @ (warp @ scene.nose_mm - centre))
+    return Sighting(crop, on_skin, to_crop @ left @ right, to_crop @ (warp @ nose_mm - centre))
 
 
 def draw_sample(populations: list[Population], rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -80,9 +86,11 @@ def draw_sample(populations: list[Population], rng: np.random.Generator) -> dict
     while sighting is None:
         distance = rng.uniform(450, 1200) if rng.random() < 0.6 else np.exp(rng.uniform(5.45, 7.7))
         scene, population, person = _random_scene(populations, random_place(distance, rng), rng)
-        scene = degraded(scene, rng)
-        sighting = sight(scene, rng)
-    patch, focal_px, anchor_px = _detector_patch(scene, rng)
+        camera = training_camera(distance, MAX_NOISE_MM, rng)
+        if distance < 850 and rng.random() < 0.05:
+            camera = replace(camera, near_limit_mm=distance + rng.uniform(0, 55))
+        sighting = sight(scene, camera, rng)
+    patch, focal_px, anchor_px = _detector_patch(scene, camera, rng)
     own = populations[0].heads
     parameters = np.zeros(len(own.identity_basis) + len(own.expression_basis) + POSE_PARAMETERS)
     if person is not None:
@@ -114,8 +122,8 @@ def _random_scene(
     person = Person.dressed(population.heads, random_coefficients(population, rng), rng)
     if kind == "dummy":
         meshes = staged(KINDS[rng.integers(len(KINDS))], person, place_mm, rng).meshes
-        return Scene(meshes, None, random_sensor(rng), place_mm, np.eye(3), {}), population, None
-    person = randomly_covered(person, rng)
+        return Scene(meshes, None, place_mm, np.eye(3), {}), population, None
+    person = randomly_covered(person, rng) if rng.random() < 0.8 else person
     yaw = float(np.clip(rng.normal(0, 24), -100, 100)) if rng.random() < 0.72 else rng.uniform(-100, 100)
     pitch = rng.normal(0, 15) if rng.random() < 0.88 else rng.uniform(-62, 62)
     roll = rng.normal(0, 10) if rng.random() < 0.88 else rng.uniform(-58, 58)
@@ -144,19 +152,27 @@ def _parameters(
     ]
 
 
-def _detector_patch(scene: Scene, rng: np.random.Generator) -> tuple[np.ndarray, float, np.ndarray]:
+def _detector_patch(
+    scene: Scene, camera: Camera, rng: np.random.Generator
+) -> tuple[np.ndarray, float, np.ndarray]:
     anchor = scene.nose_mm + scene.rotation @ CROP.anchor_mm
     footprints = anchor[2] / np.array(DETECTION.level_focals_px)
     middle = (DETECTION.min_footprint_mm * DETECTION.max_footprint_mm) ** 0.5
     focal = DETECTION.level_focals_px[np.abs(np.log(footprints / middle) + rng.normal(0, 0.06, 3)).argmin()]
-    # Twice as fine as the level, then every other pixel, as when a frame is shrunk.
-    lens = Intrinsics.centred(1, 1, 2 * focal * rng.normal(1, 0.03))
+    # The patch is rendered finer than the level, then shrunk as a frame is. A camera's own pixels are slow
+    # to render, and its distortion shows only where they are coarse.
+    fineness = round(camera.lens.fx / focal)
+    if not 2 <= fineness <= 5 or rng.random() < 0.4:
+        camera = replace(noisy_sensor(rng), near_limit_mm=camera.near_limit_mm, processing=Processing())
+        fineness = 2
+    lens, size = Intrinsics.centred(1, 1, fineness * focal * rng.normal(1, 0.03)), fineness * PATCH_SIZE
     left, top = (
-        np.round(np.array(lens.project(anchor)) - PATCH_SIZE * rng.uniform(0.5, 1.5, 2)).astype(int).tolist()
+        np.round(np.array(lens.project(anchor)) - size * rng.uniform(0.25, 0.75, 2)).astype(int).tolist()
     )
-    lens = lens.cropped(left, top, 2 * PATCH_SIZE, 2 * PATCH_SIZE)
-    patch = capture(scene, lens, rng).depth[::2, ::2].copy()
-    place = np.array(lens.project(anchor)) / 2
+    frame = capture(scene, camera, lens.cropped(left, top, size, size), rng)
+    patch = cv2.resize(frame.depth, (PATCH_SIZE, PATCH_SIZE), interpolation=cv2.INTER_NEAREST_EXACT)
+    pixel = np.array(frame.intrinsics.project(anchor - camera.processing.viewpoint_mm))
+    place = (pixel + 0.5) * PATCH_SIZE / frame.intrinsics.width - 0.5
     if rng.random() < 0.3:
         reach = rng.uniform(75, 220, (2, 2)) * focal / anchor[2]
         for axis, grid in enumerate(np.meshgrid(*[np.arange(PATCH_SIZE)] * 2)):

@@ -1,28 +1,23 @@
 """Random scenes, wider in every respect than what a camera is likely to meet."""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from recognition.training.data.populations import Population
-from sensors.frame import DepthFrame
 from sensors.geometry.pose import head_rotation, turn
-from sensors.geometry.rasterizer import Mesh, render
-from sensors.lens import Intrinsics
+from sensors.geometry.rasterizer import Mesh
 from sensors.simulated.bodies.people import Person, hand
-from sensors.simulated.cameras.camera import measure
 from sensors.simulated.materials import Material
-from sensors.simulated.noise import SENSORS, Sensor, correlated_noise
-from sensors.simulated.scenery.rooms import clutter, wall_mm
+from sensors.simulated.scenery.rooms import clutter
 from sensors.simulated.scenery.solids import blob, joined, limb, sheet, wrinkled
 
 # Units that move together, and how far at full strength.
 GESTURES: tuple[dict[str, float], ...] = (
-    {"jawOpen": 1.0},
-    {"jawOpen": 1.0, "mouthLowerDown": 0.5, "mouthUpperUp": 0.5, "browInnerUp": 0.5},
-    {"jawOpen": 0.9, "mouthFunnel": 0.5, "mouthPucker": 0.3},
+    {"jawOpen": 1.3},
+    {"jawOpen": 1.2, "mouthLowerDown": 0.5, "mouthUpperUp": 0.5, "browInnerUp": 0.5},
+    {"jawOpen": 1.1, "mouthFunnel": 0.5, "mouthPucker": 0.3},
     {"jawOpen": 0.4, "mouthStretch": 0.4},
     {"mouthSmile": 1.0},
     {"mouthSmile": 1.0, "cheekSquint": 0.6, "eyeSquint": 0.5, "jawOpen": 0.2, "mouthUpperUp": 0.4},
@@ -33,7 +28,6 @@ GESTURES: tuple[dict[str, float], ...] = (
     {"eyeBlink": 1.0},
     {"cheekPuff": 0.8, "mouthPress": 0.5},
 )
-MOUTH_MM = np.array([0.0, -38.0, -20.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +35,9 @@ class Scene:
     meshes: list[Mesh]
     wall: tuple[np.ndarray, np.ndarray] | None
     """A point and a normal."""
-    sensor: Sensor
     nose_mm: np.ndarray
     rotation: np.ndarray
     expression: dict[str, float]
-    roughness_mm: float = 0.0
-    """Of brows, creases and patches of worse noise, which the head models and the noise model lack."""
 
 
 def random_coefficients(population: Population, rng: np.random.Generator) -> np.ndarray:
@@ -62,20 +53,6 @@ def random_expression(units: list[str], rng: np.random.Generator) -> dict[str, f
     for unit in rng.choice(units, rng.integers(4)):
         expression[str(unit)] += rng.exponential(0.12)
     return dict(expression)
-
-
-def random_sensor(rng: np.random.Generator) -> Sensor:
-    sensor = [*SENSORS.values()][rng.choice(len(SENSORS), p=(0.25, 0.3, 0.12, 0.08, 0.17, 0.08))]
-    return replace(
-        sensor,
-        noise_mm=tuple(np.multiply(sensor.noise_mm, np.exp(rng.uniform(-1.0, 0.45)))),
-        noise_blur_px=sensor.noise_blur_px * rng.uniform(0.6, 1.4),
-        shape_blur_px=sensor.shape_blur_px * rng.uniform(0.6, 1.6),
-        max_slope=float(np.exp(rng.uniform(0.9, 2.8))),
-        flying_share=0.0 if sensor.baseline_mm else float(np.clip(rng.uniform(-0.4, 1.3), 0, 1)),
-        hair_loss=rng.choice([0.0, rng.uniform(0, 0.5), 1.0], p=(0.45, 0.4, 0.15)),
-        near_limit_mm=0.0,
-    )
 
 
 def random_place(distance_mm: float, rng: np.random.Generator) -> np.ndarray:
@@ -108,7 +85,7 @@ def face_scene(
         rest = blob((0, rng.uniform(0, 250), 0), rng.uniform((100, 100, 20), (260, 250, 50)), 0.4)
         meshes.append(rest.moved(turn(rng.normal(0, 20)), nose_mm - toward * rng.uniform(240, 340)))
     meshes += _things_around(nose_mm - toward * 450, 3, rng)
-    return Scene(meshes, _wall(nose_mm, 280, rng), random_sensor(rng), nose_mm, rotation, expression)
+    return Scene(meshes, _wall(nose_mm, 280, rng), nose_mm, rotation, expression)
 
 
 def faceless_scene(place_mm: np.ndarray, rng: np.random.Generator) -> Scene:
@@ -116,73 +93,14 @@ def faceless_scene(place_mm: np.ndarray, rng: np.random.Generator) -> Scene:
     if rng.random() < 0.5:
         wall = np.add(place_mm, (0, 0, rng.uniform(20, 200))), turn(*rng.normal(0, (20, 10)))[:, 2]
         meshes, has_wall = _jumble(place_mm, rng), rng.random() < 0.7
-        return Scene(meshes, wall if has_wall else None, random_sensor(rng), place_mm, np.eye(3), {})
+        return Scene(meshes, wall if has_wall else None, place_mm, np.eye(3), {})
     first = _raised_hand(place_mm, rng) if rng.random() < 0.2 else clutter(np.add(place_mm, (0, 0, 80)), rng)
     meshes = [first, *_things_around(np.add(place_mm, (0, 0, 150)), 5, rng)]
     if rng.random() < 0.2:  # a stand, which might pass for shoulders
         meshes.append(
             blob(np.add(place_mm, (0, rng.uniform(330, 420), 120)), (200, 250, 110), rng.uniform(0.2, 0.8))
         )
-    return Scene(meshes, _wall(place_mm, 30, rng), random_sensor(rng), place_mm, np.eye(3), {})
-
-
-def capture(scene: Scene, lens: Intrinsics, rng: np.random.Generator) -> DepthFrame:
-    """The scene through its sensor, binned to `lens`, with faults that the noise model leaves out."""
-    return labelled_capture(scene, lens, rng)[0]
-
-
-def labelled_capture(
-    scene: Scene, lens: Intrinsics, rng: np.random.Generator, still_seed: int | None = None
-) -> tuple[DepthFrame, np.ndarray]:
-    """As `capture`, and which of the pixels (H, W) show the head's bare skin.
-
-    Frames of one lens and `still_seed` share their bias and half of their noise, as those of a video do.
-    """
-    binning = lens.fx / scene.sensor.lens.fx
-    sensor = replace(
-        scene.sensor,
-        noise_blur_px=max(scene.sensor.noise_blur_px * binning, 0.3),
-        shape_blur_px=max(scene.sensor.shape_blur_px * binning, 0.3),
-        disparity_step_px=scene.sensor.disparity_step_px * binning,
-    )
-    wall = None if scene.wall is None else wall_mm(lens, *scene.wall)
-    rendering = render(scene.meshes, lens, wall)
-    bias_rng = rng if still_seed is None else np.random.default_rng([still_seed, 1])
-    rendering = replace(rendering, depth_mm=_biased(rendering.depth_mm, scene, lens, bias_rng))
-    frame = measure(rendering, sensor, rng, still_seed)
-
-    depth, px_per_mm = frame.depth.copy(), lens.fx / scene.nose_mm[2]
-    if rng.random() < 0.25:
-        blotches = correlated_noise(depth.shape, max(rng.uniform(2, 9) * px_per_mm, 0.4), rng)
-        depth[blotches > rng.uniform(1.5, 3)] = 0
-    if rng.random() < 0.2:
-        depth[cv2.erode(depth, np.ones((2, 2), np.uint8)) == 0] = 0
-    if rng.random() < 0.3:
-        stray = (depth == 0) & (rng.random(depth.shape, np.float32) < rng.uniform(0, 0.15))
-        depth[stray] = rng.integers(500, 6000, stray.sum())
-    return replace(frame, depth=depth), rendering.material == Material.SKIN
-
-
-def _biased(z_mm: np.ndarray, scene: Scene, lens: Intrinsics, rng: np.random.Generator) -> np.ndarray:
-    """Add slow bias, light bouncing in hollows, and flesh that no blend shape moves."""
-    px_per_mm = lens.fx / scene.nose_mm[2]
-    bias = correlated_noise(z_mm.shape, rng.uniform(20, 50) * px_per_mm, rng)
-    bias *= np.float32(rng.uniform(0, 0.7))
-    near = np.clip(z_mm, scene.nose_mm[2] - 40, scene.nose_mm[2] + 120, dtype=np.float32)
-    near[z_mm == 0] = scene.nose_mm[2] + 120
-    hollows = near - cv2.blur(near, (2 * round(9 * px_per_mm) + 1,) * 2)
-    bias += np.clip(hollows, -6, 6) * np.float32(rng.normal(0, 0.08))
-
-    strength = max(scene.expression.values(), default=0) + 0.15
-    column, row = lens.project(scene.nose_mm + scene.rotation @ MOUTH_MM)
-    across, down = (np.arange(lens.width) - column) / 48, (np.arange(lens.height) - row) / 36
-    around_mouth = np.outer(*(np.exp(-((a / px_per_mm) ** 2) / 2).astype(np.float32) for a in (down, across)))
-    flesh = correlated_noise(z_mm.shape, 9 * px_per_mm, rng) * around_mouth
-    bias += flesh * np.float32(strength * rng.uniform(0, 1.6))
-    if scene.roughness_mm:
-        grain = correlated_noise(z_mm.shape, max(rng.uniform(1, 5) * px_per_mm, 0.4), rng)
-        bias += np.float32(scene.roughness_mm) * grain * correlated_noise(z_mm.shape, 20 * px_per_mm, rng)
-    return np.where(z_mm > 0, z_mm + bias, 0)
+    return Scene(meshes, _wall(place_mm, 30, rng), place_mm, np.eye(3), {})
 
 
 def _hood(rng: np.random.Generator) -> Mesh:

@@ -1,32 +1,24 @@
 """One rendered person on several occasions, from which the scorer learns what stays and what changes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from recognition.training.data.hardships import degraded, randomly_covered
-from recognition.training.data.scenes import (
-    Scene,
-    face_scene,
-    labelled_capture,
-    random_expression,
-    random_place,
-    random_sensor,
-)
+from recognition.training.data.capture import capture, lens_around, training_camera
+from recognition.training.data.hardships import randomly_covered
+from recognition.training.data.scenes import Scene, face_scene, random_expression, random_place
 from sensors.frame import DepthFrame
 from sensors.geometry.pose import head_rotation
-from sensors.lens import Intrinsics
 from sensors.simulated.bodies.heads import HeadModel
 from sensors.simulated.bodies.people import Person, with_fuller_cheeks
 from sensors.simulated.noise import SENSORS
-from sensors.simulated.portraits import portrait, window
+from sensors.simulated.portraits import portrait
 from sensors.simulated.subjects import ENROLLMENT_POSES_DEG
 
 # Better than any camera, so that its frames can stand for the true face.
 STUDIO = replace(SENSORS["azure-kinect"].noisier(0.2), shape_blur_px=0.4)
 CLIP_FRAMES = 10
-FINEST_PIXEL_MM = 1.5
 # Noisier frames tell nobody apart, so the scorer need not learn them.
 MAX_NOISE_MM = 7.0
 # From one day to the next, and from one camera to the next.
@@ -96,36 +88,21 @@ class Sitter:
     ) -> list[DepthFrame]:
         """A moment is the nose's shift, the head's angles and the expression."""
         rng = self.rng
-        stage = next(
-            s for s in self._stages(furthest_mm) if s.sensor.noise_at_mm(s.nose_mm[2]) < max_noise_mm
-        )
-        fx = min(stage.sensor.lens.fx, stage.nose_mm[2] / FINEST_PIXEL_MM)
-        lens = window(Intrinsics.centred(1, 1, fx), stage.nose_mm, 175)
+        distance_mm = rng.uniform(400, 1000) if rng.random() < 0.8 else rng.uniform(400, furthest_mm)
+        place_mm = random_place(distance_mm, rng) * (0.6, 0.6, 1)
+        camera = training_camera(distance_mm, max_noise_mm, rng)
+        lens = lens_around(camera, place_mm, 150)
         still_seed, focal, unit = int(rng.integers(1 << 30)), *rng.normal(1, (FOCAL_SIGMA, UNIT_SIGMA))
         frames = []
         for shift_mm, (yaw, pitch, roll), expression in moments:
-            nose_mm, angles_deg = stage.nose_mm + shift_mm, (yaw, pitch, roll)
+            nose_mm, angles_deg = place_mm + shift_mm, (yaw, pitch, roll)
             if len(moments) == 1:
                 scene = face_scene(person, nose_mm, angles_deg, expression, rng, hand_chance=0.05)
-                scene = replace(scene, sensor=stage.sensor, roughness_mm=stage.roughness_mm)
             else:
-                scene = replace(
-                    stage,
-                    meshes=person.meshes(nose_mm, angles_deg, expression, yaw / 3),
-                    rotation=head_rotation(nose_mm, *angles_deg),
-                    expression=expression,
-                )
-            frames.append(miscalibrated(labelled_capture(scene, lens, rng, still_seed)[0], focal, unit))
+                meshes = person.meshes(nose_mm, angles_deg, expression, yaw / 3)
+                scene = Scene(meshes, None, nose_mm, head_rotation(nose_mm, *angles_deg), expression)
+            frames.append(miscalibrated(capture(scene, camera, lens, rng, still_seed), focal, unit))
         return frames
-
-    def _stages(self, furthest_mm: float) -> Iterator[Scene]:
-        """Empty scenes without end: a camera, and a place before it."""
-        rng = self.rng
-        while True:
-            distance_mm = rng.uniform(400, 1000) if rng.random() < 0.65 else rng.uniform(400, furthest_mm)
-            place_mm = random_place(distance_mm, rng) * (0.6, 0.6, 1)
-            stage = degraded(Scene([], None, random_sensor(rng), place_mm, np.eye(3), {}), rng)
-            yield replace(stage, sensor=replace(stage.sensor, near_limit_mm=0))
 
 
 def miscalibrated(frame: DepthFrame, focal_factor: float, unit_factor: float) -> DepthFrame:

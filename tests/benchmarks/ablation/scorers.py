@@ -41,9 +41,9 @@ def scorers(recipe, subjects):
 def _show(title, recognizer, enrolled, probes):
     """A probe in which no face is found counts as wrong."""
     matcher = recognizer.matcher([face.embedding[None] for face in enrolled])
-    signatures, nothing = np.array([face.signature for face in enrolled]), np.full(len(enrolled), -1e3)
+    signatures, nothing = np.array([face.features for face in enrolled]), np.full(len(enrolled), -1e3)
     plda = np.array([[matcher.scores(face.evidence) if face else nothing for face in own] for own in probes])
-    net_f = np.array([[signatures @ face.signature if face else nothing for face in own] for own in probes])
+    net_f = np.array([[signatures @ face.features if face else nothing for face in own] for own in probes])
     weight = max(WEIGHTS, key=lambda weight: _figures(plda + weight * net_f)[::-1])
     arms = {"PLDA": plda, "NetF's cosine": net_f, f"sum at {weight}": plda + weight * net_f}
     figures = ("{} {:.1f} and {:.1f}".format(arm, *_figures(scores)) for arm, scores in arms.items())

@@ -73,7 +73,7 @@ def test_a_face_that_is_followed_for_long_does_not_creep_into_another(shared_dat
     followed = []
     for frame in film(SENSORS["d435"], [visit], 500, 0.5, rng):
         followed = recognizer.follow(frame, followed) if followed else recognizer.detect(frame)
-    assert followed[0].face.signature @ recognizer.analyze(frame)[0].signature > 0.85
+    assert followed[0].face.features @ recognizer.analyze(frame)[0].features > 0.85
 
 
 TWO_PEOPLE = pytest.mark.xfail(strict=True, reason="a focal length 38% off bends turned views apart")

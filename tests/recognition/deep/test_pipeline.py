@@ -60,13 +60,13 @@ def test_four_faces_come_nearest_first_and_are_followed(recognizer):
 def test_a_fit_that_starts_from_one_person_ends_on_the_one_who_is_there(recognizer):
     (before,), (alone,) = recognizer.detect(shot(0).frame), recognizer.analyze(shot(1).frame)
     (after,) = recognizer.follow(shot(1).frame, [before])
-    assert after.face.signature @ alone.signature > 0.85
+    assert after.face.features @ alone.features > 0.85
     assert before.face.evidence.same_person_llr(after.face.evidence) < 0
 
 
 def test_pose_and_expression_matter_less_than_who_it_is(recognizer):
     def signatures(**options):
-        return np.array([recognizer.analyze(shot(index, **options).frame)[0].signature for index in range(8)])
+        return np.array([recognizer.analyze(shot(index, **options).frame)[0].features for index in range(8)])
 
     scores = signatures() @ signatures(seed=1, angles_deg=(35, 10, 5), expression={"jawOpen": 0.6}).T
     assert scores.argmax(axis=0).tolist() == list(range(8))
@@ -122,7 +122,7 @@ def test_a_face_is_followed_at_any_pace(recognizer, step_mm):
     (followed,) = (one.face for one in recognizer.follow(after, recognizer.detect(before)))
     (alone,) = recognizer.analyze(after)
     assert followed.nose_mm == pytest.approx(alone.nose_mm, abs=1.5)
-    assert followed.signature @ alone.signature > 0.9
+    assert followed.features @ alone.features > 0.9
 
 
 def test_a_followed_faces_rotation_stays_one(recognizer):

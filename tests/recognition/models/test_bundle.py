@@ -61,7 +61,7 @@ def test_the_deep_method_enrolls_identifies_and_tracks_on_other_dimensions(origi
         }
         assert (visit[-1].track, visit[-1].pooled_frames) == (visit[0].track, len(visit))
     face = visit[-1].face
-    assert (face.reconstruction.shape.shape, face.signature.shape) == ((tiny.SHAPE_MODES,), (tiny.FEATURES,))
+    assert (face.reconstruction.shape.shape, face.features.shape) == ((tiny.SHAPE_MODES,), (tiny.FEATURES,))
     assert face.reconstruction.expression.shape == (tiny.EXPRESSION_MODES,)
 
 

@@ -40,7 +40,7 @@ def test_one_command_rebuilds_networks_that_the_product_loads(tmp_path):
     made_by = rebuilt.bundle.manifest()[Part.NET_F].made_by
     assert (made_by["budget"], made_by["settings"]["features"]) == (
         0.0002,
-        len(face.signature),
+        len(face.features),
     )
     assert rebuilt.version != DeepRecognizer("cpu").version
     assert np.isfinite(face.embedding).all()
