@@ -1,6 +1,5 @@
 """From a sequence of depth frames to names."""
 
-import math
 import time
 from copy import copy
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from recognition.gallery.gallery import Gallery
 from recognition.gallery.live_index import LiveIndex
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer, checked_frame, checked_stranger_rate
 from recognition.scoring.gallery_index import Candidate, GalleryIndex
+from recognition.scoring.verdict import why_unnamed
 from recognition.threads import one_thread
 from recognition.tracking.empty_room import EmptyRoom
 from recognition.tracking.mounting import Mounting, as_sensed
@@ -197,17 +197,9 @@ class Identifier:
     def _why_unnamed(
         self, track: Track, candidates: tuple[Candidate, ...], threshold: float | None
     ) -> Status:
-        """UNKNOWN if enough was seen to call this nobody; else what kept the frames from showing more."""
         if threshold is None:
             return Status.UNKNOWN
-        face, expected, sufficiency = track.face, track.evidence.information, self.recognizer.sufficiency
-        if expected - sufficiency.decisive_sigmas * math.sqrt(2 * expected) < threshold:
-            return face.limit
-        # A better look might settle a near match. The clearer this one is, the nearer the match must be.
-        near_match = face.evidence.information - sufficiency.clear_thresholds * threshold
-        if face.cover:
-            near_match = -threshold / 2
-        return face.limit if candidates[0].score > near_match else Status.UNKNOWN
+        return why_unnamed(self.recognizer, track.face, track.evidence, candidates[0].score, threshold)
 
 
 def _one_face_per_name(results: list[FaceResult]) -> tuple[FaceResult, ...]:
