@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from sensors.frame import DepthFrame
+from sensors.frame import DepthFrame, millimetres
 
 # Each pass reaches one pixel further. Two serve a picture up to five times the depth image's size.
 _PASSES = 2
@@ -20,10 +20,10 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 def without_fine_gaps(frame: DepthFrame) -> DepthFrame:
     """Each takes the mean of its neighbours, or at an edge the nearest. Larger holes stay."""
-    rows = _is_measured(frame.depth[::_ROW_STRIDE])
+    rows = millimetres(frame.depth[::_ROW_STRIDE], frame.unit_mm) > 0
     if np.count_nonzero(rows[:, :-1] & ~rows[:, 1:]) <= _MAX_GAPS_PER_PIXEL * np.count_nonzero(rows):
         return frame
-    measured = _is_measured(frame.depth)
+    measured = frame.millimetres() > 0
     wanted = cv2.morphologyEx(measured.view(np.uint8), cv2.MORPH_CLOSE, _NEIGHBOURS, iterations=_PASSES) > 0
     depth = frame.depth * measured
     for _ in range(_PASSES):
@@ -34,7 +34,3 @@ def without_fine_gaps(frame: DepthFrame) -> DepthFrame:
         neighbour = np.where(furthest - nearest > _EDGE_MM / frame.unit_mm, nearest, mean)
         depth = np.where(depth > 0, depth, neighbour)
     return replace(frame, depth=depth * wanted)
-
-
-def _is_measured(depth: np.ndarray) -> np.ndarray:
-    return (depth > 0) & (depth < 0xFFFF)

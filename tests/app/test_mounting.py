@@ -71,8 +71,10 @@ def test_video_settles_within_a_second_and_then_searches_no_more(recognizer, gal
     spy.reset_mock()
     for frame in visit[-4:]:
         identifier.identify(replace(frame, timestamp_s=frame.timestamp_s + 1).turned(90))
-    searched = {call.args[0].depth.shape for call in spy.detect.call_args_list}
-    assert not spy.analyze.called and searched <= {visit[0].depth.shape}
+    searched = [call.args[0].depth.shape for call in spy.detect.call_args_list]
+    # One fit for each frame, and the tracker's periodic search for newcomers, in the upright picture.
+    assert (spy.analyze.call_count, spy.follow.call_count + spy.follow_motion.call_count) == (0, 4)
+    assert searched == [visit[0].depth.shape]
     assert identifier.identify(wall(visit[0], 2.5).turned(90)).rotation_deg == 270
 
 
