@@ -1,7 +1,9 @@
-"""All that a Python program needs to enroll and identify, in one import."""
+"""All that a Python program needs to enroll, identify and compare, in one import."""
 
+from app.comparing import compare
 from app.live.watching import watch
 from app.sources import open_source
+from recognition.comparison import Comparison
 from recognition.enrollment.guided import Guidance, GuidedEnrollment, Hint, Stage, Step
 from recognition.enrollment.views import Enrollment, enroll_from_frames
 from recognition.errors import (
@@ -32,6 +34,7 @@ __all__ = [
     "CameraError",
     "CameraProblem",
     "Candidate",
+    "Comparison",
     "Cover",
     "CurvatureMap",
     "DepthFaceError",
@@ -67,6 +70,7 @@ __all__ = [
     "Status",
     "Step",
     "View",
+    "compare",
     "enroll_from_frames",
     "load_recognizer",
     "open_source",

@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from app.cli.commands.compare import compare
 from app.cli.commands.devices import devices
 from app.cli.commands.enroll import enroll
 from app.cli.commands.evaluate import evaluate
@@ -96,6 +97,7 @@ class _Program(click.Group):
     "depthface",
     cls=_Program,
     commands=[
+        compare,
         devices,
         enroll,
         evaluate,

@@ -53,6 +53,7 @@ def write_face_files(
         "rotation": fit.rotation.tolist(),
         "translation_mm": fit.translation_mm.tolist(),
         "normalized_unit_mm": NORMALIZED_UNIT_MM,
+        "features": face.features.tolist(),
         "embedding": face.embedding.tolist(),
     }
     contents["parameters.json"] = marked_json(parameters, indent=1)

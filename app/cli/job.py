@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from copy import copy
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ import click
 from app.cli.passphrase import open_gallery
 from app.cli.terminal import progress, say, say_error
 from app.sources import DEMO, is_live, open_source
+from recognition.enrollment.person_folders import sources_in
 from recognition.gallery.gallery import Gallery
 from recognition.methods import load_recognizer
 from recognition.parallel import in_order
@@ -31,6 +32,7 @@ Outcome = TypeVar("Outcome")
 # A scan takes many times its size in memory, so larger files are opened one at a time.
 _LARGE_FILE_BYTES = 32 << 20
 _opening_large_file = threading.Lock()
+_loading_recognizer = threading.Lock()
 
 
 @dataclass
@@ -52,14 +54,18 @@ class Job:
     """The output of one item of a batch, until its turn comes."""
     _abandoned: threading.Event = field(default_factory=threading.Event)
 
+    def __post_init__(self) -> None:
+        self._load_recognizer = cache(partial(load_recognizer, self.method, self.device, self.models))
+
     @property
     def rate(self) -> float:
         return self.stranger_rate or DEFAULT_STRANGER_RATE
 
-    @cached_property
+    @property
     def recognizer(self) -> Recognizer:
-        """Loaded on first use, so that a wrong path is reported without the wait."""
-        return load_recognizer(self.method, self.device, self.models)
+        """Loaded on first use by any item of a batch, so that a wrong path is reported without the wait."""
+        with _loading_recognizer:
+            return self._load_recognizer()
 
     def gallery(self, spec: str = "") -> Gallery:
         if spec == DEMO and self.gallery_path is None:
@@ -84,11 +90,11 @@ class Job:
         if len(items) < 2:
             yield from (work(self, item) for item in items)
             return
-        recognizer, abandoned = self.recognizer, threading.Event()
+        abandoned = threading.Event()
 
         def run(item: Item) -> tuple[Job, Outcome]:
             own = copy(self)
-            own.recognizer, own.errors, own._deferred, own._abandoned = recognizer, [], [], abandoned
+            own.errors, own._deferred, own._abandoned = [], [], abandoned
             return own, work(own, item)
 
         for own, outcome in in_order(run, items, on_close=abandoned.set):
@@ -152,6 +158,16 @@ class Job:
         for spec in specs:
             with self.carrying_on(), self.open(spec) as source:
                 yield from self.read(source)
+
+    def frames_in(self, specs: Iterable[str]) -> Iterator[DepthFrame] | None:
+        """As `frames_of`, with a folder's recordings and scans too. None if they gave nothing but errors."""
+        errors_before, sources = len(self.errors), []
+        for spec in specs:
+            with self.carrying_on():
+                sources += sources_in(spec)
+        frames = self.frames_of(sources)
+        first = list(itertools.islice(frames, 1))
+        return itertools.chain(first, frames) if first or len(self.errors) == errors_before else None
 
     @contextmanager
     def carrying_on(self, kind: type[DepthFaceError] = SourceError) -> Iterator[None]:

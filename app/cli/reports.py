@@ -1,7 +1,9 @@
 """Results and events, in words and as JSON."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from recognition.comparison import Comparison
 from recognition.face import Face
 from recognition.tracking.identifier import FaceResult, FrameResult
 from recognition.tracking.visits import Event, EventKind
@@ -50,8 +52,22 @@ def event_record(event: Event) -> dict[str, Any]:
     return record | ({} if event.seconds is None else {"seconds": round(event.seconds, 3)})
 
 
+def comparison_record(outcome: Comparison) -> dict[str, Any]:
+    figures = {"score": _rounded(outcome.score, 4), "threshold": _rounded(outcome.threshold, 4)}
+    return figures | {"same": outcome.same, "status": outcome.status}
+
+
 def _rounded(value: float | None, digits: int) -> float | None:
     return None if value is None else round(value, digits)
+
+
+def describe_comparison(outcome: Comparison, sources: Sequence[str]) -> str:
+    text = outcome.label.capitalize()
+    if outcome.lacking is not None:
+        text = f"Cannot tell: {outcome.label} in {sources[outcome.lacking]}"
+    if outcome.score is None:
+        return text
+    return f"{text} (score {outcome.score:.2f}, threshold {outcome.threshold:.2f})"
 
 
 def describe_faces(result: FrameResult) -> str:

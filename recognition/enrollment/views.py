@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from recognition.enrollment.look_alikes import look_alike_warning, look_alikes
 from recognition.errors import EnrollmentError, MixedPeopleError
 from recognition.face import STATUS_TEXT, Face, Reconstruction, Status
 from recognition.gallery.consistency import misfits
@@ -20,7 +21,12 @@ from sensors.frame import DepthFrame
 from sensors.geometry.near_limit import has_near_limit_hole
 
 MAX_VIEWS = 20
-NO_FACE, SEVERAL_FACES = "no face", "several faces"
+NO_FACE, SEVERAL_FACES = "no_face", "several_faces"
+REASON_TEXT: dict[str, str] = {
+    NO_FACE: "no face",
+    SEVERAL_FACES: "several faces",
+    **{status: text.lower() for status, text in STATUS_TEXT.items()},
+}
 
 Embeddings = Mapping[str, np.ndarray]
 """As `Gallery.embeddings` gives them."""
@@ -45,6 +51,8 @@ class Enrollment:
     """How many frames were unusable, by reason."""
     recognizer: Recognizer | None = field(default=None, repr=False)
     """For `save` to check again, since someone else may have been given the name meanwhile."""
+    features: np.ndarray = field(kw_only=True, repr=False)
+    """(K,) of unit length: the mean of the views' `Face.features`."""
 
     def save(self, gallery: Gallery, force: bool = False) -> int:
         """Returns how many of the views were new. A `conflict` is refused, unless forced."""
@@ -65,19 +73,26 @@ def enrollment_of(
 ) -> Enrollment:
     """Fuse the kept views and compare them with each other and with everyone who is enrolled."""
     faces = [shot.face for shot in kept]
-    others = gallery.embeddings(recognizer) if enrolled is None else dict(enrolled)
-    stored = gallery.stored_name(name)
-    earlier = others.pop(stored, None) if stored else None
-    duplicate = GalleryIndex(recognizer, others).match(faces, stranger_rate)
+    others = gallery.embeddings(recognizer) if enrolled is None else enrolled
+    stored, resembles = gallery.stored_name(name), None
+    if others:
+        newcomer = {stored or name: recognizer.pool(faces)}
+        resembles = look_alikes(recognizer, others, newcomer, stranger_rate).get(stored or name)
     conflict = _conflict(recognizer, name, kept, gallery.views(stored) if stored else ())
-    warnings = []
-    if duplicate:
-        warnings.append(f"This face resembles '{duplicate.name}', who is already enrolled.")
+    warnings = [look_alike_warning(name, resembles)] if resembles else []
     if not conflict:
+        earlier = gallery.embeddings(recognizer, [stored]).get(stored) if stored else None
         warnings += _doubts(recognizer, name, faces, earlier, stranger_rate)
-    views, resembles = tuple(shot.view for shot in kept), duplicate.name if duplicate else None
+    views, features = tuple(shot.view for shot in kept), np.mean([face.features for face in faces], axis=0)
     return Enrollment(
-        name, views, *recognizer.fuse(faces), resembles, tuple(warnings), conflict, recognizer=recognizer
+        name,
+        views,
+        *recognizer.fuse(faces),
+        resembles,
+        tuple(warnings),
+        conflict,
+        recognizer=recognizer,
+        features=features / np.linalg.norm(features),
     )
 
 
@@ -123,20 +138,27 @@ def enroll_from_frames(
 def best_shots(
     recognizer: Recognizer, name: str, frames: Iterable[DepthFrame]
 ) -> tuple[list[Shot], Counter[str]]:
-    """With how many frames were unusable, by reason."""
-    kept: list[Shot] = []
-    skipped: Counter[str] = Counter()
-    for number, (frame, faces) in enumerate(map(Mounting(recognizer).analyze, map(checked_frame, frames))):
-        if all(face.problem for face in faces) and has_near_limit_hole(frame):
-            skipped[STATUS_TEXT[Status.TOO_CLOSE].lower()] += 1
-        elif len(faces) != 1:
-            skipped[SEVERAL_FACES if faces else NO_FACE] += 1
-        elif faces[0].problem is not None:
-            skipped[STATUS_TEXT[faces[0].problem].lower()] += 1
-        else:
-            keep_best(kept, Shot.of(frame, faces[0], recognizer, number), MAX_VIEWS)
+    """As `usable_shots`, with the reasons in words. Too little to enroll from is refused."""
+    kept, reasons = usable_shots(recognizer, frames)
+    skipped = Counter({REASON_TEXT[reason]: count for reason, count in reasons.items()})
     check_enough(recognizer, name, kept, skipped)
     return kept, skipped
+
+
+def usable_shots(recognizer: Recognizer, frames: Iterable[DepthFrame]) -> tuple[list[Shot], Counter[str]]:
+    """The best, and how many frames were unusable, by the keys of REASON_TEXT."""
+    kept: list[Shot] = []
+    reasons: Counter[str] = Counter()
+    for number, (frame, faces) in enumerate(map(Mounting(recognizer).analyze, map(checked_frame, frames))):
+        if all(face.problem for face in faces) and has_near_limit_hole(frame):
+            reasons[Status.TOO_CLOSE] += 1
+        elif len(faces) != 1:
+            reasons[SEVERAL_FACES if faces else NO_FACE] += 1
+        elif faces[0].problem is not None:
+            reasons[faces[0].problem] += 1
+        else:
+            keep_best(kept, Shot.of(frame, faces[0], recognizer, number), MAX_VIEWS)
+    return kept, reasons
 
 
 def check_enough(recognizer: Recognizer, name: str, kept: Sequence[Shot], skipped: Counter[str]) -> None:

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -51,6 +52,9 @@ class Evaluation:
             return {}
         return {condition: metrics_of(groups[condition]) for condition in natsorted(groups)}
 
+    def by_cosine(self) -> "Evaluation":
+        return replace(self, trials=[trial.by_cosine for trial in self.trials if trial.by_cosine])
+
     def score_matrix(self) -> np.ndarray:
         """(probes, enrolled people). A probe without a face has a row of NaN."""
         columns = {name: column for column, name in enumerate(self.enrolled)}
@@ -68,52 +72,62 @@ def enroll_everyone(
     batch: Batch,
     stranger_rate: float,
     progress: Callable[..., Iterable[Any]],
-) -> tuple[Gallery, dict[str, str]]:
-    """The gallery, and the reason for each person who is not in it."""
-    gallery, not_enrolled = Gallery(MEMORY), {}
+) -> tuple[Gallery, dict[str, np.ndarray], dict[str, str]]:
+    """The gallery, the features of each person in it, and the reason for each who is not."""
+    gallery, features, reasons = Gallery(MEMORY), {}, {}
 
-    def prepare(read: Read, person: PersonFiles) -> Enrollment | EnrollmentError:
-        if not person.enroll:
-            return EnrollmentError(f"No file of '{person.name}' is one to enroll from.")
+    @contextmanager
+    def noting_failure(person: PersonFiles) -> Iterator[None]:
         try:
+            yield
+        except EnrollmentError as error:
+            reasons[person.name] = str(error)
+
+    def prepare(read: Read, person: PersonFiles) -> Enrollment | None:
+        with noting_failure(person):
+            if not person.enroll:
+                raise EnrollmentError(f"No file of '{person.name}' is one to enroll from.")
             # Looking for look-alikes among those enrolled so far would take quadratic time, for a warning.
             return enroll_from_frames(
                 recognizer, gallery, person.name, read(map(str, person.enroll)), stranger_rate, {}
             )
-        except EnrollmentError as error:
-            return error
+        return None
 
     for person, ready in zip(
         progress(people, desc="Enrolling", unit="person"), batch(prepare, people), strict=True
     ):
-        try:
-            if isinstance(ready, EnrollmentError):
-                raise ready
-            ready.save(gallery)
-        except EnrollmentError as error:
-            not_enrolled[person.name] = str(error)
+        if ready:
+            with noting_failure(person):
+                ready.save(gallery)
+                features[ready.name] = ready.features
+    not_enrolled = {person.name: reasons[person.name] for person in people if person.name in reasons}
     if not any(person.probes for person in people if person.name not in not_enrolled):
         nobody = "Nobody" if gallery.is_empty() else "Nobody who has probes"
         raise EnrollmentError(f"{nobody} could be enrolled. {next(iter(not_enrolled.values()))}")
-    return gallery, not_enrolled
+    return gallery, features, not_enrolled
 
 
 def try_probes(
     runner: TrialRunner,
     people: Sequence[PersonFiles],
+    pending: Sequence[Path],
     batch: Batch,
     progress: Callable[..., Iterable[Any]],
     journal: Journal,
 ) -> list[Trial]:
-    def run(read: Read, probe: tuple[str, Path, str]) -> list[Trial]:
-        name, path, condition = probe
-        return [runner.trial(name, condition, frame) for frame in read([str(path)])]
+    """`pending` is what `journal.resume` gave. The other probes' trials come from the journal."""
+    owners = {path: person for person in people for path in person.probes}
 
-    probes = [(person.name, *probe) for person in people for probe in person.probes.items()]
-    fresh = batch(run, [probe for probe in probes if not journal.is_done(probe[1])])
+    def run(read: Read, path: Path) -> list[Trial]:
+        person = owners[path]
+        return [
+            runner.trial(person.name, person.probes[path], frame, person.truth) for frame in read([str(path)])
+        ]
+
+    fresh = batch(run, pending)
     trials = [
         trial
-        for _, path, _ in progress(probes, desc="Probing", unit="file")
+        for path in progress(owners, desc="Probing", unit="file")
         for trial in journal.trials(path, partial(next, fresh))
     ]
     if not trials:

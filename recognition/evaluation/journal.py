@@ -68,11 +68,12 @@ class Journal:
         enrolled = _digest(
             [gallery.view_digests(), *map(stamp, enrolling), intrinsics and _state(intrinsics)]
         )
-        self._stamps = {source: _digest([enrolled, stamp(source)]) for source in probes}
-        return [source for source in probes if not self.is_done(source)]
-
-    def is_done(self, source: Path) -> bool:
-        return self._stamps[source] in self._done
+        self._stamps = {
+            source: _digest([enrolled, stamp(source), person.truth and _state(person.truth)])
+            for person in people
+            for source in person.probes
+        }
+        return [source for source in probes if self._stamps[source] not in self._done]
 
     def trials(self, source: Path, run: Callable[[], list[Trial]]) -> list[Trial]:
         """Those noted for one of the probe files that `resume` was given, or else those that `run` gives."""
@@ -115,10 +116,12 @@ def _digest(value: Any) -> str:
 
 def _record(trial: Trial) -> dict[str, Any]:
     return vars(trial) | {
-        "impostor_scores": base64.b64encode(trial.impostor_scores.astype("<f4").tobytes()).decode()
+        "impostor_scores": base64.b64encode(trial.impostor_scores.astype("<f4").tobytes()).decode(),
+        "by_cosine": trial.by_cosine and _record(trial.by_cosine),
     }
 
 
 def _trial(record: dict[str, Any]) -> Trial:
     scores = np.frombuffer(base64.b64decode(record.pop("impostor_scores")), "<f4")
-    return Trial(**record, impostor_scores=scores)
+    by_cosine = record.pop("by_cosine")
+    return Trial(**record, impostor_scores=scores, by_cosine=by_cosine and _trial(by_cosine))

@@ -25,6 +25,20 @@ LABELS = {
     "not_detected": "No face found",
     "not_judged": "Found, but not fit to judge",
 }
+SCORER_LABELS = {"cosine": "cosine", "plda": "PLDA", "hmm": "HMM"}
+
+
+@dataclass(frozen=True)
+class ReconstructionError:
+    """Means over the probes that show a face and have a true one to compare with."""
+
+    probes: int
+    rms_mm: float
+    paper_rmse_mm: float
+    """The deep paper's equation 2, which is the RMS over the square root of the number of vertices."""
+
+    def __str__(self) -> str:
+        return f"{self.rms_mm:.2f} mm RMS, or {self.paper_rmse_mm:.4f} mm by the paper's formula"
 
 
 @dataclass(frozen=True)
@@ -32,12 +46,13 @@ class Metrics:
     people: int
     probes: int
     rates: dict[str, Rate | None]
-    """By the keys of LABELS. None where there are too few pairs or people to measure it."""
+    """By the keys of LABELS. None where there are too few pairs or people, or the scorer gives no names."""
     statuses: dict[str, int]
     cmc: list[Rate]
     """The share of probes whose person is among the best 1, 2, ... candidates."""
     roc: list[tuple[float, Rate]]
     """False accept rates, and the true accept rate at each."""
+    reconstruction: ReconstructionError | None
 
 
 def metrics_of(trials: Sequence[Trial]) -> Metrics:
@@ -47,14 +62,15 @@ def metrics_of(trials: Sequence[Trial]) -> Metrics:
     cmc = [rate for rank in range(longest) if (rate := bootstrap.rate(ranks <= rank + 1))]
     roc = _roc(trials, bootstrap)
     judged = (Status.IDENTIFIED, Status.UNKNOWN, NO_FACE)
+    naming = [trial.naming_tries for trial in trials]
     rates = {
         "rank_1": cmc[0],
         **{
             key: next((tar for at, tar in roc if np.isclose(at, far)), None)
             for key, far in REPORTED_FARS.items()
         },
-        "named_rightly": bootstrap.rate([trial.name == trial.person for trial in trials]),
-        "named_wrongly": bootstrap.rate([trial.name not in (None, trial.person) for trial in trials]),
+        "named_rightly": bootstrap.rate([trial.name == trial.person for trial in trials], naming),
+        "named_wrongly": bootstrap.rate([trial.name not in (None, trial.person) for trial in trials], naming),
         "strangers_named": bootstrap.rate(
             [trial.named_when_left_out for trial in trials], [trial.left_out_tries for trial in trials]
         ),
@@ -63,10 +79,12 @@ def metrics_of(trials: Sequence[Trial]) -> Metrics:
             [trial.single_gallery_tries for trial in trials],
         ),
         "not_detected": bootstrap.rate([trial.status == NO_FACE for trial in trials]),
-        "not_judged": bootstrap.rate([trial.status not in judged for trial in trials]),
+        "not_judged": bootstrap.rate([trial.status not in judged for trial in trials], naming),
     }
     statuses = dict(Counter(trial.status for trial in trials).most_common())
-    return Metrics(len({trial.person for trial in trials}), len(trials), rates, statuses, cmc, roc)
+    errors_mm = [trial.errors_mm for trial in trials if trial.errors_mm]
+    error = ReconstructionError(len(errors_mm), *np.mean(errors_mm, axis=0).tolist()) if errors_mm else None
+    return Metrics(len({trial.person for trial in trials}), len(trials), rates, statuses, cmc, roc, error)
 
 
 def _roc(trials: Sequence[Trial], bootstrap: Bootstrap) -> list[tuple[float, Rate]]:

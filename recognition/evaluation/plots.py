@@ -106,6 +106,8 @@ def _bars(axes: Axes, conditions: Mapping[str, Metrics]) -> None:
     rows = np.arange(len(conditions))
     for shift, key in ((-0.2, "rank_1"), (0.2, "named_rightly")):
         rates = [rate for metrics in conditions.values() if (rate := metrics.rates[key])]
+        if not rates:
+            continue
         reach = np.array([(rate.value - rate.low, rate.high - rate.value) for rate in rates]).clip(0)
         axes.barh(rows + shift, [rate.value for rate in rates], 0.38, xerr=reach.T, label=LABELS[key])
     axes.set_yticks(rows, [_label(name) for name in conditions])

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from natsort import natsorted
@@ -12,10 +12,12 @@ from recognition.enrollment.person_folders import is_shown, person_folders
 from recognition.gallery.names import clean_name
 from sensors.errors import DepthFaceError, SourceError
 from sensors.files.images.realsense_snapshot import without_clutter
-from sensors.files.scans.suffixes import suffix_of
+from sensors.files.scans.suffixes import SCAN_SUFFIXES, suffix_of
 from sensors.opening import FILE_SUFFIXES
 
 UNNAMED_CONDITION = "other"
+TRUTH_STEM = ".truth"
+"""Of the scan of a person's neutral face. It is hidden, so that nothing enrolls or probes with it."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class PersonFiles:
     enroll: list[Path]
     probes: dict[Path, str]
     """Each with its condition."""
+    truth: Path | None = None
+    """A scan of their neutral face."""
 
 
 def read_protocol(
@@ -57,6 +61,16 @@ def read_protocol(
         if enrolling[name] or probes:
             people.append(PersonFiles(name, enrolling[name], probes))
     return people
+
+
+def with_truths(root: Path, people: Sequence[PersonFiles]) -> list[PersonFiles]:
+    """Each with the true face in their subfolder, if there is one."""
+
+    def truth(name: str) -> Path | None:
+        paths = (root / name / f"{TRUTH_STEM}{suffix}" for suffix in SCAN_SUFFIXES)
+        return next(filter(os.path.isfile, paths), None)
+
+    return [replace(person, truth=truth(person.name)) for person in people]
 
 
 def check_meaningful(people: Sequence[PersonFiles]) -> None:

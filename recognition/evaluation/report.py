@@ -12,7 +12,7 @@ import numpy as np
 
 from recognition.evaluation.datasets import Dataset
 from recognition.evaluation.evaluation import Evaluation
-from recognition.evaluation.metrics import LABELS, Metrics
+from recognition.evaluation.metrics import LABELS, REPORTED_FARS, SCORER_LABELS, Metrics
 from recognition.evaluation.plots import plots
 from recognition.evaluation.trials import SINGLE_GALLERIES, Trial
 from recognition.gallery.names import spelled_out
@@ -26,12 +26,13 @@ MAX_LISTED_MISTAKES = 50
 
 def write_report(
     folder: Path,
-    evaluation: Evaluation,
+    by_scorer: Mapping[str, Evaluation],
     settings: Mapping[str, Any],
     errors: Sequence[str],
     dataset: Dataset | None,
 ) -> None:
-    """`settings` says how it was run, and `errors` which inputs were left out."""
+    """`settings` says how it was run and which scorer it is about, and `errors` what was left out."""
+    evaluation = by_scorer[settings["scorer"]]
     results = {
         "format_version": FORMAT_VERSION,
         "settings": settings,
@@ -39,15 +40,15 @@ def write_report(
         "not_enrolled": evaluation.not_enrolled,
         "left_out_together": evaluation.left_out_together,
         "errors": errors,
-        "overall": _metrics_record(evaluation.overall),
-        "conditions": {name: _metrics_record(metrics) for name, metrics in evaluation.conditions.items()},
+        **_figures_record(evaluation),
+        "scorers": {scorer: _figures_record(one) for scorer, one in by_scorer.items()},
         "paper_rank_1": dataset and dict(dataset.paper_rank_1),
         "probes": [_trial_record(trial) for trial in evaluation.trials],
     }
     with private_file(folder / RESULTS_NAME) as draft:
         draft.write_bytes(marked_json(results, indent=1))
     with private_file(folder / REPORT_NAME) as draft:
-        draft.write_text(_page(evaluation, settings, errors, dataset), encoding="utf-8")
+        draft.write_text(_page(by_scorer, settings, errors, dataset), encoding="utf-8")
     with private_file(folder / SCORES_NAME) as draft, draft.open("wb") as file:
         np.savez(
             file,
@@ -60,11 +61,19 @@ def write_report(
         )
 
 
+def _figures_record(evaluation: Evaluation) -> dict[str, Any]:
+    return {
+        "overall": _metrics_record(evaluation.overall),
+        "conditions": {name: _metrics_record(metrics) for name, metrics in evaluation.conditions.items()},
+    }
+
+
 def _metrics_record(metrics: Metrics) -> dict[str, Any]:
     return {
         "people": metrics.people,
         "probes": metrics.probes,
         **{key: rate and asdict(rate) for key, rate in metrics.rates.items()},
+        "reconstruction_error": metrics.reconstruction and asdict(metrics.reconstruction),
         "statuses": metrics.statuses,
         "cmc": [{"rank": rank, **asdict(rate)} for rank, rate in enumerate(metrics.cmc, 1)],
         "roc": [{"far": far, **asdict(rate)} for far, rate in metrics.roc],
@@ -82,13 +91,23 @@ def _trial_record(trial: Trial) -> dict[str, Any]:
         "best": trial.best,
         "rank": trial.rank if ranked else None,
         "score": round(trial.genuine_score, 4) if ranked else None,
-        "named_when_left_out": trial.named_when_left_out,
+        "named_when_left_out": trial.named_when_left_out if trial.naming_tries else None,
     }
 
 
+def _columns(evaluation: Evaluation, dataset: Dataset | None) -> list[tuple[str, Metrics]]:
+    conditions = evaluation.conditions if len(evaluation.conditions) > 1 or dataset else {}
+    return [("All probes", evaluation.overall), *conditions.items()]
+
+
 def _page(
-    evaluation: Evaluation, settings: Mapping[str, Any], errors: Sequence[str], dataset: Dataset | None
+    by_scorer: Mapping[str, Evaluation],
+    settings: Mapping[str, Any],
+    errors: Sequence[str],
+    dataset: Dataset | None,
 ) -> str:
+    scorer = settings["scorer"]
+    evaluation = by_scorer[scorer]
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("recognition.evaluation", "."),
         autoescape=True,
@@ -102,8 +121,10 @@ def _page(
         mark=MARK,
         dataset=dataset,
         evaluation=evaluation,
-        columns=[("All probes", evaluation.overall)]
-        + (list(evaluation.conditions.items()) if len(evaluation.conditions) > 1 or dataset else []),
+        columns=_columns(evaluation, dataset),
+        scorer=SCORER_LABELS[scorer],
+        scorers={SCORER_LABELS[name]: _columns(one, dataset) for name, one in by_scorer.items()},
+        compared=("rank_1", *REPORTED_FARS),
         labels=LABELS,
         plots={
             caption: base64.b64encode(svg.encode()).decode() for caption, svg in plots(evaluation).items()

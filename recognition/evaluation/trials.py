@@ -1,20 +1,25 @@
 """Single frames of known people, each judged as its owner and as a stranger."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 
+from recognition.enrollment.views import NO_FACE
+from recognition.evaluation.reconstruction_error import TrueFace
 from recognition.face import Face
 from recognition.gallery.gallery import Gallery
+from recognition.parallel import AHEAD
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
 from recognition.scoring.gallery_index import GalleryIndex
-from recognition.tracking.identifier import Identifier
+from recognition.tracking.identifier import FaceResult, Identifier
 from sensors.frame import DepthFrame
 
-NO_FACE = "no_face"
+SCORED = "scored"
+"""The status of a usable face under a scorer that gives no names."""
 # A matcher takes time to make for every person in it, so a large gallery leaves several out at once.
 MAX_REDUCED_GALLERIES = 50
 # Each probe is also tried against this many galleries that hold a single other person.
@@ -27,7 +32,7 @@ class Trial:
     condition: str
     origin: str
     status: str
-    """The nearest face's Status, or NO_FACE."""
+    """The nearest face's Status, NO_FACE or SCORED."""
     left_out_tries: int
     """1, or 0 if there is nobody else to enroll."""
     single_gallery_tries: int
@@ -39,6 +44,12 @@ class Trial:
     """In the gallery's order."""
     named_when_left_out: bool = False
     named_in_single_galleries: int = 0
+    naming_tries: int = 1
+    """0 for a scorer that has no threshold, and so gives no names."""
+    errors_mm: Sequence[float] = ()
+    """`TrueFace.errors_mm` of the neutral reconstruction, if that and a true face exist."""
+    by_cosine: "Trial | None" = None
+    """The same probe, scored by the cosine of its features."""
 
     @property
     def rank(self) -> float:
@@ -52,8 +63,13 @@ class TrialRunner:
     """Threads may share one. It is fastest when probes come person by person, in the gallery's order."""
 
     def __init__(
-        self, recognizer: Recognizer, gallery: Gallery, stranger_rate: float = DEFAULT_STRANGER_RATE
+        self,
+        recognizer: Recognizer,
+        gallery: Gallery,
+        stranger_rate: float = DEFAULT_STRANGER_RATE,
+        features: Mapping[str, np.ndarray] | None = None,
     ) -> None:
+        """Given everyone's `features`, of unit length, it scores by cosine too."""
         self._recognizer, self._stranger_rate = recognizer, stranger_rate
         self._people = gallery.embeddings(recognizer)
         self.names = list(self._people)
@@ -61,29 +77,48 @@ class TrialRunner:
         self.left_out_together = math.ceil(len(self.names) / MAX_REDUCED_GALLERIES)
         self._identifier = Identifier(recognizer, gallery, stranger_rate, top=len(self.names) or 1)
         self._index = lru_cache(SINGLE_GALLERIES + 4)(self._make_index)
+        self._features = None if features is None else np.array([features[name] for name in self.names])
+        self._true_face = lru_cache(AHEAD)(TrueFace)
 
-    def trial(self, person: str, condition: str, frame: DepthFrame) -> Trial:
+    def trial(self, person: str, condition: str, frame: DepthFrame, truth: Path | None = None) -> Trial:
         """The frame on its own. Of several faces, the nearest is taken for the person."""
-        faces = self._identifier.for_another_sequence().identify(frame).faces
-        rest, singles = self._rest(person), self._single_galleries(person)
-        tries = int(bool(rest)), len(singles)
-        if not faces:
-            return Trial(person, condition, frame.origin, NO_FACE, *tries)
-        seen = faces[0]
+        seen = next(iter(self._identifier.for_another_sequence().identify(frame).faces), None)
+        blank = Trial(person, condition, frame.origin, NO_FACE, 0, 0, naming_tries=0)
+        if seen and truth and (fit := seen.face.reconstruction).shape.size:
+            blank = replace(blank, errors_mm=self._true_face(truth).errors_mm(fit.neutral_vertices_mm))
+        return replace(self._by_matcher(blank, seen), by_cosine=self._by_cosine(blank, seen))
+
+    def _by_matcher(self, trial: Trial, seen: FaceResult | None) -> Trial:
+        rest, singles = self._rest(trial.person), self._single_galleries(trial.person)
+        trial = replace(
+            trial, naming_tries=1, left_out_tries=int(bool(rest)), single_gallery_tries=len(singles)
+        )
+        if seen is None:
+            return trial
         scores = {candidate.name: candidate.score for candidate in seen.candidates}
-        genuine_score = scores.pop(person, -math.inf)
-        return Trial(
-            person,
-            condition,
-            frame.origin,
-            seen.status.value,
-            *tries,
-            seen.name,
-            seen.candidates[0].name,
-            float(np.float32(genuine_score)),
-            np.array([scores[name] for name in self.names if name != person], np.float32),
-            self._is_named(seen.face, rest),
-            sum(self._is_named(seen.face, (other,)) for other in singles),
+        return replace(
+            self._scored(trial, np.array([scores[name] for name in self.names])),
+            status=seen.status.value,
+            name=seen.name,
+            named_when_left_out=self._is_named(seen.face, rest),
+            named_in_single_galleries=sum(self._is_named(seen.face, (other,)) for other in singles),
+        )
+
+    def _by_cosine(self, trial: Trial, seen: FaceResult | None) -> Trial | None:
+        if self._features is None:
+            return None
+        if seen is None:
+            return trial
+        scored = self._scored(trial, self._features @ seen.face.features)
+        return replace(scored, status=str(seen.face.problem or SCORED))
+
+    def _scored(self, trial: Trial, scores: np.ndarray) -> Trial:
+        """`scores` are in the gallery's order."""
+        best, scores = self.names[scores.argmax()], scores.astype(np.float32)
+        if (own := self._rows.get(trial.person)) is None:
+            return replace(trial, best=best, impostor_scores=scores)
+        return replace(
+            trial, best=best, genuine_score=float(scores[own]), impostor_scores=np.delete(scores, own)
         )
 
     def _rest(self, person: str) -> tuple[str, ...]:

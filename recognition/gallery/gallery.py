@@ -19,7 +19,7 @@ from recognition.gallery.consistency import misfits
 from recognition.gallery.database import GalleryFile, committed_by_this_thread, is_gallery_file
 from recognition.gallery.embeddings import EmbeddingLoader
 from recognition.gallery.memory import MEMORY, MemoryFile
-from recognition.gallery.names import StoredNames, check_text, clean_name, listed, spelled_out
+from recognition.gallery.names import StoredNames, check_text, clean_name, comparison_key, listed, spelled_out
 from recognition.gallery.rows import Person, ViewRow
 from recognition.gallery.view import View
 from recognition.methods import load_recognizer
@@ -338,7 +338,7 @@ def _lookup(database: sqlite3.Connection, name: str) -> str | None:
         and database.execute("SELECT 1 FROM people WHERE name = ?", (name,)).fetchone()
     ):
         return name
-    return StoredNames(rows.read_names(database)).find(name)
+    return StoredNames(rows.read_names_near(database, spelled_out(comparison_key(name)))).find(name)
 
 
 def _import_targets(arrivals: Sequence[str], present: Sequence[str]) -> dict[str, str]:

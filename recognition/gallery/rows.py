@@ -156,6 +156,13 @@ def read_names(database: sqlite3.Connection) -> list[str]:
     return [_text(name) for _, name in sorted(database.execute("SELECT id, name FROM people"))]
 
 
+def read_names_near(database: sqlite3.Connection, key: str) -> list[str]:
+    """All that may have this `comparison_key`. A name of single-spaced ASCII is its own key."""
+    query = """SELECT id, name FROM people
+        WHERE name = ? OR name GLOB '*[^ -~]*' OR instr(' ' || name || ' ', '  ')"""
+    return [_text(name) for _, name in sorted(database.execute(query, (key,)))]
+
+
 def read_digests(database: sqlite3.Connection) -> dict[str, str]:
     """Each person's view digests, separated by spaces. Only indexes are read."""
     rows = database.execute(

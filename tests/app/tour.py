@@ -38,6 +38,7 @@ if __name__ == "__main__":
     depthface("evaluate", "simulated", "--enroll", "enroll-1*", "--probe", "neutral-1*", "-o", "report")
     for method in METHODS:
         depthface("identify", "takes/visit.mkv", "face/mesh.ply", "--method", method)
+    depthface("compare", "takes/visit.mkv", "takes/visit")
     depthface("watch", "takes/visit.mkv", "--log", "visits.csv", "--learn")
     depthface("visits", "visits.csv")
     if find_spec("sqlcipher3"):

@@ -2,8 +2,8 @@
 
 import os
 from collections import Counter, deque
-from collections.abc import Mapping, Sequence
-from itertools import chain, islice
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,13 +17,19 @@ from sensors.errors import DepthFaceError
 from sensors.plural import count
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from app.cli.job import Job
     from recognition.enrollment.views import Enrollment
+    from recognition.face import Evidence
     from recognition.gallery.gallery import Gallery
     from recognition.gallery.shots import Shot
 
 # A hint must last this long to be printed, or a face at the edge of a limit would flood the terminal.
 HINT_FRAMES = 5
+# Indexing a large gallery takes as long as enrolling several people, so this many share one search for
+# look-alikes. Their evidence waits in memory until then.
+PEOPLE_PER_INDEX = 200
 
 
 @click.command()
@@ -89,39 +95,44 @@ def _enroll_files(
     force: bool,
     at_s: float | None = None,
 ) -> None:
+    from recognition.enrollment.look_alikes import look_alike_warning, look_alikes
+
+    stored = _store_each(job, gallery, people, force, at_s)
+    enrolled: dict[str, np.ndarray] = {}
+    while newcomers := dict(islice(stored, PEOPLE_PER_INDEX)):
+        enrolled |= gallery.embeddings(job.recognizer, list(newcomers) if enrolled else None)
+        for name, other in look_alikes(job.recognizer, enrolled, newcomers, job.rate).items():
+            say(f"Warning: {look_alike_warning(name, other)}", err=True)
+
+
+def _store_each(
+    job: "Job", gallery: "Gallery", people: Mapping[str, Sequence[str]], force: bool, at_s: float | None
+) -> Iterator[tuple[str, "Evidence"]]:
+    """Yields each stored name, with what to seek look-alikes by."""
     from recognition.enrollment.views import enrollment_of
 
-    enrolled = None
     outcomes = job.map(lambda own, name: _shots(own, name, people[name], at_s), list(people))
     for name, outcome in zip(progress(people, unit="person"), outcomes, strict=True):
         if outcome is None:
             continue
         kept, skipped = outcome
-        enrolled = gallery.embeddings(job.recognizer) if enrolled is None else enrolled
         with job.carrying_on(DepthFaceError):
-            enrollment = enrollment_of(job.recognizer, gallery, name, kept, job.rate, enrolled)
+            enrollment = enrollment_of(job.recognizer, gallery, name, kept, job.rate, enrolled={})
             enrollment.skipped.update(skipped)
             _save(enrollment, gallery, force)
-            enrolled |= gallery.embeddings(job.recognizer, [gallery.stored_name(name) or name])
+            yield gallery.stored_name(name) or name, job.recognizer.pool([shot.face for shot in kept])
 
 
 def _shots(
     job: "Job", name: str, specs: Sequence[str], at_s: float | None
 ) -> tuple[list["Shot"], Counter[str]] | None:
     """None once it has been reported why there are none."""
-    from recognition.enrollment.person_folders import sources_in
     from recognition.enrollment.views import best_shots
     from recognition.enrollment.visitors import shots_at
 
-    errors_before, sources = len(job.errors), []
-    for spec in specs:
-        with job.carrying_on():
-            sources += sources_in(spec)
-    with job.carrying_on(DepthFaceError):
-        frames = job.frames_of(sources)
-        first = list(islice(frames, 1))
-        if first or len(job.errors) == errors_before:
-            given = job.recognizer, name, chain(first, frames)
+    if frames := job.frames_in(specs):
+        given = job.recognizer, name, frames
+        with job.carrying_on(DepthFaceError):
             return best_shots(*given) if at_s is None else shots_at(*given, at_s)
     return None
 

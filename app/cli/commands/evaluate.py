@@ -1,7 +1,7 @@
 """depthface evaluate"""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +49,11 @@ def _pattern(ctx: click.Context, param: click.Parameter, text: str | None) -> re
     type=click.Choice(["lock3dface", "gavabdb"], case_sensitive=False),
     help="Run a paper's protocol on its database, in place of the three options above.",
 )
+@click.option(
+    "--scorer",
+    type=click.Choice(["plda", "cosine"]),
+    help="For the deep method: ours, or its paper's cosine of NetF's features.  [default: plda]",
+)
 @output_folder_option
 @force_option
 @stranger_rate_option
@@ -59,6 +64,7 @@ def evaluate(
     probe: tuple[str, ...],
     person: re.Pattern[str] | None,
     dataset_name: str | None,
+    scorer: str | None,
     output: Path,
     force: bool,
     **options: Any,
@@ -69,6 +75,11 @@ def evaluate(
     """
     if not (enroll or dataset_name) or (dataset_name and (enroll or probe or person)):
         raise click.UsageError("Give either --dataset alone, or --enroll with any --probe and --person.")
+    is_deep = options["method"] == "deep"
+    if scorer and not is_deep:
+        raise click.UsageError("--scorer is for the deep method; --method hmm has neither NetF nor a PLDA.")
+    own_scorer = "plda" if is_deep else "hmm"
+    scorer = scorer or own_scorer
 
     from importlib.metadata import version
 
@@ -77,7 +88,8 @@ def evaluate(
     from recognition.evaluation.datasets import DATASETS, check_layout, read_dataset
     from recognition.evaluation.evaluation import Evaluation, enroll_everyone, try_probes
     from recognition.evaluation.journal import Journal
-    from recognition.evaluation.protocol import check_meaningful, read_protocol
+    from recognition.evaluation.protocol import check_meaningful, read_protocol, with_truths
+    from recognition.evaluation.reconstruction_error import read_truth
     from recognition.evaluation.report import OUTPUT_NAMES, write_report
     from recognition.evaluation.trials import TrialRunner
     from recognition.methods import open_bundle
@@ -91,6 +103,10 @@ def evaluate(
         people = read_protocol(root, enroll, probe, job.report, person)
         check_layout(people)
     check_meaningful(people)
+    people = with_truths(root, people)
+    # An unfit one is refused before any work is spent.
+    for truth in filter(None, (one.truth for one in people)):
+        read_truth(truth)
     enrolling = [path for person in people for path in person.enroll]
     if (
         dataset
@@ -105,6 +121,7 @@ def evaluate(
         "person": person and person.pattern,
         "enroll": enroll,
         "probe": probe,
+        "scorer": scorer,
         **options,
         "stranger_rate": job.rate,
         "version": job.recognizer.version,
@@ -116,22 +133,25 @@ def evaluate(
     def batch(work: Callable[..., Any], items: Sequence[Any]) -> Iterator[Any]:
         return job.map(lambda own, item: work(own.frames_of, item), items)
 
-    gallery, not_enrolled = enroll_everyone(job.recognizer, people, batch, job.rate, progress)
+    gallery, features, not_enrolled = enroll_everyone(job.recognizer, people, batch, job.rate, progress)
     pending = journal.resume(people, gallery, job.intrinsics)
     if done := sum(len(person.probes) for person in people) - len(pending):
         say(f"Resuming after {count(done, 'probe file')}.", err=True)
-    runner = TrialRunner(job.recognizer, gallery, job.rate)
-    trials = try_probes(runner, people, batch, progress, journal)
+    runner = TrialRunner(job.recognizer, gallery, job.rate, features if is_deep else None)
+    trials = try_probes(runner, people, pending, batch, progress, journal)
     outcome = Evaluation(runner.names, not_enrolled, runner.left_out_together, trials)
+    by_scorer = ({"cosine": outcome.by_cosine()} if is_deep else {}) | {own_scorer: outcome}
     check_free(output, OUTPUT_NAMES, force)
-    write_report(output, outcome, settings, job.errors, dataset)
+    write_report(output, by_scorer, settings, job.errors, dataset)
     journal.remove()
-    _summarize(outcome, dataset)
+    _summarize(by_scorer[scorer])
+    if dataset:
+        _compare_with_paper(by_scorer, dataset)
     say(f"Wrote {', '.join(OUTPUT_NAMES)} to {output}")
     job.finish()
 
 
-def _summarize(outcome: "Evaluation", dataset: "Dataset | None") -> None:
+def _summarize(outcome: "Evaluation") -> None:
     from recognition.evaluation.metrics import LABELS
 
     for reason in outcome.not_enrolled.values():
@@ -143,7 +163,17 @@ def _summarize(outcome: "Evaluation", dataset: "Dataset | None") -> None:
     for key, rate in outcome.overall.rates.items():
         if rate:
             say(f"{LABELS[key]}: {rate}")
-    for condition, published in dataset.paper_rank_1.items() if dataset else ():
-        metrics = outcome.conditions.get(condition)
-        measured = metrics.rates["rank_1"] if metrics else "no probes"
-        say(f"Rank-1, {condition}: {measured}; the paper has {published:.1%}")
+    if error := outcome.overall.reconstruction:
+        say(f"Reconstruction error: {error}, over {count(error.probes, 'probe')}")
+
+
+def _compare_with_paper(by_scorer: Mapping[str, "Evaluation"], dataset: "Dataset") -> None:
+    from recognition.evaluation.metrics import SCORER_LABELS
+
+    for condition, published in dataset.paper_rank_1.items():
+        measured = "; ".join(
+            f"{outcome.conditions[condition].rates['rank_1']} by {SCORER_LABELS[scorer]}"
+            for scorer, outcome in by_scorer.items()
+            if condition in outcome.conditions
+        )
+        say(f"Rank-1, {condition}: {measured or 'no probes'}; the paper has {published:.1%}")

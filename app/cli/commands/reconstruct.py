@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 @force_option
 @job_options
 def reconstruct(specs: tuple[str, ...], every_frame: bool, output: Path, force: bool, **options: Any) -> None:
-    """Write the 3D face, normalized image and embedding from the best frame of each SOURCE.
+    """Write the 3D face, normalized image and features from the best frame of each SOURCE.
 
     The whole head is fused from the frames around that one which show the same person.
     """

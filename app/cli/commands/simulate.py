@@ -60,6 +60,9 @@ def simulate(
     output: Path, camera: str, people: int, seed: int, face_model: Path, distance_mm: float, force: bool
 ) -> None:
     """Render a folder of made-up people, one subfolder each, to enroll, identify or evaluate."""
+    from app.meshes import mesh_file
+    from recognition.evaluation.protocol import TRUTH_STEM
+    from sensors.files.provenance import check_replaceable, is_marked
     from sensors.simulated.bodies.heads import HeadModel
     from sensors.simulated.catalogue import CAMERAS
     from sensors.simulated.sitting_files import check_sitting, remove_sittings, write_sitting
@@ -73,11 +76,17 @@ def simulate(
                 f"{output} is not empty; choose another folder, or write into it", option="overwrite"
             )
         subjects = [Subject(heads, seed, index) for index in range(people)]
+        truths = {subject: output / subject.name / f"{TRUTH_STEM}.ply" for subject in subjects}
         for subject in subjects:
             check_sitting(output, subject)
+        check_replaceable(truths.values(), overwrite=True)
+        for earlier in list(output.glob(f"sim-[0-9]*-[0-9]*/{TRUTH_STEM}.ply")):
+            if is_marked(earlier) and not earlier.parent.is_symlink():
+                earlier.unlink()
         remove_sittings(output)
         for subject in progress(subjects, unit="person"):
             write_sitting(output, subject, CAMERAS[camera], distance_mm)
+            truths[subject].write_bytes(mesh_file(heads.neutral_mm(subject.coefficients), heads.triangles))
     except OSError as error:
         raise DepthFaceError(f"Cannot write {output}: {error.strerror}; choose another place.") from error
     say(f"Wrote {count(people, 'person', 'people')} to {output}, with {sum(TAKES.values())} images each")

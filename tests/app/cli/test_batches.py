@@ -40,6 +40,26 @@ def test_results_come_in_order_with_their_own_tracks_and_all_their_time(tmp_path
     assert "missing.png" in done.stderr
 
 
+@pytest.mark.parametrize("command", [("identify",), ("reconstruct", "-o", "out")])
+def test_wrong_paths_are_reported_without_loading_the_method(command, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(METHODS, "deep", lambda *_: pytest.fail("the method was loaded"))
+    assert depthface(*command, "a.png", "b.png", status=1).stderr.count("no such file") == 2
+
+
+def test_a_batch_loads_the_method_once(monkeypatch):
+    monkeypatch.setitem(METHODS, "deep", lambda *_: time.sleep(SEARCH_S) or Slow())
+    job = Job("deep", "cpu")
+    assert set(job.map(lambda own, _: own.recognizer, range(6))) == {job.recognizer}
+
+
+def test_models_that_cannot_be_loaded_are_reported_once(tmp_path):
+    for name in "abc":
+        record([frame_of(Seen(ANN))], tmp_path / name)
+    shown = depthface("enroll", "--folders", tmp_path, "--models", tmp_path / "gone", status=1)
+    assert len(shown.stderr.splitlines()) == 1
+
+
 def test_lines_and_errors_wait_for_their_turn(capsys):
     def work(job, number):
         time.sleep(0.05 * (number == 0))

@@ -4,6 +4,7 @@ import errno
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -21,7 +22,18 @@ from recognition.methods import METHODS
 from recognition.recognizer import DEFAULT_STRANGER_RATE
 from sensors.source import DepthSource
 from tests.command_line import depthface, identified
-from tests.scripted import ANN, BOB, STRANGER, ScriptedRecognizer, Seen, video
+from tests.scripted import (
+    ANN,
+    BOB,
+    CAT,
+    SIZE,
+    STRANGER,
+    CosineMatcher,
+    ScriptedRecognizer,
+    Seen,
+    blend,
+    video,
+)
 
 LENS = ("--intrinsics", 100)
 
@@ -154,6 +166,29 @@ def test_enroll_counts_what_it_skips_and_warns_of_a_double(enrolled):
     assert "resembles 'Ann'" in result.stderr
 
 
+@pytest.mark.parametrize("people_per_index", [2, 200])
+def test_a_batch_warns_of_each_look_alike_of_someone_before(enrolled, monkeypatch, people_per_index):
+    monkeypatch.setattr("app.cli.commands.enroll.PEOPLE_PER_INDEX", people_per_index)
+    near = blend(CAT, 0.9)
+    for name, look in {"Bob": BOB, "c": CAT, "d": near, "e": near, "f": near, "g": ANN}.items():
+        save(f"more/{name}", Seen(look))
+    warnings = depthface("enroll", "--folders", "more", *LENS).stderr
+    pairs = re.findall(r"Warning: The face of '(\w+)' resembles '(\w+)', who is already enrolled", warnings)
+    assert pairs == [("d", "c"), ("e", "d"), ("f", "d"), ("g", "Ann")]
+    assert len(warnings.splitlines()) == len(pairs)
+
+
+def test_a_batch_indexes_the_gallery_once(enrolled, monkeypatch):
+    sizes = []
+    monkeypatch.setattr(
+        ScriptedRecognizer, "matcher", lambda _, people: sizes.append(len(people)) or CosineMatcher(people)
+    )
+    for index, look in enumerate(np.eye(SIZE)[2:]):
+        save(f"more/{index}", Seen(look))
+    depthface("enroll", "--folders", "more", *LENS)
+    assert sizes == [SIZE - 1]
+
+
 def test_one_bad_folder_does_not_stop_the_others():
     save("people/a nobody", ())
     Path("people/empty").mkdir()
@@ -227,6 +262,7 @@ def test_reconstruct_writes_the_best_usable_frame():
     depthface(*command)
     parameters = json.loads(Path("a/b/parameters.json").read_text())
     assert (parameters["frame"], parameters["pose"]["yaw"], len(parameters["shape"])) == (1, 12, 199)
+    assert parameters["features"] == ANN.tolist()
     heights_mm = np.asarray(Image.open("a/b/normalized.png")) * parameters["normalized_unit_mm"]
     assert heights_mm[0, :2] == pytest.approx([70, 50])
     assert np.asarray(Image.open("a/b/hha.png"))[0, 0].tolist() == [1, 2, 3]

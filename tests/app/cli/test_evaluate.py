@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -257,6 +258,69 @@ def test_a_corrected_calibration_leaves_no_stale_score(people, tried, lens, agai
     assert_as_a_whole_run("again", *arguments)
 
 
+@pytest.fixture
+def other_features(monkeypatch):
+    """Features that take Ann's and Cat's smiles for each other."""
+    read = ScriptedRecognizer._read
+
+    def misread(*arguments):
+        face = read(*arguments)
+        is_smile = face.embedding.max() == pytest.approx(0.9, abs=0.01)
+        return replace(face, features=face.embedding[[2, 1, 0, 3] if is_smile else [0, 1, 2, 3]])
+
+    monkeypatch.setattr(ScriptedRecognizer, "_read", misread)
+
+
+def test_the_cosine_ranks_by_features_and_gives_no_names(people, other_features):
+    ours, _ = evaluated(people, "--enroll", "first.png")
+    results, shown = evaluated(people, "--enroll", "first.png", "--scorer", "cosine")
+    assert counts(results["overall"]) == {"rank_1": (3, 8), "not_detected": (1, 8)}
+    assert results["overall"]["statuses"] == {"scored": 6, "occluded": 1, "no_face": 1}
+    assert {(probe["name"], probe["named_when_left_out"]) for probe in results["probes"]} == {(None, None)}
+    assert results["scorers"] == ours["scorers"]
+    assert [one["overall"] for one in results["scorers"].values()] == [results["overall"], ours["overall"]]
+    with np.load("out/scores.npz") as saved:
+        row = saved["probe_sources"].tolist().index(str(people / "ann" / "ann_smile_1.png"))
+        assert saved["scores"][row] == pytest.approx([0, 0, 0.9], abs=1e-3)
+    assert not re.search("[Nn]amed", shown.stdout + Path("out/report.html").read_text("utf-8"))
+
+
+def test_the_cosine_is_with_the_mean_of_the_enrolled_views(people):
+    arguments = ("--enroll", "first.png", "--enroll", "*smile*", "--probe", "ann/day 2/01.png")
+    (probe,) = evaluated(people, *arguments, "--scorer", "cosine")[0]["probes"]
+    mean = ANN + blend(ANN, 0.9)
+    assert probe["score"] == pytest.approx(mean @ blend(ANN, 0.5) / np.linalg.norm(mean), abs=1e-3)
+
+
+@pytest.mark.parametrize("scorer", ["plda", "cosine"])
+def test_the_classical_method_has_no_choice_of_scorer(people, scorer):
+    arguments = ("--enroll", "first.png", "--method", "hmm", "--scorer", scorer, "-o", "out")
+    assert "for the deep method" in depthface("evaluate", people, *arguments, status=2).stderr
+
+
+def test_the_classical_methods_report_shows_no_cosine(people, monkeypatch):
+    monkeypatch.setitem(methods.METHODS, "hmm", lambda *_: ScriptedRecognizer())
+    assert list(evaluated(people, "--enroll", "first.png", "--method", "hmm")[0]["scorers"]) == ["hmm"]
+    assert not re.search("cosine|PLDA", Path("out/report.html").read_text("utf-8"))
+
+
+def test_a_stopped_run_resumes_with_its_own_scorer_only(people, tried, other_features):
+    arguments = (people, "--enroll", "first.png", "--scorer", "cosine")
+    depthface("evaluate", *arguments, "-o", "again", status=1)
+    assert "stopped run with other" in depthface("evaluate", *arguments[:3], "-o", "again", status=1).stderr
+    assert "Resuming after 5 probe files" in depthface("evaluate", *arguments, "-o", "again").stderr
+    assert_as_a_whole_run("again", *arguments)
+
+
+def test_a_true_face_that_is_unfit_is_refused_before_any_work(people):
+    trimesh.Trimesh(sitter(0).neutral_mm / 1000, sitter(0).heads.triangles).export(people / "ann/.truth.obj")
+    (line,) = depthface(
+        "evaluate", people, "--enroll", "first.png", "-o", "out", status=1
+    ).stderr.splitlines()
+    assert ".truth.obj" in line and "millimetres" in line
+    assert not Path("out").exists()
+
+
 def test_a_run_starts_afresh_if_other_people_are_enrolled_from_the_same_files(people, tried, monkeypatch):
     arguments, save_enrollment = (people, "--enroll", "first.png"), Enrollment.save
 
@@ -304,7 +368,10 @@ def test_lock3dface_as_it_is_distributed(lock3dface):
     results, shown = evaluated(lock3dface, "--dataset", "lock3dface")
     assert results["enrolled"] == ["001", "002"]
     assert [counts(figures)["rank_1"] for figures in results["conditions"].values()] == [(4, 4), (2, 2)]
-    assert re.search(r"poses: 100.0% .* the paper has 80.0%", shown.stdout)
+    assert re.search(r"poses: 100.0% .* by cosine; 100.0% .* by PLDA; the paper has 80.0%", shown.stdout)
+    assert re.search(
+        "paper.*Rank-1 by cosine.*Rank-1 by PLDA", Path("out/report.html").read_text("utf-8"), re.S
+    )
     assert "92.0%" in Path("out/report.html").read_text("utf-8")
     assert evaluated(lock3dface, "--dataset", "lock3dface", "--frames", 1)[0]["overall"]["probes"] == 4
 

@@ -58,6 +58,10 @@ def test_the_other_commands_take_the_folders_as_they_are(two_people, tmp_path):
     assert list(conditions) == ["covered", "expression", "neutral", "yaw"]
     assert conditions["neutral"]["rank_1"]["count"] == 4
 
+    error = conditions["neutral"]["reconstruction_error"]
+    assert error["probes"] == 4 and 0.1 < error["rms_mm"] < 2
+    assert f"{error['paper_rmse_mm']:.4f}" in (tmp_path / "report.html").read_text("utf-8")
+
     depthface("enroll", "--folders", two_people, "--frames", 4)
     turned = [frame["faces"][0] for frame in identified(*sorted(two_people.glob("*/yaw-*.png")))]
     assert [face["pose"]["yaw"] > 0 for face in turned] == [True, False] * 2
