@@ -112,7 +112,8 @@ def _page(
         loader=jinja2.PackageLoader("recognition.evaluation", "."),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=lambda value: spelled_out(value) if isinstance(value, str) else value,
+        # A macro's markup is a subclass of str, whose values have been through here already.
+        finalize=lambda value: spelled_out(value) if type(value) is str else value,
     )
     mistakes = [trial for trial in evaluation.trials if trial.rank > 1 or trial.named_when_left_out]
     # Wrong names are the worst, and next come the names that a stranger would get.

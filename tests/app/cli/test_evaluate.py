@@ -149,6 +149,7 @@ def test_the_report_stands_alone_and_names_stay_text(people, tmp_path):
     evaluated(people, "--enroll", "first.png", "--probe", "_<u>$^李$\x07*", "--probe", "*")
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     assert "&lt;i&gt;李 &amp; $x^$" in page
+    assert "<tr><th>Rank-1</th>" in page and "<tr><th>Rank-1 by cosine</th>" in page
     assert not re.search("<i>|<u>|\x07|http", page)
     plots = [ElementTree.fromstring(base64.b64decode(svg)) for svg in re.findall('base64,([^"]*)', page)]
     assert len(plots) == 4
