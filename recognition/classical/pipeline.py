@@ -147,7 +147,7 @@ class ClassicalRecognizer(Recognizer):
         symmetric_mm = patch.symmetric_mm(surface.height_mm)
         embedding = patch.embedding_of(symmetric_mm)
         signature = self.compensation.signatures(embedding)
-        measures = QualityMeasures.of(frame, found)
+        measures = QualityMeasures.of(frame, found, float(self.model.variation.lost_detail(embedding)))
         quality = self.calibration.quality(measures.conditions)
         normalized_mm = surface.normalized_mm()
         mesh, intrinsics = mesh_of(normalized_mm, rotation, nose_mm), frame.intrinsics

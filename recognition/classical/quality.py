@@ -12,7 +12,7 @@ from recognition.face import HeadPose, Status
 from sensors.frame import DepthFrame
 from sensors.geometry.pose import head_angles_deg
 
-CONDITIONS = 6
+CONDITIONS = 7
 # From the forehead to the base of the nose. A beard or an open mouth does not keep a face from being judged.
 _UPPER_FACE = Grid(64, 48, 60, 68, -10)
 
@@ -37,6 +37,8 @@ class QualityMeasures:
     """The residual of trimmed ICP."""
     asymmetry_mm: float
     """In the upper face's detail. Faces are nearly symmetric there, and a camera's noise is not."""
+    lost_detail: float
+    """Stereo matching and filters smooth a face, which hides their noise from the last two."""
     known: float
     """The share of the upper face that was measured, on one side or the other."""
     covered: float
@@ -44,7 +46,7 @@ class QualityMeasures:
     """Whether the nose tip is missing and nearer than all that was measured, as inside a near limit."""
 
     @classmethod
-    def of(cls, frame: DepthFrame, found: Located) -> "QualityMeasures":
+    def of(cls, frame: DepthFrame, found: Located, lost_detail: float) -> "QualityMeasures":
         surface, image = found.surface, found.coarse.image
         rotation, nose_mm = found.in_camera
         known, covered = (
@@ -58,6 +60,7 @@ class QualityMeasures:
             float(nose_mm[2] / frame.intrinsics.fx),
             found.fine.error_mm,
             float(np.abs(detail_mm - detail_mm[:, ::-1]).mean()),
+            lost_detail,
             known,
             covered,
             not image.measured[MIDDLE, MIDDLE]
@@ -67,10 +70,8 @@ class QualityMeasures:
     @property
     def conditions(self) -> np.ndarray:
         """(CONDITIONS,): each is 0 for a perfect frame, and lowers a face's similarity to its own HMM."""
-        turn = math.radians(self._turn_deg)
-        return np.array(
-            [self.error_mm, self.asymmetry_mm, self.pixel_mm**2, 1 - self.known, self.covered, turn**2]
-        )
+        of_camera = self.error_mm, self.asymmetry_mm, self.pixel_mm**2, self.lost_detail
+        return np.array([*of_camera, 1 - self.known, self.covered, math.radians(self._turn_deg) ** 2])
 
     def limit(self) -> Status:
         if self.covered > _COVERED_SHARE:

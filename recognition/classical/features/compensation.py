@@ -31,9 +31,15 @@ class Variation:
     """(K, K): that of people's means."""
     cohort_mm: np.ndarray
     """(faces, K): the coefficients of strangers, bare, covered and miscalibrated."""
+    blur_weights: np.ndarray
+    """(K,): they read from coefficients how much a camera has blurred the face, whoever's it is."""
 
     def coefficients_mm(self, embeddings: np.ndarray) -> np.ndarray:
         return (embeddings - self.patch_mean_mm) @ self.components
+
+    def lost_detail(self, embeddings: np.ndarray) -> np.ndarray:
+        """(...) in standard deviations among cameras, and 0 for any that is sharper than their mean."""
+        return np.maximum(self.coefficients_mm(embeddings) @ self.blur_weights, 0)
 
 
 @dataclass(frozen=True, eq=False)

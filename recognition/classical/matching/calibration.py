@@ -27,6 +27,8 @@ class Calibration:
     """In nats. The HMM of one view knows fewer of its person's words, so that everyone scores lower."""
     pooling_cost: float = 0.0
     """In nats. Once pooling has removed the noise, strangers too score higher."""
+    blur_cost: float = 0.0
+    """The similarity that two strangers gain for each unit of the product of their lost detail."""
     best_similarity: float = 1.0
     """That of a perfect frame to its own person."""
     losses: tuple[float, ...] = (0.0,) * CONDITIONS

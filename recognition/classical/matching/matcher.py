@@ -64,6 +64,7 @@ class HmmMatcher:
         self._scales = np.array([person.scale for person in people])
         self._crowding = np.array([person.crowding for person in people])
         self._atypicality = np.array([person.atypicality for person in people])
+        self._lost_detail = np.array([person.lost_detail for person in people])
 
     def scores(self, probe: HmmEvidence, top: int | None = None) -> np.ndarray:
         similarities, doubts = self._compared(probe.embedding)
@@ -80,14 +81,16 @@ class HmmMatcher:
         return np.subtract(*self._compared(embedding))
 
     def _compared(self, embedding: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The similarities, and how much of each is in doubt since both faces are atypical."""
+        """The similarities, and how much of each is in doubt since both faces are atypical, or blurred."""
         compensation = self._compensation
         sequence = self._codebook.sequence(compensation.patch(embedding))
         logs = self._bank.log_likelihoods(sequence) / len(sequence)
         crowding = (self._crowding + compensation.crowding(embedding)) / 2
         atypicality = np.minimum(self._atypicality, compensation.atypicality(embedding))
+        blur = self._lost_detail * compensation.variation.lost_detail(embedding)
         ratios = (logs[1:] - logs[0] - self._offsets) / self._scales
-        return ratios - _CROWDING_COST * crowding, _ATYPICALITY_COST * atypicality
+        doubts = _ATYPICALITY_COST * atypicality + self._calibration.blur_cost * blur
+        return ratios - _CROWDING_COST * crowding, doubts
 
     def _common_resemblance(self, similarities: np.ndarray) -> float:
         """T-norm on the gallery itself. What makes a face resemble everybody, such as a wrong lens or a

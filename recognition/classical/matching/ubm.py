@@ -10,7 +10,7 @@ from recognition.classical.features.compensation import Compensation
 from recognition.classical.features.patch import augmented
 from recognition.classical.matching.p2dhmm import EDGES, STATES, Counts, Hmm
 
-_TERMS = 4
+_TERMS = 5
 _UBM_WEIGHT = 0.2
 """The UBM's share of a person's emissions, so that a word unseen in enrollment stays possible."""
 
@@ -23,11 +23,12 @@ class AdaptedHmm:
     scale: float
     """How far above that its own training sequences lie."""
     crowding: float
-    """This and the next are as `Compensation` measures them."""
+    """This and the next two are as `Compensation` and its `Variation` measure them."""
     atypicality: float
+    lost_detail: float
 
     def flattened(self) -> np.ndarray:
-        terms = self.offset, self.scale, self.crowding, self.atypicality
+        terms = self.offset, self.scale, self.crowding, self.atypicality, self.lost_detail
         return np.r_[terms, self.hmm.transitions, self.hmm.emissions.ravel()].astype(np.float32)
 
     @classmethod
@@ -60,8 +61,8 @@ class Ubm:
         log_ratios = np.log(emissions[possible] / ubm.emissions[possible]) / counts.sum()
         offset, best = (each[possible] @ log_ratios for each in (ubm.emissions * counts.sum(axis=0), counts))
         crowding, atypicality = compensation.crowding(mean), compensation.atypicality(mean)
-        hmm = Hmm(ubm.transitions, emissions)
-        return AdaptedHmm(hmm, float(offset), float(best - offset), crowding, atypicality)
+        hmm, lost_detail = Hmm(ubm.transitions, emissions), float(compensation.variation.lost_detail(mean))
+        return AdaptedHmm(hmm, float(offset), float(best - offset), crowding, atypicality, lost_detail)
 
     @cached_property
     def _confusions(self) -> np.ndarray:

@@ -32,7 +32,10 @@ COMPENSATION = CompensationTraining()
 
 
 def fit_variation(people: Sequence[np.ndarray], changed: np.ndarray, reference_mm: np.ndarray) -> Variation:
-    """From each person's embeddings (frames, D), and covered or miscalibrated faces (faces, D)."""
+    """From each person's embeddings (frames, D), and covered or miscalibrated faces (faces, D).
+
+    Of a person who was found in every frame, the first half is from one camera and the rest from another.
+    """
     on_face = embedding_of(reference_mm) > -COMPENSATION.face_depth_mm
     mean_mm, within, between = _moments(people)
     components = np.zeros((len(mean_mm), COMPENSATION.components))
@@ -41,8 +44,22 @@ def fit_variation(people: Sequence[np.ndarray], changed: np.ndarray, reference_m
     cohort = np.concatenate([[own[1] for own in people], changed])
     # Rounded, the cohort takes half the room in its file.
     cohort_mm = ((cohort - mean_mm) @ components).astype(np.float16)
-    arrays = mean_mm, components, *(components.T @ each @ components for each in (within, between)), cohort_mm
+    within, between = (components.T @ each @ components for each in (within, between))
+    # Blur lowers the nose tip against the rest of the face.
+    flattening = components[on_face].mean(axis=0) - components[mean_mm.argmax()]
+    weights = _blur_weights([own @ components for own in people], within + between, flattening)
+    arrays = mean_mm, components, within, between, cohort_mm, weights
     return Variation(*(array.astype(np.float32) for array in arrays))
+
+
+def _blur_weights(people: Sequence[np.ndarray], total_mm2: np.ndarray, flattening: np.ndarray) -> np.ndarray:
+    """Cameras differ most in how they blur. Generalized least squares tells that from a person's shape."""
+    frames = max(map(len, people))
+    cameras = np.array([np.split(own, 2) for own in people if len(own) == frames]).mean(axis=2)
+    variances, axes = eigh(np.cov((cameras[:, 0] - cameras[:, 1]).T) / 2)
+    blur_mm = axes[:, -1] * np.sqrt(variances[-1]) * np.sign(axes[:, -1] @ flattening)
+    weights = np.linalg.solve(total_mm2 + COMPENSATION.floor_mm2 * np.eye(len(total_mm2)), blur_mm)
+    return weights / (weights @ blur_mm)
 
 
 def fit_compensation(variation: Variation, real_people: Sequence[np.ndarray]) -> Compensation:

@@ -33,6 +33,9 @@ from recognition.training.recipe import Recipe
 from sensors.simulated.covers.wardrobe import COVERS
 from sensors.simulated.portraits import Portrait
 
+Alignment = tuple[np.ndarray, np.ndarray, Eigenspace, np.ndarray]
+"""The reference face, the regressions, the eigenspace and ICP's shape modes."""
+
 
 @dataclass(frozen=True)
 class ClassicalTraining:
@@ -58,13 +61,12 @@ CLASSICAL = ClassicalTraining()
 
 
 def train_classical(recipe: Recipe) -> None:
-    fit_model(recipe)
+    fit_model(recipe, _fitted_alignment(recipe))
     fit_classifier(recipe)
     fit_thresholds(recipe)
 
 
-def fit_model(recipe: Recipe) -> None:
-    alignment = _fitted_alignment(recipe)
+def fit_model(recipe: Recipe, alignment: Alignment) -> None:
     locator = Locator(*alignment)
     people = _embeddings(recipe, locator)
     variation = fit_variation(people, _cohort(recipe, locator), alignment[0])
@@ -74,8 +76,7 @@ def fit_model(recipe: Recipe) -> None:
         ClassicalModel(*alignment, variation, ubm).save(file)
 
 
-def _fitted_alignment(recipe: Recipe) -> tuple[np.ndarray, np.ndarray, Eigenspace, np.ndarray]:
-    """The reference face, the regressions, the eigenspace and ICP's shape modes."""
+def _fitted_alignment(recipe: Recipe) -> Alignment:
     rng, populations = np.random.default_rng([recipe.seed, *b"classical"]), recipe.populations
     reference_mm = mean_face_mm(populations, rng)
     mixture = populations[:1] + CLASSICAL.scanned_per_own * populations[1:]

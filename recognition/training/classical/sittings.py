@@ -46,6 +46,11 @@ def embeddings_of(looks: Sequence[Look]) -> np.ndarray:
     return np.array([look.embedding for look in looks])
 
 
+def conditions_of(looks: Sequence[Look]) -> np.ndarray:
+    """(CONDITIONS,): their mean."""
+    return np.array([look.conditions for look in looks]).mean(axis=0)
+
+
 def rendered_sitting(
     recognizer: ClassicalRecognizer, populations: Sequence[Population], number: int, rng: np.random.Generator
 ) -> Sitting:
@@ -82,5 +87,6 @@ def looks(recognizer: ClassicalRecognizer, frames: Iterable[DepthFrame]) -> list
         found = recognizer.find(frame)
         face = min(found, key=lambda face: face.nose_mm[2], default=None)
         if face and face.problem is None:
-            seen.append(Look(face.embedding, QualityMeasures.of(frame, found[face]).conditions))
+            lost_detail = float(recognizer.model.variation.lost_detail(face.embedding))
+            seen.append(Look(face.embedding, QualityMeasures.of(frame, found[face], lost_detail).conditions))
     return seen

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from recognition.training.classical.physiques import Physique
-from recognition.training.data.capture import capture, lens_around, noisy_sensor
+from recognition.training.data.capture import capture, lens_around, training_camera
 from recognition.training.data.populations import Population
 from recognition.training.data.scenes import Scene, face_scene, random_coefficients, random_expression
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.simulated.bodies.people import Person
+from sensors.simulated.cameras.camera import Camera
 from sensors.simulated.covers.wardrobe import COVERS, Cover
-from sensors.simulated.noise import Sensor
 from sensors.simulated.portraits import Portrait
 
 # People photograph no further away than where pixels or noise grow to this.
@@ -35,7 +35,7 @@ class Subject:
 
     population: Population
     coefficients: np.ndarray
-    sensor: Sensor
+    camera: Camera
     distance_mm: float
     physique: Physique | None = None
     cover: Cover | None = None
@@ -48,18 +48,15 @@ class Subject:
         slack = FAR_FACTOR if far else 1
         population = populations[int(rng.integers(len(populations)))]
         while True:
-            sensor, distance_mm = noisy_sensor(rng), rng.uniform(350, slack * 1100)
-            noise_mm = np.interp(distance_mm, (400, 700, 1000, 1500), sensor.noise_mm[:4])
-            if (
-                distance_mm / sensor.lens.fx <= slack * COARSEST_PIXEL_MM
-                and noise_mm <= slack**2 * MOST_NOISE_MM
-            ):
-                return cls(population, random_coefficients(population, rng), sensor, distance_mm)
+            distance_mm = rng.uniform(350, slack * 1100)
+            camera = training_camera(distance_mm, slack**2 * MOST_NOISE_MM, rng)
+            if distance_mm / camera.lens.fx <= slack * COARSEST_PIXEL_MM:
+                return cls(population, random_coefficients(population, rng), camera, distance_mm)
 
     def elsewhere(self, rng: np.random.Generator, far: bool = False) -> "Subject":
         """The same person on another day, at another camera."""
         other = Subject.random([self.population], rng, far)
-        return replace(self, sensor=other.sensor, distance_mm=other.distance_mm)
+        return replace(self, camera=other.camera, distance_mm=other.distance_mm)
 
     def portraits(self, count: int, rng: np.random.Generator) -> Iterator[Portrait]:
         """In usual poses. The first is neutral, and the others have expressions."""
@@ -69,13 +66,14 @@ class Subject:
     def render(self, angles_deg: np.ndarray, expressive: bool, rng: np.random.Generator) -> Portrait:
         """One frame, in fresh hair and clothes."""
         scene = self._scene(angles_deg, expressive, rng)
-        return Portrait(self.captured(scene, rng), scene.nose_mm, scene.rotation)
+        nose_mm = scene.nose_mm - self.camera.processing.viewpoint_mm
+        return Portrait(self.captured(scene, rng), nose_mm, scene.rotation)
 
     def clip(self, count: int, rng: np.random.Generator) -> list[DepthFrame]:
         """Video of someone who holds still, so that half of the noise stays too."""
         scene = self._scene(rng.normal(0, USUAL_POSE_SIGMAS_DEG), True, rng)
         window, still_seed = self._window(scene.nose_mm), int(rng.integers(1 << 30))
-        return [capture(scene, self.sensor, window, rng, still_seed) for _ in range(count)]
+        return [capture(scene, self.camera, window, rng, still_seed) for _ in range(count)]
 
     def _scene(self, angles_deg: np.ndarray, expressive: bool, rng: np.random.Generator) -> Scene:
         heads = self.population.heads
@@ -91,7 +89,7 @@ class Subject:
 
     def captured(self, scene: Scene, rng: np.random.Generator) -> DepthFrame:
         """The part of a scene around its nose, through this subject's camera."""
-        return capture(scene, self.sensor, self._window(scene.nose_mm), rng)
+        return capture(scene, self.camera, self._window(scene.nose_mm), rng)
 
     def _window(self, nose_mm: np.ndarray) -> Intrinsics:
-        return lens_around(self.sensor, nose_mm, 125)
+        return lens_around(self.camera, nose_mm, 125)

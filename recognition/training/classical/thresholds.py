@@ -1,8 +1,9 @@
 """Calibrates the classical method's scores and thresholds, on people whom its model has not seen."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 
 import numpy as np
 from scipy.optimize import nnls
@@ -16,7 +17,13 @@ from recognition.classical.pipeline import ClassicalRecognizer
 from recognition.models.parts import Part
 from recognition.recognizer import DEFAULT_STRANGER_RATE
 from recognition.training.classical.compensation import COMPENSATION, fit_compensation
-from recognition.training.classical.sittings import Sitting, embeddings_of, real_sitting, rendered_sitting
+from recognition.training.classical.sittings import (
+    Sitting,
+    conditions_of,
+    embeddings_of,
+    real_sitting,
+    rendered_sitting,
+)
 from recognition.training.classical.trials import Trials
 from recognition.training.recipe import Recipe
 from sensors.errors import DepthFaceError
@@ -32,6 +39,8 @@ class ThresholdTraining:
     near_match: float = 2.0
     """In nats. The ratio is not quite linear in the similarity, and is fitted where names are decided."""
     min_near_matches: int = 50
+    blurred_share: float = 0.02
+    """Of the pairs of strangers: those who stand for two faces through one smoothing camera."""
     tail: float = 0.05
     """The FPIR at which rendered strangers' scores are read."""
     aim: float = 0.3
@@ -39,7 +48,7 @@ class ThresholdTraining:
     real_aim: float = 0.15
     """The same for real people. It is lower, since a few of them may well hold no two who are alike."""
     refusals: float = 0.01
-    """The share of a person's better stills that may fall below `mismatch_score` against one view."""
+    """The share of a person's better stills that may fall below `mismatch_score` against a better view."""
     same_person_misses: float = 0.05
     """The share of one person's frames that may fall below `same_person_similarity`."""
     change_misses: float = 0.005
@@ -77,11 +86,24 @@ def fitted(
     compensation = fit_compensation(model.variation, [one.embeddings for one in real])
     numbers = sorted({one.population for one in rendered})
     populations = ([one for one in rendered if one.population == number] for number in numbers)
+    trials = [Trials.of(model, compensation, people) for people in populations if len(people) > 1]
+    cost = max(0, *map(_blur_cost, trials))
     calibration = _calibrated(
-        [Trials.of(model, compensation, people) for people in populations if len(people) > 1],
-        Trials.cross_fitted(model, real) if real else None,
+        [each.less_blur(cost) for each in trials],
+        Trials.cross_fitted(model, real).less_blur(cost) if real else None,
     )
-    return compensation, replace(calibration, **_signature_thresholds(compensation, rendered))
+    better = compress(rendered, _are_better(calibration, (conditions_of(one.views) for one in rendered)))
+    return compensation, replace(calibration, blur_cost=cost, **_signature_thresholds(compensation, better))
+
+
+def _blur_cost(trials: Trials) -> float:
+    """One threshold serves all, so the most blurred pairs of strangers must score no higher than the rest."""
+    blur, similarities = trials.blur[~trials.genuine], trials.similarities[~trials.genuine]
+    most = blur >= np.quantile(blur, 1 - THRESHOLDS.blurred_share)
+    if most.all():
+        return 0.0
+    theirs, usual = (np.quantile(similarities[pairs], 1 - DEFAULT_STRANGER_RATE) for pairs in (most, ~most))
+    return float((theirs - usual) / (blur[most].mean() - blur[~most].mean()))
 
 
 def _calibrated(rendered: Sequence[Trials], real: Trials | None) -> Calibration:
@@ -94,9 +116,9 @@ def _calibrated(rendered: Sequence[Trials], real: Trials | None) -> Calibration:
         first, whole = max(first, real_offset), max(whole, real_offset + whole - first)
     genuine = []
     for trials in everyone:
-        quality = np.array([*map(calibration.quality, trials.conditions)])
-        better = (trials.frames == 1) & (quality >= np.median(quality))
-        genuine.append(trials.scores(calibration)[trials.genuine & better[:, None] & trials.single])
+        stills = (trials.frames == 1) & _are_better(calibration, trials.conditions)
+        views = trials.single & _are_better(calibration, trials.view_conditions)
+        genuine.append(trials.scores(calibration)[trials.genuine & stills[:, None] & views])
     mismatch = float(np.quantile(np.concatenate(genuine), THRESHOLDS.refusals))
     resemblances = (np.mean(trials.similarities, axis=1, where=~trials.genuine) for trials in everyone)
     usual = max(float(np.quantile(each, 1 - THRESHOLDS.tail)) for each in resemblances)
@@ -107,6 +129,12 @@ def _calibrated(rendered: Sequence[Trials], real: Trials | None) -> Calibration:
         mismatch_score=min(mismatch, 0),
         usual_resemblance=usual,
     )
+
+
+def _are_better(calibration: Calibration, conditions: Iterable[np.ndarray]) -> np.ndarray:
+    """The better half by quality. A limit that suited the worst cameras would let other people through."""
+    quality = np.array([*map(calibration.quality, conditions)])
+    return quality >= np.median(quality)
 
 
 def fitted_tail(impostor_scores: np.ndarray) -> tuple[float, float]:
@@ -219,7 +247,7 @@ def _real_offset(trials: Trials, calibration: Calibration) -> float:
     return float(highest - _UNFITTED.threshold(others, DEFAULT_STRANGER_RATE, attempts=1))
 
 
-def _signature_thresholds(compensation: Compensation, people: Sequence[Sitting]) -> dict:
+def _signature_thresholds(compensation: Compensation, people: Iterable[Sitting]) -> dict:
     """Low quantiles of a frame's cosine with the same person's other frames: pooled, and one by one."""
     to_pooled, to_single = [], []
     for person in people:

@@ -11,7 +11,7 @@ from recognition.classical.matching.calibration import Calibration
 from recognition.classical.matching.matcher import HmmMatcher
 from recognition.classical.model import ClassicalModel
 from recognition.training.classical.compensation import fit_compensation
-from recognition.training.classical.sittings import Sitting, embeddings_of
+from recognition.training.classical.sittings import Sitting, conditions_of, embeddings_of
 
 MAX_FOLDS = 9
 
@@ -22,6 +22,8 @@ class Trials:
 
     similarities: np.ndarray
     """(probes, models)"""
+    blur: np.ndarray
+    """(probes, models): the product of the two sides' lost detail."""
     probed: np.ndarray
     """(probes,): whose each is."""
     frames: np.ndarray
@@ -30,6 +32,8 @@ class Trials:
     enrolled: np.ndarray
     """(models,): whose each is."""
     views: np.ndarray
+    view_conditions: np.ndarray
+    """(models, CONDITIONS): the mean over the views."""
 
     @classmethod
     def of(cls, model: ClassicalModel, compensation: Compensation, people: Sequence[Sitting]) -> "Trials":
@@ -43,13 +47,16 @@ class Trials:
             for row, person in enumerate(people)
             for looks in (*([still] for still in person.stills), *person.clips)
         ]
+        pooled = np.array([embeddings_of(run).mean(axis=0) for _, run in probes])
         return cls(
-            np.array([matcher.similarities(embeddings_of(run).mean(axis=0)) for _, run in probes]),
+            np.array([*map(matcher.similarities, pooled)]),
+            np.outer(model.variation.lost_detail(pooled), [hmm.lost_detail for hmm in hmms]),
             np.array([row for row, _ in probes]),
             np.array([len(run) for _, run in probes]),
-            np.array([np.mean([look.conditions for look in run], axis=0) for _, run in probes]),
+            np.array([conditions_of(run) for _, run in probes]),
             np.arange(len(models)) // 2,
             np.array(counts),
+            np.array([*map(conditions_of, models)]),
         )
 
     @classmethod
@@ -78,6 +85,10 @@ class Trials:
     def single(self) -> np.ndarray:
         """(models,)"""
         return self.views == 1
+
+    def less_blur(self, cost: float) -> "Trials":
+        """As the matcher would score them with this `blur_cost`."""
+        return replace(self, similarities=self.similarities - cost * self.blur)
 
     def scores(self, calibration: Calibration) -> np.ndarray:
         return calibration.log_likelihood_ratios(self.similarities, self.views, self.frames[:, None])

@@ -11,12 +11,14 @@ from recognition.gallery.consistency import other_person
 from recognition.training.classical.compensation import fit_compensation
 from recognition.training.data.sittings import miscalibrated
 from sensors.opening import open_source
+from sensors.simulated.catalogue import CAMERAS, PROCESSING
 from sensors.simulated.covers.wardrobe import COVERS
 from sensors.simulated.noise import SENSORS
 from sensors.simulated.portraits import portrait
 from tests.simulated_sitters import sitter
 
 PEOPLE, RATE = 6, 0.01
+STRONGEST = "strongest spatial filter"
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +100,8 @@ def test_one_real_still_from_afar_names_the_later_frames(recognizer, shared_data
 def test_compensation_ignores_what_varies_within_a_person_and_what_all_real_people_share():
     size, rng = 12, np.random.default_rng(0)
     identity = np.eye(size, dtype=np.float32)
-    variation = Variation(np.zeros(size), identity, identity, 30 * identity, rng.normal(size=(30, size)))
+    zeros = np.zeros(size)
+    variation = Variation(zeros, identity, identity, 30 * identity, rng.normal(size=(30, size)), zeros)
     expression, offset = 40 * identity[:2]
     people = [
         offset + rng.normal(0, 5, size) + rng.normal(size=(20, 1)) * expression + rng.normal(size=(20, size))
@@ -143,3 +146,37 @@ def test_a_persons_model_is_trained_once_and_forgotten_with_their_views(recogniz
     assert len(trained) == 1
     del views
     assert trained[0]() is None
+
+
+def through(camera, index, seed, processing=None, distance_mm=500):
+    camera = replace(CAMERAS[camera], processing=PROCESSING[processing]) if processing else CAMERAS[camera]
+    return portrait(sitter(index), camera, np.random.default_rng([index, seed]), distance_mm).frame
+
+
+@pytest.mark.xfail(strict=True, reason="the shipped classifier learnt from cameras that only add noise")
+@pytest.mark.parametrize(("processing", "distance_mm"), [("viewer's filters", 600), (STRONGEST, 500)])
+def test_faces_are_found_through_strong_smoothing(recognizer, processing, distance_mm):
+    assert all(recognizer.analyze(through("d435-stereo", n, 0, processing, distance_mm)) for n in range(3))
+
+
+def test_a_smooth_frame_is_not_a_precise_one(recognizer):
+    sharp, smooth = (
+        [recognizer.analyze(through("azure-kinect-tof", index, 0, processing))[0] for index in range(3)]
+        for processing in (None, "spatial filter")
+    )
+    matched = [recognizer.analyze(through("d435-stereo", n, 0, "viewer's filters"))[0] for n in range(3)]
+    lost = recognizer.model.variation.lost_detail
+    for faces in zip(sharp, smooth, matched, strict=True):
+        assert lost(faces[0].embedding) <= lost(faces[1].embedding) < lost(faces[2].embedding)
+        assert faces[2].quality < faces[0].quality - 0.2
+
+
+def test_a_blur_that_two_people_share_is_discounted_and_does_not_make_them_one(recognizer):
+    enrolled, probes = (
+        [through("d435-stereo", index, seed, "spatial filter") for index in range(PEOPLE)] for seed in (0, 1)
+    )
+    assert not passes(recognizer, enrolled, probes)[~np.eye(PEOPLE, dtype=bool)].any()
+    view, probe = (recognizer.analyze(still)[0].embedding for still in (enrolled[0], probes[1]))
+    trusting = ClassicalRecognizer(calibration=replace(recognizer.calibration, blur_cost=0))
+    wary, plain = (one.matcher([view[None]]).similarities(probe)[0] for one in (recognizer, trusting))
+    assert wary < plain - 0.01
