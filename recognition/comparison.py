@@ -7,11 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from recognition.enrollment.views import NO_FACE, REASON_TEXT, usable_shots
-from recognition.face import Evidence, Face, Status
+from recognition.face import Evidence, Face
 from recognition.gallery.consistency import misfits
 from recognition.recognizer import Recognizer
 from recognition.scoring.gallery_index import GalleryIndex
-from recognition.scoring.verdict import why_unnamed
 from sensors.frame import DepthFrame
 
 SAME, DIFFERENT, SEVERAL_PEOPLE = "same", "different", "several_people"
@@ -90,7 +89,6 @@ def compare_sides(first: Side, second: Side, stranger_rate: float) -> Comparison
     assert threshold is not None
     if match.score >= threshold:
         return Comparison(SAME, match.score, threshold)
-    status = why_unnamed(recognizer, probe.best, probe.evidence, match.score, threshold)
-    if status is Status.UNKNOWN:
+    if enrolled.gallery.rules_out(probe.evidence, [match], threshold):
         return Comparison(DIFFERENT, match.score, threshold)
-    return Comparison(status.value, match.score, threshold, place)
+    return Comparison(probe.best.limit.value, match.score, threshold, place)

@@ -18,6 +18,7 @@ class Status(StrEnum):
     TOO_CLOSE = "too_close"
     TURNED_AWAY = "turned_away"
     OCCLUDED = "occluded"
+    EXPRESSION = "expression"
     LOW_QUALITY = "low_quality"
 
 
@@ -28,6 +29,7 @@ STATUS_TEXT = {
     Status.TOO_CLOSE: "Too close",
     Status.TURNED_AWAY: "Turned away",
     Status.OCCLUDED: "Face covered",
+    Status.EXPRESSION: "Strong expression",
     Status.LOW_QUALITY: "Depth too poor",
 }
 

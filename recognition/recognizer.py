@@ -1,5 +1,6 @@
 """The interface that every recognition method offers."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -16,6 +17,10 @@ DEFAULT_STRANGER_RATE = 0.01
 VISIT_ATTEMPTS = 900
 """The frames of the visit that a stranger rate refers to: 30 s at 30 fps."""
 MAX_FACES = 4
+_DECISIVE_SIGMAS = 1.6
+"""For "Unknown", an enrolled person would have to pass the threshold by this many sigmas."""
+_CLEAR_THRESHOLDS = 2.3
+"""A frame that is expected to score this many times the threshold is clear enough to trust a 0."""
 
 
 def checked_stranger_rate(rate: float) -> float:
@@ -41,10 +46,6 @@ class Sufficiency:
     """In nats. Views that together show less would seldom get their person over a threshold."""
     wanted_enrolled: float = 19.0
     """In nats. Below this, a person who could show more by coming closer is asked to."""
-    decisive_sigmas: float = 1.6
-    """For "Unknown", an enrolled person would have to pass the threshold by this many sigmas."""
-    clear_thresholds: float = 2.3
-    """A frame that is expected to score this many times the threshold is clear enough to trust a 0."""
 
 
 class Matcher(Protocol):
@@ -64,6 +65,13 @@ class Matcher(Protocol):
         gets. The rate is that of a whole visit.
         """
         ...
+
+    def rules_out(self, probe: Any, best_score: float, threshold: float) -> bool:
+        """Whether a probe that got no name is none of these people, rather than too poor to tell."""
+        expected = probe.information
+        would_pass = expected - _DECISIVE_SIGMAS * math.sqrt(2 * expected) >= threshold
+        # A better look might settle a near match. The clearer this one is, the nearer the match must be.
+        return bool(would_pass and best_score <= expected - _CLEAR_THRESHOLDS * threshold)
 
 
 class Recognizer(Protocol):

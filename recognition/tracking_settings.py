@@ -13,6 +13,8 @@ class TrackingSettings:
     """Two fits whose noses are closer than this have settled on one head."""
     max_steps_ahead: float = 2.0
     """After dropped frames, a face is taken to have repeated its last step at most this many times."""
+    jitter_mm: float = 4.0
+    """A shorter step is mostly the camera's noise, and is hardly repeated."""
     max_gap_frames: int = 3
     """A steady template outlasts so many frames that do not join it. Then someone may have stepped in."""
     max_pause_s: float = 2.0
@@ -25,14 +27,19 @@ class TrackingSettings:
     earlier_frames: int = 20
     earlier_stride: int = 5
     """One in so many earlier frames stays in the template, since a head's sway averages fixed noise."""
-    pooling_stride: int = 5
-    """A long template changes little, and is pooled anew only every so many frames."""
+    keyframe_period: int = 5
+    """A template is pooled anew this often. Once it is full, its face is measured in full only as often."""
+    settled_keyframe_period: int = 15
+    """Once it has a name, or has long been nobody's."""
 
     gate_share: float = 0.6
     """A frame joins a template if it reaches this share of the run's usual likeness, which is a frame's
     `same_person_llr` over its information."""
     usual_likeness: tuple[float, float] = (0.5, 0.85)
     """Its limits. A run starts at the first, which suits a camera that is noisier than it seems."""
+    gate_slack: float = 11.0
+    """In nats. While there is no name to inherit, the gate is at least this far below the information, since
+    a noisy frame's LLR swings widely as the head turns."""
     min_genuine_llr: float = 0.0
     """Below this the face is taken for someone else's, and its track ends."""
 
@@ -42,14 +49,14 @@ class TrackingSettings:
     """Hysteresis: a held name is kept down to the threshold of a stranger rate this many times higher."""
     settled_unknown_frames: int = 30
     """By then the template is full, and someone who is enrolled would have shown as a near match."""
-    keyframe_every_frames: int = 15
-    """A settled face is measured in full at least this often."""
-    settled_llr: float = 17.0
-    """In between it must match its template this clearly, which a noisy or distant face cannot."""
 
     remembered_s: float = 30.0
     remembered_tracks: int = 8
     """A face that comes back within a visit's length takes over the attempts of the last tracks like it."""
+
+    def keep_rate(self, stranger_rate: float) -> float:
+        """That whose threshold a name must reach to be kept."""
+        return max(stranger_rate, min(self.keep_rate_factor * stranger_rate, 0.5))
 
 
 TRACKING = TrackingSettings()

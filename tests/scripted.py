@@ -6,7 +6,7 @@ import numpy as np
 
 from recognition.enrollment.views import enroll_from_frames
 from recognition.face import Cover, Detection, Face, HeadPose, Reconstruction, Status
-from recognition.recognizer import Recognizer, Sufficiency
+from recognition.recognizer import Matcher, Recognizer, Sufficiency
 from recognition.scoring.pooling import pooled
 from recognition.tracking_settings import TRACKING
 from sensors.frame import DepthFrame
@@ -73,7 +73,7 @@ class CosineEvidence:
         return 100 * (self.embedding @ other.embedding / np.linalg.norm(self.embedding) - 0.8)
 
 
-class CosineMatcher:
+class CosineMatcher(Matcher):
     def __init__(self, people):
         means = np.stack([views.mean(axis=0) for views in people])
         self.people = means / np.linalg.norm(means, axis=1, keepdims=True)
@@ -92,7 +92,7 @@ class ScriptedRecognizer(Recognizer):
     device_name = "script"
     mismatch_score = -0.5
     sufficiency = Sufficiency()
-    tracking = replace(TRACKING, earlier_frames=0, pooling_stride=1, gate_share=0, min_genuine_llr=-30)
+    tracking = replace(TRACKING, earlier_frames=0, keyframe_period=1, gate_share=0, min_genuine_llr=-30)
 
     def __init__(self, version=0):
         self.version, self._shift = f"scripted-{version}", version

@@ -15,6 +15,7 @@ _WHY = {
     Status.TOO_CLOSE: "The camera cannot measure this near. Move back.",
     Status.TURNED_AWAY: "Too little of the face shows. Look at the camera.",
     Status.OCCLUDED: "Something hides part of the face. Take off a mask or glasses, or move hair aside.",
+    Status.EXPRESSION: "The expression hides the shape of the face. Relax it, and close your mouth.",
     Status.LOW_QUALITY: "Too noisy or incomplete. Hold still, or come closer.",
 }
 

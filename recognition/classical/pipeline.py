@@ -39,7 +39,7 @@ CODE_REVISION = 3
 class ClassicalRecognizer(Recognizer):
     device_name = "CPU"
     # This method gets a fraction of the deep one's information. Any frame that counts may be enrolled.
-    sufficiency = Sufficiency(min_enrolled=0, wanted_enrolled=0, decisive_sigmas=0, clear_thresholds=0)
+    sufficiency = Sufficiency(min_enrolled=0, wanted_enrolled=0)
 
     def __init__(
         self,
@@ -63,7 +63,7 @@ class ClassicalRecognizer(Recognizer):
         # Its thresholds are measured on half a second of video, and training fits its gate.
         another_llr = calibration.same_person_llr(calibration.change_similarity)
         self.tracking = replace(
-            TRACKING, earlier_frames=0, pooling_stride=1, gate_share=0, min_genuine_llr=another_llr
+            TRACKING, earlier_frames=0, keyframe_period=1, gate_share=0, min_genuine_llr=another_llr
         )
         self.locator = model.locator()
         self.version = f"hmm-{CODE_REVISION}-{bundle.fingerprint(Part.CLASSICAL)}"

@@ -1,5 +1,6 @@
 """Dataclasses of arrays that all have one row for each face."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,6 +11,10 @@ import numpy as np
 class Batch:
     def __getitem__(self, rows: np.ndarray | int) -> Self:
         return type(self)(*(column[rows] for column in vars(self).values()))
+
+    @classmethod
+    def joined(cls, batches: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(one).values() for one in batches), strict=True)))
 
     def put(self, rows: np.ndarray, others: Self) -> None:
         """Overwrite these rows with all of the others'."""

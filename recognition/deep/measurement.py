@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from recognition.deep.normalization import MeasuredSurface
 from recognition.deep.quality import QUALITY
 from recognition.deep.reconstruction import Fit
 from recognition.face import Cover, HeadPose, Reconstruction, Status, box_around
 from recognition.morphable.face_arrays import FaceArrays
 from recognition.morphable.sites import Sites
-from recognition.scoring.observations import surface_embedding
 from sensors.frame import DepthFrame
 from sensors.geometry.pose import head_angles_deg
 
@@ -63,49 +63,52 @@ class Measurement:
         # Skin that goes on and on is a neck or a scarf.
         return box_around(np.vstack([self.points_mm, below_mm[on_chin & ~on_chin[-1]]]), frame.intrinsics)
 
-    @cached_property
-    def embedding(self) -> np.ndarray:
+    @property
+    def surface(self) -> MeasuredSurface:
+        """A batch of one."""
         nose_mm, angles_deg = self.points_mm[0], (self.pose.yaw_deg, self.pose.pitch_deg)
-        pixel_mm = float(nose_mm[2] / self.frame.intrinsics.fx)
-        surface = self.fit.heights_mm, self._residuals_mm, self._weights
-        return surface_embedding(self._sites, *surface, self.mesh.expression, pixel_mm, nose_mm, angles_deg)
+        skin = self.mesh.shape, self.mesh.expression, self._residuals_mm, self._weights
+        view = nose_mm[2] / self.frame.intrinsics.fx, angles_deg, nose_mm[:2]
+        return MeasuredSurface(*(np.array([column], np.float32) for column in (*skin, *view)))
 
     @cached_property
     def cover(self) -> Cover | None:
-        sites = self._sites
-        visible, skin = sites.means(self._visible), sites.means(self._skin)
-
-        def hidden(area: np.ndarray) -> float:
-            return 1 - (area @ skin + 1e-3) / (area @ visible + 1e-3)
-
         def is_hidden(region: tuple[float, float, float]) -> bool:
-            return hidden(np.linalg.norm(sites.places_mm[:, :2] - region[:2], axis=1) < region[2]) > 0.6
+            within = np.linalg.norm(self._sites.places_mm[:, :2] - region[:2], axis=1) < region[2]
+            return self._hidden_share(within) > 0.6
 
-        if hidden(sites.inner_share) < QUALITY.covered_share:
+        if self._hidden_share(self._sites.inner_share) < QUALITY.mild.covered_share:
             return None
         if all(map(is_hidden, (_NOSE, _MOUTH))):
             return Cover.MASK
         return Cover.GLASSES if all(map(is_hidden, _EYES)) else Cover.OTHER
 
-    @property
-    def limit(self) -> Status:
-        if self.cover:
+    def limit(self, information: float) -> Status:
+        """What to change first. Where a frame shows little, a mild hindrance cannot be the reason."""
+        sites, is_faint = self._sites, information < QUALITY.faint_information
+        blamed = QUALITY.severe if is_faint else QUALITY.mild
+        if self._hidden_share(sites.inner_share) >= blamed.covered_share:
             return Status.OCCLUDED
-        if math.hypot(self.pose.yaw_deg, self.pose.pitch_deg) > QUALITY.turned_deg:
+        if sites.inner_rms(sites.motions_mm(self.mesh.expression[None])[0]) >= blamed.expression_mm:
+            return Status.EXPRESSION
+        if math.hypot(self.pose.yaw_deg, self.pose.pitch_deg) >= blamed.turned_deg:
             return Status.TURNED_AWAY
         return Status.TOO_FAR if self.points_mm[0, 2] > QUALITY.near_enough_mm else Status.LOW_QUALITY
 
-    def problem(self, information: float = math.inf) -> Status | None:
+    def problem(self) -> Status | None:
         """Why the frame cannot count at all, if it cannot."""
         if self._is_clipped():
             return Status.TOO_CLOSE
         if abs(self.pose.yaw_deg) > QUALITY.max_yaw_deg or abs(self.pose.pitch_deg) > QUALITY.max_pitch_deg:
             return Status.TURNED_AWAY
-        if information < QUALITY.min_information:
-            return self.limit
         if self._matched < QUALITY.min_matched:
             return Status.OCCLUDED if self.cover else Status.LOW_QUALITY
         return None
+
+    def _hidden_share(self, area: np.ndarray) -> float:
+        """Of what faces the camera, among the sites that have these weights (P,)."""
+        weights = (area / self._sites.vertex_counts)[self._sites.site_of_vertex]
+        return 1 - (weights @ self._skin + 1e-3) / (weights @ self._visible + 1e-3)
 
     def _is_clipped(self) -> bool:
         """Inside a camera's near limit the nose vanishes first, and nothing in the image is nearer."""

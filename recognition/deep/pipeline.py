@@ -3,13 +3,16 @@
 import logging
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeVar, cast
+from dataclasses import replace
+from typing import NamedTuple, TypeVar, cast
 
 import cv2
 import numpy as np
 
 from recognition.deep.detection import DETECTION
+from recognition.deep.embedding import Normalized, normalize
 from recognition.deep.measurement import Measurement
+from recognition.deep.normalization import Normalization
 from recognition.deep.quality import QUALITY
 from recognition.deep.reconstruction import Fit, Reconstructor, crop_centre_mm
 from recognition.deep.runtimes.choice import open_runtime
@@ -20,6 +23,7 @@ from recognition.morphable.face_arrays import FaceArrays
 from recognition.recognizer import MAX_FACES, Recognizer, Sufficiency
 from recognition.scoring.files import load_scorer
 from recognition.scoring.matcher import PldaMatcher
+from recognition.scoring.observations import MIN_WEIGHT
 from recognition.scoring.pooling import pooled
 from recognition.scoring.scorer import PldaEvidence, Scorer
 from recognition.threads import one_thread
@@ -29,14 +33,22 @@ from sensors.frame import DepthFrame
 from sensors.geometry.pose import FACING_CAMERA
 
 # Raise this when a change to the code makes new embeddings unlike stored ones. New weights need no such step.
-CODE_REVISION = 4
+CODE_REVISION = 5
+
+# A frame that hides more of the inner face than this, of what a keyframe showed, cannot be held against it.
+_MAX_LOST_SHARE = 0.1
 
 Outcome = TypeVar("Outcome")
 _log = logging.getLogger(__name__)
 
 
+class WarmStart(NamedTuple):
+    fit: Fit
+    keyframe: Normalized
+
+
 class DeepRecognizer(Recognizer):
-    mismatch_score = -1.0
+    mismatch_score = -5.0
     sufficiency = Sufficiency()
     tracking = TRACKING
 
@@ -61,6 +73,7 @@ class DeepRecognizer(Recognizer):
             self.model.expression_modes,
         ):
             raise bundle.misfit(Part.ERROR_MODEL, "is for a 3DMM of other dimensions")
+        self.normalization = Normalization(self.reconstructor.model, sites)
 
     @one_thread()
     def detect(self, frame: DepthFrame, taken: Sequence[Face] = ()) -> list[Detection]:
@@ -83,14 +96,17 @@ class DeepRecognizer(Recognizer):
     def follow_motion(self, frame: DepthFrame, previous: Sequence[Detection]) -> list[Detection | None]:
         found: list[Detection | None] = [None] * len(previous)
         for fit in self._falling_back(lambda: self.reconstructor.follow_motion(frame, previous)):
-            seen, face = self._measured(frame, fit), previous[fit.place].face
-            key = face.keyframe or face
-            evidence = self.scorer.measure_like(
-                seen.embedding, key.embedding, cast(PldaEvidence, key.evidence)
-            )
-            if evidence and seen.is_face and (seen.problem(), seen.cover) == (key.problem, key.cover):
-                features = key.embedding[len(seen.embedding) :]
-                found[fit.place] = self._detection(seen, evidence, key.normalized_mm, features, key)
+            seen, last = self._measured(frame, fit), previous[fit.place]
+            key, normalized = last.face.keyframe or last.face, last.warm_start.keyframe
+            if not seen.is_face or (seen.problem(), seen.cover) != (key.problem, key.cover):
+                continue
+            (heights_mm,), (weights,) = self.normalization.site_heights(seen.surface)
+            is_seen, was_seen = weights >= MIN_WEIGHT, normalized.at_sites[1] >= MIN_WEIGHT
+            if self.scorer.sites.inner_share @ (was_seen & ~is_seen) <= _MAX_LOST_SHARE:
+                # The keyframe lends its corrections and errors, which saves NetF and a solve.
+                change_mm = (heights_mm - normalized.at_sites[0]) * (is_seen & was_seen)
+                evidence = cast(PldaEvidence, key.evidence).changed_by(change_mm)
+                found[fit.place] = self._detection(seen, normalized, evidence, key)
         return found
 
     @one_thread()
@@ -105,7 +121,10 @@ class DeepRecognizer(Recognizer):
     def fuse(self, faces: Sequence[Face]) -> tuple[Reconstruction, np.ndarray]:
         shape = pooled(faces, [face.reconstruction.shape for face in faces]).astype(np.float32)
         (neutral_mm,) = self.model.neutral_mm(shape[None])
-        ((normalized_mm, _),) = self._normalized([neutral_mm])
+        heights_mm, on_face = (
+            pooled(faces, [of(face.normalized_mm) for face in faces]) for of in (abs, np.sign)
+        )
+        normalized_mm = heights_mm / on_face.clip(0.5) * (on_face > 0.5)
         expression, vertices_mm = np.zeros(self.model.expression_modes, np.float32), neutral_mm.T
         posed = FACING_CAMERA, np.zeros(3), vertices_mm, vertices_mm, self.model.triangles
         return Reconstruction(shape, expression, *posed), normalized_mm
@@ -130,47 +149,41 @@ class DeepRecognizer(Recognizer):
         self._load("cpu")
 
     def _measured(self, frame: DepthFrame, fit: Fit) -> Measurement:
-        return Measurement(frame, fit, self.model, self.scorer.sites)
-
-    def _normalized(self, neutrals_mm: Sequence[np.ndarray]) -> list[tuple[np.ndarray, np.ndarray]]:
-        """The PEN image of each neutral face (3, V), and NetF's features of it."""
-        batch = np.array(neutrals_mm)
-        results = self._falling_back(lambda: self.reconstructor.runtime.run(Part.NORMALIZE, batch))
-        return [*zip(*results, strict=True)]
+        return Measurement(frame, fit, self.reconstructor.model, self.scorer.sites)
 
     def _fitted(self, frame: DepthFrame, fit: Callable[[], list[Fit]]) -> dict[int, Detection]:
         """Those of the fits that are faces, by their places."""
         measured = [seen for one in self._falling_back(fit) if (seen := self._measured(frame, one)).is_face]
-        normalized = self._normalized([seen.fit.neutral_mm for seen in measured]) if measured else []
-        return {
-            seen.fit.place: self._detection(seen, self.scorer.measure(seen.embedding[None]), *pen)
-            for seen, pen in zip(measured, normalized, strict=True)
-        }
+        return {seen.fit.place: self._recognized(seen) for seen in measured}
+
+    def _recognized(self, seen: Measurement) -> Detection:
+        normalized = self._falling_back(
+            lambda: normalize(self.reconstructor.runtime, self.normalization, seen.surface)
+        )
+        return self._detection(seen, normalized[0], self.scorer.measure(normalized.embedding))
 
     def _detection(
-        self,
-        seen: Measurement,
-        evidence: PldaEvidence,
-        normalized_mm: np.ndarray,
-        features: np.ndarray,
-        keyframe: Face | None = None,
+        self, seen: Measurement, normalized: Normalized, evidence: PldaEvidence, keyframe: Face | None = None
     ) -> Detection:
+        shape = np.zeros(self.model.shape_modes, np.float32)
+        shape[: len(seen.mesh.shape)] = seen.mesh.shape
         nose_mm, information = seen.points_mm[0], evidence.information
+        limit = seen.limit(information)
         face = Face(
             box=seen.box,
             nose_px=tuple(np.array(seen.frame.intrinsics.project(nose_mm)).tolist()),
             nose_mm=tuple(nose_mm.tolist()),
             pose=seen.pose,
-            problem=seen.problem(information),
+            problem=seen.problem() or (limit if information < QUALITY.min_information else None),
             quality=1 - math.exp(-information / QUALITY.good_information),
-            embedding=np.concatenate([seen.embedding, features]),
+            embedding=normalized.embedding,
             evidence=evidence,
-            features=features / np.linalg.norm(features),
+            features=keyframe.features if keyframe else evidence.features,
             hha=cv2.merge([*seen.fit.hha]),
-            normalized_mm=normalized_mm,
-            reconstruction=seen.mesh,
-            limit=seen.limit,
+            normalized_mm=normalized.pen_mm,
+            reconstruction=replace(seen.mesh, shape=shape),
+            limit=limit,
             cover=seen.cover,
             keyframe=keyframe,
         )
-        return Detection(face, seen.fit.beliefs)
+        return Detection(face, WarmStart(seen.fit, normalized))

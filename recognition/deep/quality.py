@@ -6,9 +6,18 @@ from sensors.geometry.near_limit import FURTHEST_NEAR_LIMIT_MM
 
 
 @dataclass(frozen=True)
+class Hindrance:
+    covered_share: float
+    """Of the inner face."""
+    expression_mm: float
+    """The inner face's RMS motion."""
+    turned_deg: float
+
+
+@dataclass(frozen=True)
 class QualitySettings:
     min_face_probability: float = 0.99
-    sure_probability: float = 0.9995
+    sure_probability: float = 0.999
     max_face_residual_mm: float = 2.5
     """A face must convince both NetN and the fit. Only where NetN is sure may it be rougher than this."""
     min_explained: float = 0.4
@@ -31,9 +40,10 @@ class QualitySettings:
     furthest_near_limit_mm: float = FURTHEST_NEAR_LIMIT_MM
     """No camera's near limit lies further out, so a nose that is missing there is covered in black."""
 
-    covered_share: float = 0.1
-    """Of the inner face."""
-    turned_deg: float = 35.0
+    mild: Hindrance = Hindrance(0.1, 4.0, 15.0)
+    severe: Hindrance = Hindrance(0.25, 10.0, 35.0)
+    faint_information: float = 14.0
+    """In nats. A frame that shows less would seldom be named even if it were bare, neutral and frontal."""
     near_enough_mm: float = 550.0
     """From further away, coming closer shows more on any camera."""
 

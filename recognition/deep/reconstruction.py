@@ -23,7 +23,7 @@ from sensors.frame import DepthFrame
 
 @dataclass(frozen=True, eq=False)
 class Beliefs(Batch):
-    """NetN's. As a detection's warm start, they carry over to the frames that it skips."""
+    """NetN's. They carry over to the frames that it skips."""
 
     probability: np.ndarray
     """(B,) that this is a face."""
@@ -39,13 +39,13 @@ class Fit:
     place: int
     """The index of the previous face, if it was followed."""
     beliefs: Beliefs
+    met_share: float
+    """Of the skin, by the last full fit. It is less on a noisy camera."""
     parameters: FaceParameters
     """In camera axes."""
     neutral_mm: np.ndarray
     vertices_mm: np.ndarray
     """(3, V), like the last."""
-    heights_mm: np.ndarray
-    """(V,): of the neutral fit over the mean face."""
     comparison: np.ndarray
     """(5, V): the fields of a Comparison."""
     hha: np.ndarray
@@ -56,13 +56,15 @@ class _Progress(NamedTuple):
     beliefs: Beliefs
     surface: Surface
     parameters: FaceParameters
+    met_share: np.ndarray
 
 
 class Reconstructor:
     def __init__(self, runtime: Runtime, model: FaceArrays) -> None:
-        self.runtime, self.model = runtime, model
-        self._whole = Refiner(runtime, model, 0)
-        self._motion = Refiner(runtime, model, model.shape_modes)
+        self.runtime, self.model = runtime, model.leading(FITTING.shape_modes)
+        self._regressed_modes = model.shape_modes
+        self._whole = Refiner(runtime, self.model, 0)
+        self._motion = Refiner(runtime, self.model, self.model.shape_modes)
 
     def search(self, frame: DepthFrame, taken_mm: Sequence[np.ndarray] = ()) -> list[Fit]:
         """Fit whatever looks like a face, away from the taken points."""
@@ -79,7 +81,7 @@ class Reconstructor:
     def follow(self, frame: DepthFrame, previous: Sequence[Detection], recheck: bool) -> list[Fit]:
         """Refit faces from where they were. With `recheck`, NetN judges even those that have not moved."""
         shape_modes = self.model.shape_modes
-        (crops, beliefs, _, start), _, moved = self._moved(frame, previous)
+        (crops, beliefs, _, start, _), _, moved = self._moved(frame, previous)
         shape = start.coefficients[:, :shape_modes]
         shape += FOLLOWING.prior_blend * (beliefs.shape - shape)
         if (asked := moved | recheck).any():
@@ -90,7 +92,7 @@ class Reconstructor:
             far = self._apart_mm(rough, guess) >= FOLLOWING.still_mm
             rough.put(far, guess[far])
             surface = Surface.of(crops[moved], beliefs.skin[moved])
-            start.put(moved, self.refine(surface, rough, FITTING.catch_up_steps))
+            start.put(moved, self.refine(surface, rough, FITTING.catch_up_steps)[0])
         return self._fit(crops, start, beliefs, FITTING.warm_steps)
 
     def follow_motion(self, frame: DepthFrame, previous: Sequence[Detection]) -> list[Fit]:
@@ -102,11 +104,14 @@ class Reconstructor:
 
     def regress(self, crops: Crops) -> tuple[FaceParameters, Beliefs]:
         output, skin = self.runtime.run(Part.REGRESS, crops.relief_mm, crops.distance_mm)
+        output = np.delete(output, np.s_[self.model.shape_modes : self._regressed_modes], axis=1)
         guess, probability = decode(output, self.model.shape_modes)
         return guess, Beliefs(probability, guess.coefficients[:, : self.model.shape_modes], skin)
 
-    def refine(self, surface: Surface, start: FaceParameters, steps: tuple[Step, ...]) -> FaceParameters:
-        return self._whole(surface, start, self.model.mean_mm[None].repeat(len(start.rotation), 0), steps)[0]
+    def refine(
+        self, surface: Surface, start: FaceParameters, steps: tuple[Step, ...]
+    ) -> tuple[FaceParameters, np.ndarray]:
+        return self._whole(surface, start, self.model.mean_mm[None].repeat(len(start.rotation), 0), steps)
 
     def _moved(
         self, frame: DepthFrame, previous: Sequence[Detection]
@@ -115,21 +120,25 @@ class Reconstructor:
         whether each had moved too far for that to be enough."""
         faces = [detection.face for detection in previous]
         crops = crop_faces(frame, [crop_centre_mm(face) for face in faces])
-        shape = np.array([detection.warm_start.shape for detection in previous])
-        skin = np.array([detection.warm_start.skin for detection in previous])
+        fits: list[Fit] = [detection.warm_start.fit for detection in previous]
+        shape, skin = (
+            np.array([fit.beliefs.shape for fit in fits]),
+            np.array([fit.beliefs.skin for fit in fits]),
+        )
         meshes = [face.reconstruction for face in faces]
-        neutral_mm = np.array([mesh.neutral_vertices_mm.T for mesh in meshes])
+        neutral_mm = np.array([fit.neutral_mm for fit in fits])
         rotation = np.array([mesh.rotation for mesh in meshes], np.float32)
         last = FaceParameters(
-            np.array([np.concatenate([mesh.shape, mesh.expression]) for mesh in meshes]),
+            np.array([fit.parameters.coefficients for fit in fits]),
             # One Newton step toward an orthonormal matrix, lest rounding errors add up over hours.
             1.5 * rotation - 0.5 * rotation @ rotation.mT @ rotation,
             np.array([mesh.translation_mm for mesh in meshes], np.float32),
         )
         surface, steps = Surface.of(crops, skin), FITTING.motion_steps
         fit, met_share = self._motion(surface, last.in_crop(crops), neutral_mm, steps)
-        progress = _Progress(crops, Beliefs(np.ones(len(faces)), shape, skin), surface, fit)
-        return progress, neutral_mm, met_share < FOLLOWING.unmoved_share
+        usual_share = np.array([fit.met_share for fit in fits])
+        progress = _Progress(crops, Beliefs(np.ones(len(faces)), shape, skin), surface, fit, usual_share)
+        return progress, neutral_mm, met_share <= FOLLOWING.unmoved_share * usual_share
 
     def _fit(
         self, crops: Crops, start: FaceParameters, beliefs: Beliefs, steps: tuple[Step, ...]
@@ -138,22 +147,19 @@ class Reconstructor:
             return []
         crops, beliefs = crops[rows], beliefs[rows]
         surface = Surface.of(crops, beliefs.skin)
-        fit = self.refine(surface, start[rows], steps)
+        fit, met_share = self.refine(surface, start[rows], steps)
         neutral_mm = self.model.neutral_mm(fit.coefficients[:, : self.model.shape_modes])
-        return self._compared(rows.tolist(), _Progress(crops, beliefs, surface, fit), neutral_mm)
+        return self._compared(rows.tolist(), _Progress(crops, beliefs, surface, fit, met_share), neutral_mm)
 
     def _compared(self, places: Sequence[int], progress: _Progress, neutral_mm: np.ndarray) -> list[Fit]:
-        crops, beliefs, surface, fit = progress
+        crops, beliefs, surface, fit, met_share = progress
         results = self.runtime.run(
             Part.COMPARE,
             *(surface.layers, surface.distance_mm, fit.rotation, fit.translation_mm),
             *(neutral_mm, fit.coefficients[:, self.model.shape_modes :], self._motion.modes),
         )
-        posed = fit.in_camera(crops)
-        return [
-            Fit(place, beliefs[row], posed[row], neutral_mm[row], *(result[row] for result in results))
-            for row, place in enumerate(places)
-        ]
+        columns = beliefs, met_share, fit.in_camera(crops), neutral_mm, *results
+        return [Fit(place, *(column[row] for column in columns)) for row, place in enumerate(places)]
 
     def _apart_mm(self, *fits: FaceParameters) -> np.ndarray:
         few = np.s_[..., : FOLLOWING.still_vertices]

@@ -40,6 +40,8 @@ class ResidualSettings:
 
 @dataclass(frozen=True)
 class FittingSettings:
+    shape_modes: int = 96
+    """Only so many of the 3DMM's are fitted. The residuals keep what the others would express."""
     cold_steps: tuple[Step, ...] = (Step(7.0, 500), Step(4.0, 750), Step(3.0, 750), Step(3.0))
     """From NetN's estimate."""
     motion_steps: tuple[Step, ...] = (Step(3.0, 750),)
@@ -51,17 +53,17 @@ class FittingSettings:
 
     measurements: int = 3000
     """A whole face counts as this many independent measurements, however many vertices a step uses."""
-    noise_mm: float = 2.0
+    noise_mm: float = 3.5
     """Of each measurement. It is more than a sensor's, because neighbouring errors are correlated."""
     usual_residual_share: float = 0.3
     """An RMS residual above this share of the tolerance means a noisier sensor: noise and tolerance grow."""
     max_noise_scale: float = 3.0
     hairless: SkinOval = SkinOval()
 
-    expression_sigma: float = 0.3
+    expression_sigma: float = 0.6
     """Of the Gaussian prior on each expression weight."""
-    wider_expression_sigmas: tuple[tuple[str, float], ...] = (("jawOpen", 0.6),)
-    l1_penalty: float = 4.0
+    wider_expression_sigmas: tuple[tuple[str, float], ...] = (("jawOpen", 1.5),)
+    l1_penalty: float = 0.4
     """On each expression weight. It keeps unused ones at exactly 0."""
     pose_precision: tuple[float, ...] = (1e3, 1e3, 1e3, 0.5, 0.5, 0.5)
     """Per square radian and square millimetre. It holds the pose where nothing is matched."""
@@ -71,8 +73,8 @@ class FittingSettings:
 
 @dataclass(frozen=True)
 class FollowingSettings:
-    unmoved_share: float = 0.55
-    """NetN is skipped where this share of the last fit is still on the surface. 5 mm of motion leave half."""
+    unmoved_share: float = 0.5
+    """NetN is skipped where a face keeps this share of the skin that it met. 5 mm of motion leave half."""
     still_mm: float = 5.0
     """Within this mean distance of NetN's estimate, the last frame's fit is the better start."""
     still_vertices: int = 100

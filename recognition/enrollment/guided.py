@@ -22,6 +22,8 @@ CENTRE_DEG = 12
 TURN_DEG, NOD_DEG = 15, 10
 FRAMES_PER_STEP = 5
 VIEWS_PER_STEP = 2
+# One frame shows about this share of what the views of all steps show together.
+FRAME_SHARE = 0.6
 # Faster than this, a time-of-flight camera's exposures no longer line up.
 MAX_SPEED_MM_S, MAX_TURN_DEG_S = 400, 150
 # Single frames are too noisy to decide who someone is, so each verdict pools this many.
@@ -60,6 +62,7 @@ class Hint(StrEnum):
     COVERED = "Your face is covered"
     MASK_OFF = "Take off your mask first; you can add that look afterwards"
     GLASSES_OFF = "Take off your glasses first; you can add that look afterwards"
+    RELAX = "Relax your face"
     HOLD_STILL = "Hold still"
     LOOK_BACK = "Look at the camera again for a moment"
 
@@ -78,6 +81,7 @@ _PROBLEM_HINTS = {
     Status.TOO_CLOSE: Hint.FURTHER,
     Status.TURNED_AWAY: Hint.TURN_LESS,
     Status.OCCLUDED: Hint.COVERED,
+    Status.EXPRESSION: Hint.RELAX,
     Status.LOW_QUALITY: Hint.HOLD_STILL,
 }
 _COVER_HINTS = {Cover.MASK: Hint.MASK_OFF, Cover.GLASSES: Hint.GLASSES_OFF}
@@ -173,17 +177,20 @@ class GuidedEnrollment:
 
     def _shortfall(self, face: Face) -> Status | None:
         enough = self._recognizer.sufficiency
-        wanted = enough.wanted_enrolled if face.limit is Status.TOO_FAR else enough.min_enrolled
+        least = FRAME_SHARE * enough.min_enrolled
+        wanted = enough.wanted_enrolled if face.limit is Status.TOO_FAR else least
         return face.limit if face.evidence.information < wanted else None
 
     def _objection(self, face: Face) -> Hint | None:
         """A person's first look must be bare, since every later one is held against it."""
-        if face.cover in _COVER_HINTS and face.problem in (None, Status.OCCLUDED):
+        problem = face.problem or self._shortfall(face)
+        # From afar, noise can pass for a cover.
+        cover = None if problem is Status.TOO_FAR else face.cover
+        if cover in _COVER_HINTS and face.problem in (None, Status.OCCLUDED):
             if not self._adds_a_look:
-                return _COVER_HINTS[face.cover]
+                return _COVER_HINTS[cover]
             if face.problem is None:
                 return None
-        problem = face.problem or self._shortfall(face)
         return _PROBLEM_HINTS[problem] if problem else None
 
     def _follow_run(self, seen: FaceResult) -> None:
@@ -242,7 +249,9 @@ class GuidedEnrollment:
             return self._guide(hint)
         fresh, self._fresh = self._fresh, []
         kept = np.stack([shot.face.embedding for shot in self._kept()])
-        if GalleryIndex(self._recognizer, {self.name: kept}).match(fresh, self._stranger_rate):
+        # Whoever is in view was there a moment ago, and has only to keep the name.
+        rate = self._recognizer.tracking.keep_rate(self._stranger_rate)
+        if GalleryIndex(self._recognizer, {self.name: kept}).match(fresh, rate):
             self._trusted_run, self._failed_verdicts = (seen.track, seen.pooled_frames), 0
             return self._guide(None) if self._next_step() else self._finish()
         # A miss while the head is still turned only asks the person to look back.

@@ -37,7 +37,7 @@ FITTED_TO: dict[str, tuple[Part, ...]] = {
     Part.GRADIENT: (Part.FACE_MODEL,),
     Part.COMPARE: (Part.FACE_MODEL,),
     Part.NORMALIZE: (Part.FACE_MODEL, Part.NET_F),
-    Part.ERROR_MODEL: (Part.FACE_MODEL, Part.NET_N),
+    Part.ERROR_MODEL: (Part.FACE_MODEL, Part.NET_N, Part.NET_F),
     Part.PLDA: (Part.ERROR_MODEL,),
     Part.CLASSICAL_CLASSIFIER: (Part.CLASSICAL,),
     Part.CLASSICAL_COMPENSATION: (Part.CLASSICAL,),

@@ -1,6 +1,7 @@
 """The 3D morphable model (3DMM), equation 1 of the paper, as its file gives it. It needs no torch."""
 
 from collections.abc import Mapping
+from copy import copy
 
 import numpy as np
 from scipy import sparse
@@ -43,6 +44,17 @@ class FaceArrays:
     def load(cls, bundle: ModelBundle) -> "FaceArrays":
         with bundle.reading(Part.FACE_MODEL) as path, np.load(path) as file:
             return cls(dict(file))
+
+    def leading(self, shape_modes: int) -> "FaceArrays":
+        """The same model with no more than so many of its shape modes, which are the largest."""
+        fewer = copy(self)
+        fewer.shape_modes = min(shape_modes, self.shape_modes)
+        fewer.modes = np.concatenate([self.modes[: fewer.shape_modes], self.modes[self.shape_modes :]])
+        return fewer
+
+    def motions_mm(self, expression: np.ndarray) -> np.ndarray:
+        """(B, V): how far expressions (B, E) move each vertex."""
+        return np.sqrt(np.square(np.tensordot(expression, self.modes[self.shape_modes :], 1)).sum(axis=1))
 
     def neutral_mm(self, shape: np.ndarray) -> np.ndarray:
         """(B, 3, V) from (B, S)."""

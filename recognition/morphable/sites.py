@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
 # Half-axes of the oval around the nose tip that runs from the brows to the chin, short of the hair.
 INNER_FACE_MM = (55.0, 62.0)
@@ -11,7 +12,7 @@ INNER_FACE_MM = (55.0, 62.0)
 
 @dataclass(frozen=True, eq=False)
 class Sites:
-    """P patches of a face with V vertices and E expression modes."""
+    """P patches of a face with V vertices, S shape modes and E expression modes."""
 
     site_of_vertex: np.ndarray
     """(V,)"""
@@ -19,6 +20,8 @@ class Sites:
     """(P, 3) on the mean face, in head axes."""
     normals: np.ndarray
     """(P, 3)"""
+    shape_basis: np.ndarray
+    """(S, P): how far each fitted shape mode lifts each site."""
     expression_basis: np.ndarray
     """(P, 3, E)"""
 
@@ -27,7 +30,7 @@ class Sites:
 
     @cached_property
     def vertex_counts(self) -> np.ndarray:
-        return np.bincount(self.site_of_vertex, minlength=len(self))
+        return np.bincount(self.site_of_vertex, minlength=len(self)).astype(np.float32)
 
     @cached_property
     def inner_share(self) -> np.ndarray:
@@ -36,8 +39,17 @@ class Sites:
         return (area / area.sum()).astype(np.float32)
 
     def means(self, per_vertex: np.ndarray) -> np.ndarray:
-        """(P,) from (V,)."""
-        return np.bincount(self.site_of_vertex, per_vertex, len(self)) / self.vertex_counts
+        """(..., P) from (V,) or (N, V)."""
+        return (self._members @ per_vertex.T).T / self.vertex_counts
+
+    @cached_property
+    def _members(self) -> sparse.csr_array:
+        count = len(self.site_of_vertex)
+        return sparse.csr_array((np.ones(count, np.float32), (self.site_of_vertex, np.arange(count))))
+
+    def inner_rms(self, per_site: np.ndarray) -> np.ndarray:
+        """(...) from (..., P)."""
+        return np.sqrt(np.square(per_site) @ self.inner_share)
 
     def motions_mm(self, expressions: np.ndarray) -> np.ndarray:
         """(N, P): how far expressions (N, E) move each site."""

@@ -37,6 +37,12 @@ class GalleryIndex:
         threshold = self.threshold(stranger_rate, attempts)
         return threshold is not None and candidate.score >= threshold
 
+    def rules_out(self, probe: Evidence, ranked: Sequence[Candidate], threshold: float | None) -> bool:
+        """Whether a probe that got no name is nobody here, rather than too poor to tell."""
+        if self._matcher is None or threshold is None:
+            return True
+        return self._matcher.rules_out(probe, ranked[0].score, threshold)
+
     def match(self, faces: Sequence[Face], stranger_rate: float) -> Candidate | None:
         """The best candidate for frames of one face, if good enough to be named at the first attempt."""
         ranked = self.rank(self._recognizer.pool(faces))

@@ -2,19 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from recognition.recognizer import VISIT_ATTEMPTS
-from recognition.scoring.error_model import MIN_WEIGHT
-from recognition.scoring.observations import heights_and_weights
+from recognition.scoring.observations import heights_and_seen
 from recognition.scoring.plda import Gaussian, predictive
 from recognition.scoring.scorer import PldaEvidence, Scorer
 from recognition.threads import one_thread
 
 PRIOR_PEOPLE = 60
 """The trained covariance counts as this many people beside those who are enrolled."""
+_SAMPLED_PEOPLE = 8
 
 
 @dataclass(frozen=True)
@@ -28,17 +31,18 @@ class MatcherSettings:
     """Someone else may be a relative of an enrolled person. This is the prior for that."""
     change_odds: float = 0.1
     """That a face or its calibration has changed much since it was enrolled."""
-    nuisance_penalty: float = 2.0
-    """Nats for each unit of nuisance beyond the usual. A linear model holds less well for a face that a wrong
-    calibration has stretched that far."""
-    trusted_gain: float = 0.85
-    noise_penalty: float = 8.0
-    """Nats for each unit of gain below that. Seconds of very noisy video give strangers more chances than the
-    short clips on which the thresholds are measured."""
     covered_below: float = 0.75
     """A view that shows less than this share of what the person's best view shows is another look."""
     prepared_people: int = 200
     """The densities of so many people are kept, or of all that were last asked for. Each takes 0.4 MB."""
+
+
+class _Looks(NamedTuple):
+    densities: Gaussian
+    """(looks, hypotheses): of a probe."""
+    log_integrals: np.ndarray
+    """What to divide them by."""
+    blurs: np.ndarray
 
 
 class PldaMatcher:
@@ -62,7 +66,7 @@ class PldaMatcher:
         self._changes = np.multiply.outer([0, 1, 0, 1, 0], plda.change_covariance)
         relatives = settings.relatives_per_stranger / (len(people) + PRIOR_PEOPLE)
         self._log_priors = np.log([1, settings.change_odds, 1, settings.change_odds, relatives])
-        self._prepared: dict[int, tuple[Gaussian, np.ndarray]] = {}
+        self._prepared: dict[int, _Looks] = {}
 
         self._mean, between = self._population(self._sum, self._scatter, len(people))
         total = between + np.diag(plda.shared)
@@ -90,23 +94,32 @@ class PldaMatcher:
 
     def exact_score(self, probe: PldaEvidence, row: int) -> float:
         """That of the person's best look."""
-        densities, log_integrals = self._prepared[row] = self._prepared.get(row) or self._predict_looks(row)
-        logs = (densities * probe.likelihood).log_integral() - log_integrals
+        looks = self._prepared[row] = self._prepared.get(row) or self._predict_looks(row)
+        logs = (looks.densities * probe.likelihood).log_integral() - looks.log_integrals
         ratios = np.logaddexp.reduce(logs[:, :2], axis=1) - np.logaddexp.reduce(logs[:, 2:], axis=1)
-        distrust = max(self._settings.trusted_gain - probe.gain, 0)
-        return float(ratios.max()) - self._settings.noise_penalty * distrust
+        return float((ratios - self._scorer.thresholds.blur_discount * probe.blur * looks.blurs).max())
 
     def threshold(self, stranger_rate: float, *, attempts: int = VISIT_ATTEMPTS) -> float:
         return self._scorer.thresholds.score(len(self._people), stranger_rate, attempts)
 
+    def rules_out(self, probe: PldaEvidence, best_score: float, threshold: float) -> bool:
+        information = min(probe.sharp_information, self.enrolled_information)
+        return self._scorer.thresholds.rules_out(len(self._people), information, best_score)
+
+    @cached_property
+    def enrolled_information(self) -> float:
+        """The median of a few enrollments. No probe can be expected to score more against them."""
+        few = self._people[:: len(self._people) // _SAMPLED_PEOPLE + 1]
+        return median(self._scorer.measure(views).sharp_information for views in few)
+
     def _is_bare(self, views: np.ndarray) -> np.ndarray:
-        seen = heights_and_weights(views, self._scorer.sites)[1] @ self._scorer.sites.inner_share
+        seen = heights_and_seen(views, len(self._scorer.sites))[1] @ self._scorer.sites.inner_share
         return seen >= self._settings.covered_below * seen.max()
 
     def _bare_heights_mm(self, views: np.ndarray) -> np.ndarray:
         """(P,): the mean of the bare views. A hidden site holds its cover, and counts only if all hide it."""
-        heights_mm, weights = heights_and_weights(views[self._is_bare(views)], self._scorer.sites)
-        shares = (weights >= MIN_WEIGHT) + np.float32(1e-3)
+        heights_mm, seen = heights_and_seen(views[self._is_bare(views)], len(self._scorer.sites))
+        shares = seen + np.float32(1e-3)
         return (shares * heights_mm).sum(0) / shares.sum(0)
 
     def _population(
@@ -120,8 +133,7 @@ class PldaMatcher:
         own = np.sqrt(1 - plda.shared)
         return mean, own[:, None] * spread * own / (PRIOR_PEOPLE + count)
 
-    def _predict_looks(self, row: int) -> tuple[Gaussian, np.ndarray]:
-        """The densities (looks, hypotheses) of a probe, and the logarithms to divide them by."""
+    def _predict_looks(self, row: int) -> _Looks:
         scorer, views, own = self._scorer, self._people[row], self._estimates[row].astype(float)
         population = self._population(
             self._sum - own, self._scatter - np.outer(own, own), len(self._people) - 1
@@ -134,11 +146,8 @@ class PldaMatcher:
             for look in looks
         ]
         densities = Gaussian(np.array([one.precision for one in each]), np.array([one.shift for one in each]))
-        log_integrals = densities.log_integral() - self._log_priors
-        log_integrals[:, :2] += [
-            [self._settings.nuisance_penalty * scorer.excess_nuisance(look)] for look in looks
-        ]
-        return densities, log_integrals
+        blurs = np.array([look.blur for look in looks])
+        return _Looks(densities, densities.log_integral() - self._log_priors, blurs)
 
     def _approximate_scores(self, probe: PldaEvidence) -> np.ndarray:
         """With one covariance for everyone, the score is a quadratic form in a person's estimate, plus a

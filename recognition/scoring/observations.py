@@ -1,90 +1,49 @@
-"""What the scorer knows of a face in a frame, and how that is laid out in an embedding."""
+"""What NetF has read of a face in a frame, and how that is laid out in an embedding."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from recognition.morphable.sites import Sites
-
-# Frames are resampled to 2 mm, so finer pixels than this bring nothing more.
-FINEST_PIXEL_MM = 1.5
-CONDITIONS = 10
-"""How many numbers describe an observation's circumstances."""
-_CIRCUMSTANCES = 7
+CONDITIONS = 9
+"""How many numbers describe a frame. The first two are its yaw and pitch."""
+EXPRESSION = 5
+"""The place among them of the expression's size."""
+ANGLE_UNIT_DEG = 20.0
+BLURS_MM = (6.0, 12.0, 30.0, np.inf)
+"""A camera's loss of detail is a mixture of Gaussian blurs of these widths."""
+MIN_WEIGHT = 0.2
+"""A site that was seen less than this holds the fit's guess, not a measurement, and is left out."""
 
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """N frames of one face. The arrays are numpy's, or in training torch's."""
+    """N frames of one face, with P sites. In training the arrays are torch's, and have a batch axis first."""
 
     heights_mm: Any
-    """(N, P): how far the skin, with its expression undone, stands out from the mean face at each site."""
-    weights: Any
-    """(N, P) from 0 to 1: how much of each site was seen as bare skin."""
-    motions_mm: Any
-    """(N, P): how far the expression had moved each site."""
+    """(N, P): how far the skin stands out from the mean face, with expression and camera bias undone."""
+    precisions: Any
+    """(N, P): one over the sigma of each site's own noise; 0 where no skin was seen."""
+    local_mm: Any
+    """(N, P): the sigma of the error that a site shares with those around it."""
+    pattern_scales: Any
+    """(N, R): the sigma of each of the error model's patterns."""
+    lost_detail: Any
+    """(N, blurs): the share of each of BLURS_MM."""
     conditions: Any
-    """(N, CONDITIONS), from which the error model tells how large each kind of error is."""
-    expression_mm: Any
-    """(N,): the RMS motion of the inner face."""
+    """(N, CONDITIONS)"""
     nose_mm: Any
     """(N, 2): x and y in camera axes."""
-    angles_deg: Any
-    """(N, 2): yaw and pitch."""
-
-    @classmethod
-    def of(cls, embeddings: np.ndarray, sites: Sites) -> "Observations":
-        """From embeddings (N, D) that begin as `surface_embedding` makes them."""
-        ends = np.cumsum([len(sites), len(sites), sites.expression_basis.shape[2], _CIRCUMSTANCES])
-        heights_mm, weights, expressions, circumstances, _ = np.split(embeddings, ends, axis=1)
-        sizes_mm, nose_mm, angles_deg = np.split(circumstances, [3, 5], axis=1)
-        motions_mm = sites.motions_mm(expressions)
-        expression_mm = np.sqrt(np.square(motions_mm) @ sites.inner_share)
-        conditions = np.column_stack(
-            [
-                np.log(sizes_mm),
-                np.log(expression_mm + 0.3),
-                expressions.sum(axis=1),
-                weights @ sites.inner_share,
-                angles_deg,
-                np.abs(angles_deg),
-            ]
-        )
-        return cls(heights_mm, weights, motions_mm, conditions, expression_mm, nose_mm, angles_deg)
+    expression: Any
+    """(N, E)"""
 
 
-def heights_and_weights(embeddings: np.ndarray, sites: Sites) -> tuple[np.ndarray, np.ndarray]:
-    """The first two fields of their Observations, without the work of the others."""
-    return embeddings[:, : len(sites)], embeddings[:, len(sites) : 2 * len(sites)]
+def heights_and_seen(embeddings: np.ndarray, sites: int) -> tuple[np.ndarray, np.ndarray]:
+    """(N, P) each, from embeddings (N, D), which are the fields of Observations side by side."""
+    return embeddings[:, :sites], embeddings[:, sites : 2 * sites] > 0
 
 
-def surface_embedding_size(sites: Sites) -> int:
-    return 2 * len(sites) + sites.expression_basis.shape[2] + _CIRCUMSTANCES
-
-
-def surface_embedding(
-    sites: Sites,
-    fitted_mm: np.ndarray,
-    residuals_mm: np.ndarray,
-    weights: np.ndarray,
-    expression: np.ndarray,
-    pixel_mm: float,
-    nose_mm: np.ndarray,
-    angles_deg: tuple[float, float],
-) -> np.ndarray:
-    """The first three arrays have a value for each vertex: the neutral fit's height over the mean face, the
-    measured surface's over the fit, and how far that measurement counts.
-
-    The residuals restore what the 3DMM cannot express, and their sizes within and between sites measure
-    the camera's noise.
-    """
-    site_weights = sites.means(weights)
-    site_residuals_mm = sites.means(weights * residuals_mm) / (site_weights + 1e-3)
-    total = weights.sum() + 1
-    coarse_mm2 = (sites.vertex_counts * site_weights) @ np.square(site_residuals_mm) / total
-    fine_mm2 = max(weights @ np.square(residuals_mm) / total - coarse_mm2, 0)
-    noise_mm = np.sqrt([fine_mm2, coarse_mm2]) + 0.05
-    circumstances = [*noise_mm, max(pixel_mm, FINEST_PIXEL_MM), *nose_mm[:2], *angles_deg]
-    heights_mm = sites.means(fitted_mm) + site_residuals_mm
-    return np.concatenate([heights_mm, site_weights, expression, circumstances], dtype=np.float32)
+def observations(embeddings: Any, sites: int, patterns: int) -> Observations:
+    ends = np.cumsum([0, sites, sites, sites, patterns, len(BLURS_MM), CONDITIONS, 2]).tolist()
+    return Observations(*(embeddings[..., start:stop] for start, stop in pairwise([*ends, None])))

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-MOSTLY_SHARED = 0.7
-
 
 @dataclass(frozen=True, eq=False)
 class Plda:
@@ -26,14 +24,6 @@ class Plda:
     """(P, D): from such an enrollment's heights, less the mean, to its estimate of z."""
     change_covariance: np.ndarray
     """(D, D): how z moves between enrollment and probe on the rare occasion that a face has changed much."""
-    usual_nuisance: float
-    """Few faces before a well-calibrated camera have more `nuisance` than this."""
-    shrinkage_per_mm2: float = 0.0
-    """A noisy frame's fit leans toward the mean face: it shows z times 1 / (1 + this * noise variance)."""
-
-    def nuisance(self, estimates: np.ndarray) -> np.ndarray:
-        """(...): the squared length of estimates (..., D) along the latents that are mostly shared."""
-        return np.square(estimates[..., self.shared > MOSTLY_SHARED]).sum(-1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,58 +4,46 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import blas, cholesky
 
 from recognition.morphable.sites import Sites
-from recognition.scoring import error_model
-from recognition.scoring.error_model import MOTION_LENGTHS, MOTION_UNIT_MM, WHITE_KINDS, ErrorModel
-from recognition.scoring.observations import Observations, heights_and_weights
+from recognition.scoring.error_model import ErrorModel, Pool, detail_of, likelihood, rigid_modes_mm
+from recognition.scoring.observations import Observations, observations
 from recognition.scoring.plda import Gaussian, Plda, SameOrNot
 from recognition.scoring.thresholds import Thresholds
-
-# A frame that hides more of the inner face than this, of what a keyframe showed, cannot be held against it.
-_MAX_LOST_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class ExtraError:
-    """Within-person covariance beyond the error model's, which knows rendered faces only."""
+    """Within-person error beyond the error model's, which knows rendered faces only."""
 
-    constant_mm2: np.ndarray
-    """(P, P): how real faces err, and the detail of a face that lies outside the PLDA's loadings."""
+    constant_mm: np.ndarray
+    """(P, K): factors, as in `ErrorModel.factors_mm`."""
     per_expression: np.ndarray
-    """(P, P), for each square millimetre of an expression's RMS motion."""
+    """(P, L), for each millimetre of an expression's RMS motion."""
     per_motion: float = 0.0
-    """Added to the variance of each kind of error that follows the skin's motion."""
+    """Local error, for each millimetre that an expression has moved a site."""
+
+    @classmethod
+    def none(cls, sites: Sites) -> "ExtraError":
+        return cls(*np.zeros((2, len(sites), 0), np.float32))
 
 
 class SurfaceErrors:
-    """The mean heights of some embeddings, and their covariance."""
+    """The mean of some embeddings, and the factors of its error."""
 
     def __init__(self, sites: Sites, errors: ErrorModel, extra: ExtraError | None = None) -> None:
-        self.sites, self._errors = sites, errors
-        nothing = np.zeros((len(sites), len(sites)), np.float32)
-        extra = extra or ExtraError(nothing, nothing)
-        smooth, rigid_mm = error_model.smooth_kernels(sites), error_model.rigid_modes_mm(sites)
-        fixed = [extra.constant_mm2 + rigid_mm @ rigid_mm.T, extra.per_expression]
-        self._kernels = np.concatenate([errors.kernels(smooth), fixed], dtype=np.float32)
-        self._motion_kernels, self._per_motion = smooth[MOTION_LENGTHS], float(extra.per_motion)
+        self.sites, self.errors, self._extra = sites, errors, extra or ExtraError.none(sites)
+        self._constant_mm = np.hstack([rigid_modes_mm(sites), self._extra.constant_mm])
 
-    def __call__(
-        self, embeddings: np.ndarray, change: float = error_model.USUAL_CHANGE
-    ) -> tuple[error_model.Pool, np.ndarray]:
-        seen = Observations.of(embeddings, self.sites)
-        pool = self._errors.pool(seen)
-        pool.variances[error_model.SHAPE_KINDS] *= change
-        _, fixed, moving = np.split(pool.variances, [WHITE_KINDS, -len(MOTION_LENGTHS)])
-        motions = pool.motions_mm / np.float32(MOTION_UNIT_MM)
-        covariance = np.tensordot(moving + np.float32(self._per_motion), self._motion_kernels, 1)
-        covariance *= motions
-        covariance *= motions[:, None]
-        factors = np.array([*fixed, 1, seen.expression_mm.mean() ** 2], np.float32)
-        covariance += np.tensordot(factors, self._kernels, 1)
-        covariance.flat[:: len(covariance) + 1] += self._errors.white_mm2(pool.weights, pool.variances)
-        return pool, covariance
+    def observations(self, embeddings: np.ndarray) -> Observations:
+        return observations(embeddings, *self.errors.patterns_mm.shape)
+
+    def __call__(self, embeddings: np.ndarray) -> tuple[Pool, np.ndarray]:
+        seen, extra = self.observations(embeddings), self._extra
+        pool, motions_mm = self.errors.pool(seen), self.sites.motions_mm(seen.expression).mean(axis=0)
+        pool = replace(pool, local_mm=np.hypot(pool.local_mm, extra.per_motion * motions_mm))
+        expressive_mm = extra.per_expression * self.sites.inner_rms(motions_mm)
+        return pool, np.hstack([self.errors.factors_mm(pool), self._constant_mm, expressive_mm])
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,13 +52,36 @@ class PldaEvidence:
     likelihood: Gaussian
     """Of the PLDA's latent."""
     information: float
-    gain: float
-    """The share of the person's own shape that so noisy a fit shows."""
+    blur: float
+    """From 0 to 1: the share of the finest detail that the camera lost."""
     projection: np.ndarray
     """(D, P): what a change of the heights does to the likelihood's shift."""
 
+    @property
+    def estimate(self) -> np.ndarray:
+        """(D,): the latent's posterior mean."""
+        return np.linalg.solve(
+            self.likelihood.precision + np.eye(len(self.plda.shared)), self.likelihood.shift
+        )
+
+    @property
+    def features(self) -> np.ndarray:
+        """The estimate at unit length, less what two people may share."""
+        own = self.estimate * (1 - self.plda.shared)
+        return (own / max(np.linalg.norm(own), 1e-9)).astype(np.float32)
+
+    @property
+    def sharp_information(self) -> float:
+        """What can be counted on. NetF is least sure of a camera that blurs."""
+        return self.information * (1 - self.blur)
+
     def same_person_llr(self, other: "PldaEvidence") -> float:
         return self._same_or_not.llr(other.likelihood)
+
+    def changed_by(self, change_mm: np.ndarray) -> "PldaEvidence":
+        """Of a frame that errs as this one does, but whose heights (P,) differ so."""
+        shift = self.likelihood.shift + self.projection @ change_mm
+        return replace(self, likelihood=replace(self.likelihood, shift=shift))
 
     @cached_property
     def _same_or_not(self) -> SameOrNot:
@@ -82,45 +93,20 @@ class Scorer:
         self, sites: Sites, errors: ErrorModel, extra: ExtraError, plda: Plda, thresholds: Thresholds
     ) -> None:
         self.sites, self.plda, self.thresholds = sites, plda, thresholds
-        self._surface = SurfaceErrors(sites, errors, extra)
+        self.surface = SurfaceErrors(sites, errors, extra)
         size = len(plda.shared)
-        self._anyone = Gaussian(np.eye(size), np.zeros(size))
         typical = Gaussian(np.linalg.inv(plda.typical_covariance) - np.eye(size), np.zeros(size))
         self._typical_enrollment = SameOrNot(plda, typical)
-        self._columns = np.asfortranarray(np.column_stack([plda.loadings_mm, plda.mean_mm]), np.float32)
+        self._columns_mm = np.column_stack([plda.loadings_mm, plda.mean_mm]).astype(np.float32)
+        self._detail_mm = detail_of(self._columns_mm, sites)
 
     def measure(self, embeddings: np.ndarray) -> PldaEvidence:
         """Of the frames or views (N, D) of one face."""
-        pool, covariance = self._surface(embeddings)
-        columns = self._columns.copy("F")
-        columns[:, -1] = (pool.heights_mm - self.plda.mean_mm) * (pool.weights >= error_model.MIN_WEIGHT)
-        lower = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
-        whitened = blas.strsm(1, lower, columns, lower=True, overwrite_b=True)
-        gram = (whitened.T @ whitened).astype(float)
-        gain = 1 / (1 + self.plda.shrinkage_per_mm2 * float(pool.noise_mm2))
-        precision, shift = gain**2 * gram[:-1, :-1], gain * gram[-1, :-1]
+        pool, factors_mm = self.surface(embeddings)
+        shown_mm = self._columns_mm - np.tensordot(pool.lost_detail, self._detail_mm, 1)
+        precision, projection = likelihood(pool.precisions, factors_mm, shown_mm[:, :-1])
+        precision = (precision + precision.T).astype(float) / 2
+        shift = (projection @ (pool.heights_mm - shown_mm[:, -1])).astype(float)
         information = max(self._typical_enrollment.llr(Gaussian(precision, np.zeros_like(shift))), 0.0)
-        projection = blas.strsm(gain, lower, whitened[:, :-1], lower=True, trans_a=True).T
-        return PldaEvidence(self.plda, Gaussian(precision, shift), information, gain, projection)
-
-    def measure_like(
-        self, embedding: np.ndarray, keyframe: np.ndarray, evidence: PldaEvidence
-    ) -> PldaEvidence | None:
-        """Of a frame soon after a keyframe, whose covariance it borrows to save a factorization.
-
-        None if it hides too much of what the keyframe showed.
-        """
-        heights_mm, weights = heights_and_weights(
-            np.array([embedding, keyframe[: len(embedding)]]), self.sites
-        )
-        seen, key_seen = weights >= error_model.MIN_WEIGHT
-        if self.sites.inner_share @ (key_seen & ~seen) > _MAX_LOST_SHARE:
-            return None
-        change = evidence.projection @ (np.subtract(*heights_mm) * (seen & key_seen))
-        return replace(
-            evidence, likelihood=replace(evidence.likelihood, shift=evidence.likelihood.shift + change)
-        )
-
-    def excess_nuisance(self, evidence: PldaEvidence) -> float:
-        estimate, _ = (self._anyone * evidence.likelihood).moments()
-        return max(float(self.plda.nuisance(estimate)) - self.plda.usual_nuisance, 0.0)
+        blur = float(pool.lost_detail.sum().clip(0, 1))
+        return PldaEvidence(self.plda, Gaussian(precision, shift), information, blur, projection)

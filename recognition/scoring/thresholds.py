@@ -20,6 +20,17 @@ class Thresholds:
     still_offset: float
     visit_offset: float
     """For a face that has gone unnamed for a whole visit, in which every new pose is another chance."""
+    blur_discount: float = 0.0
+    """Nats off a score, times the blurs of both faces. In their coarse shape, which is all that a blur
+    leaves, real people are more alike than rendered ones."""
+    genuine_sigmas: float = math.inf
+    """An enrolled person scores about their frames' information, with twice that as the variance. Few fall
+    short by more than so many sigmas."""
+
+    def rules_out(self, people: int, information: float, best_score: float) -> bool:
+        """Whether an enrolled person would have scored more, and the odds are against all of these."""
+        least_genuine = information - self.genuine_sigmas * math.sqrt(2 * information)
+        return best_score < min(least_genuine, math.log(people))
 
     def score(self, people: int, stranger_rate: float, attempts: int, margin: int = MARGIN_PEOPLE) -> float:
         # Most people are named in their first seconds, so most of the rise comes later.

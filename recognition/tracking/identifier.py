@@ -13,7 +13,6 @@ from recognition.gallery.gallery import Gallery
 from recognition.gallery.live_index import LiveIndex
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer, checked_frame, checked_stranger_rate
 from recognition.scoring.gallery_index import Candidate, GalleryIndex
-from recognition.scoring.verdict import why_unnamed
 from recognition.threads import one_thread
 from recognition.tracking.empty_room import EmptyRoom
 from recognition.tracking.mounting import Mounting, as_sensed
@@ -164,8 +163,8 @@ class Identifier:
         if before and tracker.seen:
             self._empty_room.reset()
         # The other rotations were tried while the room settled.
-        faces = [track.face for track in tracker.seen]
-        if not self._empty_room.is_settled and self._mounting.corrects(frame, faces):
+        faces, is_video = [one.face for one in tracker.seen], any(one.is_steady for one in tracker.seen)
+        if not self._empty_room.is_settled and self._mounting.corrects(frame, faces, is_video):
             tracker.reset()
             tracker.update(upright := self._upright(frame))
         return upright
@@ -175,7 +174,7 @@ class Identifier:
         candidates, name, passed_rate = track.candidates(index, self.top), None, None
         best = candidates[0] if candidates and track.can_be_named else None
         if best and track.is_vouched_for and best.name == track.held_name:
-            rate = max(rate, min(self.recognizer.tracking.keep_rate_factor * rate, 0.5))
+            rate = self.recognizer.tracking.keep_rate(rate)
         threshold = index.threshold(rate, attempts)
         if best and threshold is not None and best.score >= threshold:
             # A young template may consist of unrelated stills, so the newest must also match by itself.
@@ -187,19 +186,11 @@ class Identifier:
                 passed_rate = next(
                     (one for one in SURENESS_RATES if index.accepts(best, one, attempts)), None
                 )
-        status = (
-            Status.IDENTIFIED if name else face.problem or self._why_unnamed(track, candidates, threshold)
-        )
+        why_not = Status.UNKNOWN if index.rules_out(track.evidence, candidates, threshold) else face.limit
+        status = Status.IDENTIFIED if name else face.problem or why_not
         return FaceResult(
             track.number, face, status, name, candidates, threshold, track.pooled_frames, passed_rate
         )
-
-    def _why_unnamed(
-        self, track: Track, candidates: tuple[Candidate, ...], threshold: float | None
-    ) -> Status:
-        if threshold is None:
-            return Status.UNKNOWN
-        return why_unnamed(self.recognizer, track.face, track.evidence, candidates[0].score, threshold)
 
 
 def _one_face_per_name(results: list[FaceResult]) -> tuple[FaceResult, ...]:

@@ -42,10 +42,10 @@ class Mounting:
             faces = self._recognizer.analyze(upright := self.upright(frame))
         return upright, faces
 
-    def corrects(self, frame: DepthFrame, faces: Sequence[Face]) -> bool:
+    def corrects(self, frame: DepthFrame, faces: Sequence[Face], is_video: bool = False) -> bool:
         """Takes the faces of `upright(frame)`. True if the rotation was wrong, and has been changed."""
-        # Each still has an origin of its own, and may come from another camera.
-        if frame.origin != self._origin or frame.timestamp_s <= self._last_s:
+        # Each image has an origin of its own, and may be a still from another camera.
+        if not is_video and (frame.origin != self._origin or frame.timestamp_s <= self._last_s):
             self._confirmed, self._tried_s = False, -math.inf
         self._origin, self._last_s = frame.origin, frame.timestamp_s
         self._confirmed |= any(map(_is_convincing, faces))

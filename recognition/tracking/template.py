@@ -13,7 +13,7 @@ class Template:
         self._recent = deque([first], maxlen=self._settings.recent_frames)
         self._earlier: deque[Face] = deque(maxlen=self._settings.earlier_frames)
         self._likenesses = deque([self._settings.usual_likeness[0]], maxlen=self._settings.recent_frames)
-        self._measured = 1
+        self._measured = self._frames_when_pooled = 1
         self.frames = 1
         """Also counts those between keyframes, which add no evidence."""
         self.evidence = first.evidence
@@ -34,5 +34,6 @@ class Template:
             self._earlier.append(self._recent[0])
         self._recent.append(face)
         self._measured += 1
-        if self._measured <= 2 * settings.steady_frames or self._measured % settings.pooling_stride == 0:
-            self.evidence = self._pool([*self._earlier, *self._recent])
+        is_due = self.frames >= self._frames_when_pooled + settings.keyframe_period
+        if is_due or self.frames <= 2 * settings.steady_frames:
+            self.evidence, self._frames_when_pooled = self._pool([*self._earlier, *self._recent]), self.frames

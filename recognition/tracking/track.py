@@ -80,12 +80,17 @@ class Track:
     @property
     def needs_keyframe(self) -> bool:
         """Whether the next frame needs more than a new pose and expression."""
-        is_due = self._frames_since_keyframe + 1 >= self._settings.keyframe_every_frames
-        return is_due or not self._settled or self.face.evidence.information <= self._settings.settled_llr
+        settings = self._settings
+        if not self._settled and self.pooled_frames < settings.recent_frames:
+            return True
+        period = settings.settled_keyframe_period if self._settled else settings.keyframe_period
+        return self._frames_since_keyframe + 1 >= period
 
     def predicted(self, steps: float) -> Detection:
         """The face moved on at constant velocity, from where the next fit converges sooner."""
-        face, mesh, shift_mm = self.face, self.face.reconstruction, steps * self._step_mm
+        length_mm2 = self._step_mm @ self._step_mm
+        shift_mm = steps * self._step_mm * length_mm2 / (length_mm2 + self._settings.jitter_mm**2)
+        face, mesh = self.face, self.face.reconstruction
         mesh = replace(mesh, translation_mm=mesh.translation_mm + shift_mm)
         face = replace(face, nose_mm=tuple(face.nose_mm + shift_mm), reconstruction=mesh)
         return replace(self._comparison.detection, face=face)
@@ -101,8 +106,8 @@ class Track:
         llr = pooled.same_person_llr(face.evidence)
         information = max(min(face.evidence.information, pooled.information), 1)
         gate = self.template.gate * information
-        if face.keyframe:
-            gate = max(gate, settings.settled_llr)
+        if not (self.is_named or self._won_name):
+            gate = min(gate, max(information - settings.gate_slack, 0))
         is_another = face.problem is None and llr < settings.min_genuine_llr
         return Comparison(detection, llr / information, max(self._shortfall + gate - llr, 0), is_another)
 

@@ -17,7 +17,6 @@ from recognition.training.deep.net_n import train_net_n
 from recognition.training.face_model.build import build_face_model
 from recognition.training.recipe import Recipe
 from recognition.training.scoring.calibration import calibrate
-from recognition.training.scoring.error_model import train_error_model
 from sensors.errors import DepthFaceError
 
 STAGES: dict[str, Callable[[Recipe], None]] = {
@@ -26,7 +25,6 @@ STAGES: dict[str, Callable[[Recipe], None]] = {
     "net-n": train_net_n,
     "net-f": train_net_f,
     "export": export_stages,
-    "scorer": train_error_model,
     "calibration": calibrate,
     "classical": train_classical,
 }
@@ -47,6 +45,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Another 3DMM as an .npz file. It needs --models.",
 )
+@click.option("--fine-tune", is_flag=True, help="Start the detector and NetN from the bundle's own.")
 @click.option("--work", type=FOLDER, default="training-work", help="Cached samples and checkpoints.")
 @click.option("--seed", type=click.IntRange(0), default=0)
 @click.option("--device", type=click.Choice(DEVICES), default="auto")

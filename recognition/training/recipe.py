@@ -39,6 +39,8 @@ class Recipe:
     intrinsics: str | None = None
     other_face_model: Path | None = None
     """A 3DMM to import. The detector and NetN then start from the shipped ones."""
+    fine_tune: bool = False
+    """Whether the detector and NetN start from the bundle's own."""
 
     @property
     def bundle(self) -> ModelBundle:
@@ -72,4 +74,5 @@ class Recipe:
     def writing(self, part: str, **facts: Any) -> AbstractContextManager[BinaryIO]:
         """A file for a stage's result. The manifest gets the options and `facts`, but no path or name."""
         options = {"seed": self.seed, "budget": self.budget, "ict": self.ict is not None}
+        options["fine_tune"] = self.fine_tune
         return self.bundle.writing(part, {"depthface": version("depthface"), **options, **facts})

@@ -98,6 +98,7 @@ def _imager(rng: np.random.Generator) -> Imager:
     return Imager(
         ambient=_between(0.03, 2, rng),
         speckle=_between(0.04, 0.3, rng),
+        speckle_stays=rng.random() < 0.45,
         full_well_electrons=_between(1000, 10_000, rng),
         skin_diffusion=rng.uniform(0.1, 0.8),
     )

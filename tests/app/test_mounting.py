@@ -11,10 +11,13 @@ from app.api import Gallery, Identifier, enroll_from_frames, load_recognizer, op
 from recognition.enrollment.guided import GuidedEnrollment, Hint
 from recognition.face import Cover
 from recognition.tracking.mounting import Mounting
+from sensors.simulated.cameras.camera import measure
+from sensors.simulated.covers.wardrobe import COVERS
 from sensors.simulated.noise import SENSORS
+from sensors.simulated.portraits import before_a_wall
 from tests.command_line import depthface, identified
 from tests.sensors.samples import record
-from tests.simulated_sitters import ENROLLMENT_POSES_DEG, sitting
+from tests.simulated_sitters import ENROLLMENT_POSES_DEG, sitter, sitting
 
 KINECT, NOSE_MM = SENSORS["azure-kinect"], (90.0, -50.0, 650.0)
 
@@ -127,6 +130,19 @@ def test_a_covered_face_is_held_against_the_other_rotations_once(recognizer, vis
     mounting = Mounting(finder)
     assert not any(mounting.corrects(frame, [ghost]) for frame in visit)
     assert finder.analyze.call_count == 3
+
+
+def test_a_masked_face_in_a_folder_of_frames_is_not_turned_once_it_is_steady(recognizer):
+    rng = np.random.default_rng(0)
+    person = COVERS["surgical mask"](sitter(0), rng)
+    spy = Mock(wraps=recognizer, **vars(recognizer))
+    spy.tracking, spy.sufficiency = recognizer.tracking, recognizer.sufficiency
+    identifier = Identifier(spy, Gallery())
+    for index in range(8):
+        frame = measure(before_a_wall(person.meshes(NOSE_MM, (0, 0, 0)), KINECT.lens, 800), KINECT, rng)
+        spy.reset_mock()
+        (seen,) = identifier.identify(replace(frame, timestamp_s=index / 30, origin=f"{index}.png")).faces
+    assert (seen.face.cover, spy.analyze.call_count) == (Cover.MASK, 0)
 
 
 def test_a_realsense_on_its_side_is_told_where_the_face_is_in_its_own_pixels(rig):

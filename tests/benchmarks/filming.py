@@ -39,7 +39,7 @@ def enroll_guided(identifier, name, person, sensor, distance_mm, rng, fps=FPS):
     identifier.reset()
     for frame in film(sensor, [visit], distance_mm, ENROLLMENT_LIMIT_S, rng, fps):
         guidance = guide.update(identifier.identify(frame))
-        if guidance.enrollment:
+        if guidance.enrollment and not guidance.enrollment.conflict:
             guidance.enrollment.save(identifier.gallery)
             return frame.timestamp_s
         if guidance.finished:

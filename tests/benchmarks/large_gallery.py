@@ -135,6 +135,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--people", type=int, default=10_000)
     parser.add_argument("--views", type=int, default=10)
-    parser.add_argument("--embedding-size", type=int, default=1100)
+    parser.add_argument("--embedding-size", type=int, default=1250)
     with tempfile.TemporaryDirectory() as temporary:
         measure(parser.parse_args(), Path(temporary))

@@ -8,7 +8,7 @@ Leaving a person out repeats the calibration, for which the training's fits are 
 import csv
 import math
 import tempfile
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,18 +21,20 @@ from recognition.enrollment.views import enroll_from_frames
 from recognition.errors import EnrollmentError
 from recognition.evaluation.metrics import LABELS, metrics_of
 from recognition.evaluation.trials import TrialRunner
+from recognition.face import Status
 from recognition.models.bundle import SHIPPED
 from recognition.scoring.files import load_error_model
-from recognition.scoring.scorer import Scorer
+from recognition.scoring.scorer import Scorer, SurfaceErrors
 from recognition.threads import one_thread
 from recognition.tracking.identifier import Identifier
 from recognition.training.data.sittings import miscalibrated
-from recognition.training.deep.fits import fitted_people
 from recognition.training.recipe import Recipe
-from recognition.training.scoring.calibration import calibrated
+from recognition.training.scoring.calibration import calibrated, real_people_of
+from recognition.training.scoring.readings import read_people
 from sensors.frame import DepthFrame
 from sensors.lens import Intrinsics
 from sensors.opening import SourceOptions, open_source
+from sensors.simulated.catalogue import PROCESSING
 from sensors.simulated.noise import correlated_noise
 from sensors.simulated.processing.lost_pixels import LostPixels
 from sensors.simulated.processing.registration import Registration
@@ -42,6 +44,7 @@ from tests.conftest import SHARED_DATA
 
 FACES = SHARED_DATA / "kinect2-faces"
 KINECT = ("--intrinsics", "365")
+EXPRESSIONS = ("wide mouth", "half-open mouth", "neutral", "smile", "frown", "eyes shut")
 ONE_SHOT, FIVE_VIEWS, NEUTRAL = (26,), (8, 20, 26, 32, 44), 2
 
 
@@ -109,10 +112,18 @@ def sparse(frame):
     return LostPixels(0.3)(frame, np.random.default_rng(int(frame.depth.sum())))
 
 
+def through(name):
+    def filtered(frame):
+        return PROCESSING[name].of_still(frame, None)
+
+    return filtered
+
+
 def as_it_is(frame):
     return frame
 
 
+FILTERS = ("spatial filter", "strongest spatial filter", "held-out filter")
 # The enrolled views, what is done to them, and what is done to the probes.
 PROTOCOLS = {
     "one-shot": (ONE_SHOT, as_it_is, as_it_is),
@@ -121,7 +132,9 @@ PROTOCOLS = {
     "five-view, noisier": (FIVE_VIEWS, as_it_is, noisier),
     "five-view, both at a focal length of 504": (FIVE_VIEWS, wrong_lens, wrong_lens),
     "five-view, 30% of the pixels lost": (FIVE_VIEWS, as_it_is, sparse),
-    **{f"five-view, registered to {n} times": (FIVE_VIEWS, as_it_is, Registration(n)) for n in (1.3, 3)},
+    **{f"five-view, registered to {n} times": (FIVE_VIEWS, as_it_is, Registration(n)) for n in (1.3, 2, 3)},
+    **{f"five-view, probes through the {name}": (FIVE_VIEWS, as_it_is, through(name)) for name in FILTERS},
+    **{f"five-view, both through the {name}": (FIVE_VIEWS, through(name), through(name)) for name in FILTERS},
 }
 
 
@@ -146,12 +159,13 @@ def gallery_of(recognizer, views, change):
 
 def report(title, recognizer_for, galleries):
     """`recognizer_for(person)` judges that person's frames, as their own and as a stranger's."""
-    own, strangers, visits = defaultdict(list), defaultdict(list), []
+    own, strangers, visits, verdicts = defaultdict(list), defaultdict(list), [], Counter()
     for person in people():
         recognizer, frames = recognizer_for(person), frames_of(person)
         for name, gallery in galleries.items():
             views, _, change = PROTOCOLS[name]
-            runner = TrialRunner(recognizer, gallery)
+            features = {one: recognizer.scorer.measure(seen).features for one, seen in gallery.loaded.items()}
+            runner = TrialRunner(recognizer, gallery, features=features)
             for index, frame in enumerate(frames):
                 strangers[name].append(runner.trial(person, "", change(frame)))
                 if index not in views and (views == ONE_SHOT or index % 6 != NEUTRAL):
@@ -159,6 +173,8 @@ def report(title, recognizer_for, galleries):
         others = {name: views for name, views in galleries["five-view"].loaded.items() if name != person}
         identifier = Identifier(recognizer, LoadedGallery(others))
         visits.append(any(seen.name for frame in frames for seen in identifier.identify(frame).faces))
+        stills = (identifier.for_another_sequence().identify(frame).faces for frame in frames)
+        verdicts.update(faces[0].status for faces in stills if faces)
 
     print(title)
     for name in galleries:
@@ -170,7 +186,32 @@ def report(title, recognizer_for, galleries):
             rates = metrics_of(trials[name]).rates
             for key in keys:
                 print(f"    {LABELS[key]}: {rates[key]}")
+        print(f"    the enrolled read: {dict(Counter(trial.status for trial in own[name]))}")
+    cosine = metrics_of([trial.by_cosine for trial in own["one-shot"]]).rates
+    print(f"  one-shot by cosine: rank-1 {cosine['rank_1']}, TAR at 0.1% FAR {cosine['tar_at_far_0.001']}")
+    print(f"  strangers' frames that read unknown: {share(verdicts[Status.UNKNOWN], verdicts.total())}")
     print(f"  strangers' folders named as visits: {share(sum(visits), len(visits))}", flush=True)
+
+
+def report_expressions(recognizer):
+    """The RMS distance between two neutral reconstructions of one person, over that between two people."""
+    faces_mm = np.array(
+        [
+            [recognizer.analyze(one)[0].reconstruction.neutral_vertices_mm for one in frames_of(p)]
+            for p in people()
+        ]
+    ).reshape(len(people()), -1, len(EXPRESSIONS), *recognizer.model.mean_mm.T.shape)
+
+    def apart_mm(one, other):
+        return np.sqrt(np.square(one - other).sum(-1).mean(-1)).mean()
+
+    neutral, frontal = faces_mm[:, :, NEUTRAL], faces_mm[:, ONE_SHOT[0] // len(EXPRESSIONS), NEUTRAL]
+    between_mm = apart_mm(*(neutral[rows] for rows in np.triu_indices(len(neutral), 1)))
+    turned = np.delete(neutral, ONE_SHOT[0] // len(EXPRESSIONS), axis=1)
+    print(f"  two people: {between_mm:.2f} mm")
+    print(f"  another pose: {apart_mm(turned, frontal[:, None]) / between_mm:.2f}")
+    for index, name in enumerate(EXPRESSIONS):
+        print(f"  {name}: {apart_mm(faces_mm[:, :, index], neutral) / between_mm:.2f}")
 
 
 def report_other_sensors(recognizer, gallery):
@@ -203,31 +244,33 @@ def report_other_sensors(recognizer, gallery):
 @click.option("--models", type=click.Path(path_type=Path), default=SHIPPED.folder, show_default=False)
 @one_thread()
 def main(work, models):
-    recipe = Recipe(models, work, ICT_MODEL, 0, torch.device("cpu"), 1.0)
-    shipped, rendered = DeepRecognizer("cpu", recipe.bundle), fitted_people(recipe)
+    from tests.benchmarks import compare  # which imports this module
+
+    recipe = Recipe(models, work, ICT_MODEL, 0, torch.device("cpu"), 1.0, FACES, KINECT[1])
+    shipped, rendered = DeepRecognizer("cpu", recipe.bundle), read_people(recipe)
     sites, errors = load_error_model(recipe.bundle)
-    faces = {
-        person: [face for frame in frames_of(person) for face in shipped.analyze(frame)[:1]]
-        for person in people()
-    }
-    usable = {
-        person: np.array([f.embedding for f in seen if f.problem is None]) for person, seen in faces.items()
-    }
+    usable = dict(zip(people(), real_people_of(recipe), strict=True))
 
     def calibrated_on(persons):
         real = [usable[person] for person in persons]
         return DeepRecognizer(
-            "cpu", recipe.bundle, Scorer(sites, errors, *calibrated(rendered, errors, real))
+            "cpu",
+            recipe.bundle,
+            Scorer(sites, errors, *calibrated(rendered, SurfaceErrors(sites, errors), real)),
         )
 
     galleries = {name: gallery_of(shipped, views, change) for name, (views, change, _) in PROTOCOLS.items()}
+    print("nobody enrolls in:", [name for name, gallery in galleries.items() if not gallery.loaded])
+    galleries = {name: gallery for name, gallery in galleries.items() if gallery.loaded}
     plain = {name: galleries[name] for name in ("one-shot", "five-view")}
-    report(
-        "leave one person out", lambda person: calibrated_on([p for p in usable if p != person]), galleries
-    )
+    without = {person: calibrated_on([other for other in usable if other != person]) for person in usable}
+    report("leave one person out", without.get, galleries)
+    compare.report("compare, leaving one person out", without.get)
     report("shipped (calibrated on these people)", lambda person: shipped, plain)
     uncalibrated = calibrated_on([])
-    report("uncalibrated", lambda person: uncalibrated, plain)
+    report("uncalibrated", lambda person: uncalibrated, galleries)
+    print("expressions")
+    report_expressions(shipped)
     print("other sensors")
     report_other_sensors(shipped, galleries["five-view"])
 

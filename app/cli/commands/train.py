@@ -77,5 +77,5 @@ def _report(verdict: "Verdict") -> None:
     ending = "" if verdict.step == "before" else ": kept" if verdict.kept else ": dropped"
     say(
         f"{_TITLES[verdict.step]}: {outcome.missed} of {outcome.probes} left-out frames missed, "
-        f"{outcome.strangers_named} named as strangers, {outcome.cosine_errors:.1%} cosine errors{ending}"
+        f"{outcome.strangers_named} named as strangers{ending}"
     )

@@ -9,7 +9,7 @@ from recognition.classical.features.compensation import Compensation, unit
 from recognition.classical.matching.calibration import Calibration
 from recognition.classical.matching.p2dhmm import HmmBank
 from recognition.classical.matching.ubm import AdaptedHmm, Ubm
-from recognition.recognizer import DEFAULT_STRANGER_RATE, VISIT_ATTEMPTS
+from recognition.recognizer import DEFAULT_STRANGER_RATE, VISIT_ATTEMPTS, Matcher
 
 # The two costs are what a similarity loses for each unit of the measures of `Compensation`.
 _CROWDING_COST = 0.5
@@ -40,7 +40,7 @@ class HmmEvidence:
         return self.calibration.same_person_llr(float(unit(self.signature) @ unit(other.signature)))
 
 
-class HmmMatcher:
+class HmmMatcher(Matcher):
     """A similarity is the log-likelihood ratio to the UBM, normalized for the person and for the face.
 
     Like a cosine, it is low for a stranger and near 1 for a perfect match. The bare ratio counts

@@ -20,6 +20,7 @@ from recognition.deep.stages.normalization import Normalizer
 from recognition.deep.stages.residuals import compare, linearize
 from recognition.models.bundle import ModelBundle
 from recognition.models.parts import Part
+from recognition.morphable.face_arrays import FaceArrays
 from recognition.morphable.face_model import FaceModel, displaced, vertex_normals
 
 
@@ -104,16 +105,11 @@ class Gradient(nn.Module):
 
 
 class Compare(nn.Module):
-    mean_mm: Tensor
-    mean_normals: Tensor
     neighbours: Tensor
 
     def __init__(self, bundle: ModelBundle) -> None:
         super().__init__()
-        model = FaceModel.load(bundle)
-        self.register_buffer("mean_mm", model.mean_mm.T.clone())
-        self.register_buffer("mean_normals", model.mean_normals)
-        self.register_buffer("neighbours", torch.from_numpy(model.arrays.neighbours))
+        self.register_buffer("neighbours", torch.from_numpy(FaceArrays.load(bundle).neighbours))
 
     def forward(
         self,
@@ -124,27 +120,27 @@ class Compare(nn.Module):
         neutral_mm: Tensor,
         expression: Tensor,
         modes: Tensor,
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The vertices (B, 3, V), the neutral ones' heights (B, V) over the mean face, the fields of a
-        Comparison (B, 5, V), and the HHA image (B, 3, 128, 128) in bytes."""
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The vertices (B, 3, V), the fields of a Comparison (B, 5, V), and the HHA image in bytes."""
         vertices = displaced(neutral_mm, expression, modes)
         normals = vertex_normals(vertices, self.neighbours)
         seen = compare(layers, distance_mm, rotation, translation_mm, vertices, normals)
-        heights_mm = ((neutral_mm - self.mean_mm) * self.mean_normals).sum(1)
         image = hha(layers[:, :1].squeeze(1), distance_mm) * 255
-        return vertices, heights_mm, torch.cat(seen, dim=1), image.to(torch.uint8)
+        return vertices, torch.cat(seen, dim=1), image.to(torch.uint8)
 
 
 class Normalize(nn.Module):
     def __init__(self, bundle: ModelBundle) -> None:
         super().__init__()
-        self.normalizer = Normalizer(FaceModel.load(bundle).arrays)
+        self.normalizer = Normalizer(FaceModel.load(bundle))
         self.net_f = load_network(NetF.sized_for, bundle, Part.NET_F)
 
-    def forward(self, neutral_mm: Tensor) -> tuple[Tensor, Tensor]:
-        """The PEN images (B, 128, 128) of neutral vertices (B, 3, V), and NetF's features of them."""
-        pen_mm = self.normalizer(neutral_mm)
-        return pen_mm, self.net_f(pen_mm)
+    def forward(
+        self, neutral_mm: Tensor, at_vertices: Tensor, at_sites: Tensor, conditions: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The PEN images (B, 128, 128) of a NormalizationInput, and what NetF reads in them."""
+        pen_mm, layers = self.normalizer(neutral_mm, at_vertices)
+        return pen_mm, self.net_f(self.net_f.encode(pen_mm, layers), at_sites, conditions)
 
 
 _MODULES: dict[Part, Callable[[ModelBundle], nn.Module]] = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import torch
@@ -15,17 +16,21 @@ from recognition.deep.crop import CROP, crop_faces
 from recognition.deep.networks.net_f import NetF
 from recognition.deep.networks.net_n import NetN
 from recognition.deep.networks.weights import load_network
+from recognition.deep.normalization import MeasuredSurface, Normalization
 from recognition.deep.parameters import TRANSLATION_UNIT_MM
 from recognition.deep.stages.hha import hha
+from recognition.deep.stages.normalization import Normalizer
 from recognition.face import Face
 from recognition.gallery.view import View
 from recognition.models.parts import Part
+from recognition.scoring.files import load_error_model, load_plda
 from recognition.scoring.pooling import pooled
 from recognition.training.adaptation.people import MeasuredPerson
 from recognition.training.data.samples import stored_relief
+from recognition.training.deep.fits import measure
 from recognition.training.deep.loop import Schedule, train
-from recognition.training.deep.net_f import contrastive_loss
 from recognition.training.deep.net_n import SCENE_KEYS, NetNTraining, fit_net_n
+from recognition.training.deep.reader import Frames, Reader
 from recognition.training.recipe import Recipe
 from sensors.geometry.pose import FACING_CAMERA
 
@@ -45,7 +50,7 @@ class NetFTuning(Schedule):
     people_per_batch: int = 16
     softmax_scale: float = 8.0
     anchor_weight: float = 4.0
-    """Of the loss that holds the features near the old ones, which a few people could not replace."""
+    """Of the loss that holds NetF near its old results, which a few people could not replace."""
 
 
 def tune_net_n(recipe: Recipe, people: Sequence[MeasuredPerson]) -> None:
@@ -96,19 +101,44 @@ def _sample(
 
 
 def tune_net_f(recipe: Recipe, people: Sequence[MeasuredPerson], settings: NetFTuning = NetFTuning()) -> None:
-    network, old = (load_network(NetF.sized_for, recipe.bundle, Part.NET_F) for _ in range(2))
-    old.to(recipe.device)
-    images = [torch.from_numpy(np.array([face.normalized_mm for _, face in one.usable])) for one in people]
+    """As in the paper, by a softmax over the people, on the features that NetF's readings give."""
+    bundle, reconstructor = recipe.bundle, recipe.reconstructor()
+    (sites, errors), plda = load_error_model(bundle), load_plda(bundle)[1]
+    measured = [[measure(view.head, reconstructor, sites) for view, _ in person.usable] for person in people]
+    surfaces = [[seen.surface for seen in own if seen] for own in measured]
+    ends = np.cumsum([*map(len, surfaces)]).tolist()
+    rows = [
+        torch.arange(end - len(own), end) for own, end in zip(surfaces, ends, strict=True) if len(own) > 1
+    ]
+
+    columns_mm = np.column_stack([plda.loadings_mm, plda.mean_mm])
+    reader, old = (
+        Reader(load_network(NetF.sized_for, bundle, Part.NET_F), errors, sites, columns_mm) for _ in range(2)
+    )
+    reader.requires_grad_(False).net_f.requires_grad_()
+    old.requires_grad_(False).to(recipe.device)
+    normalization = Normalization(reconstructor.model, sites)
+    everyone = MeasuredSurface.joined([*chain.from_iterable(surfaces)])
+    frames = Frames.of(everyone, normalization, Normalizer(recipe.face_model), reader.net_f)
+    own_share = torch.from_numpy(1 - plda.shared).to(recipe.device)
+
+    everywhere = torch.ones(1, len(sites), device=recipe.device)
+
+    def posteriors(one: Reader, stills: Tensor) -> tuple[Tensor, Tensor]:
+        """Their means, and the logarithms of their precisions' diagonals."""
+        precision, shift = one(frames, stills, everywhere)
+        precision = precision + torch.eye(len(own_share), device=recipe.device)
+        return torch.linalg.solve(precision, shift), precision.diagonal(dim1=1, dim2=2).log()
 
     def losses() -> dict[str, Tensor]:
-        chosen = [images[row] for row in torch.randperm(len(images))[: settings.people_per_batch]]
-        pairs = torch.stack([own[torch.randperm(len(own))[:2]] for own in chosen], dim=1)
-        pen_mm = pairs.flatten(0, 1).to(recipe.device)
-        features = network(pen_mm).float()
-        drift = 1 - functional.cosine_similarity(features, old(pen_mm).float())
+        chosen = [rows[row] for row in torch.randperm(len(rows))[: settings.people_per_batch]]
+        stills = torch.stack([own[torch.randperm(len(own))[:2]] for own in chosen], dim=1).view(-1, 1)
+        now, before = posteriors(reader, stills), posteriors(old, stills)
+        first, second = functional.normalize(now[0] * own_share).chunk(2)
+        logits = (settings.softmax_scale * first @ second.T).float()
         return {
-            "softmax": contrastive_loss(features, settings.softmax_scale),
-            "anchor": settings.anchor_weight * drift.mean(),
+            "softmax": functional.cross_entropy(logits, torch.arange(len(first), device=recipe.device)),
+            "anchor": settings.anchor_weight * functional.mse_loss(torch.cat(now), torch.cat(before)),
         }
 
-    train(network.requires_grad_(), losses, Part.NET_F, recipe, settings)
+    train(reader, losses, Part.NET_F, recipe, settings, kept=reader.net_f)

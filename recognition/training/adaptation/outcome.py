@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from recognition.recognizer import DEFAULT_STRANGER_RATE, Recognizer
 from recognition.training.adaptation.people import MeasuredPerson
 
@@ -19,14 +17,9 @@ class Outcome:
     """Probes that did not get their own name."""
     strangers_named: int
     """Probes that got a name with their own person left out of the gallery."""
-    cosine_errors: float
-    """How often NetF's cosine puts a pair of two people above a pair of one person's frames: 1 - AUC."""
 
     def names_better_than(self, other: "Outcome") -> bool:
         return self._excess_strangers <= other._excess_strangers and self._cost < other._cost
-
-    def has_better_features_than(self, other: "Outcome") -> bool:
-        return self.cosine_errors < other.cosine_errors and self._cost <= other._cost
 
     @property
     def _excess_strangers(self) -> float:
@@ -54,14 +47,4 @@ def outcome_of(
                 rest.scores(face.evidence, top=1).max() >= rest.threshold(DEFAULT_STRANGER_RATE, attempts=1)
             )
     probes = sum(len(person.views) - 1 for person in held_out)
-    return Outcome(probes, probes - named, strangers, _cosine_errors(held_out))
-
-
-def _cosine_errors(people: Sequence[MeasuredPerson]) -> float:
-    owners = np.array([number for number, person in enumerate(people) for _ in person.usable])
-    if len(set(owners)) in (0, 1, len(owners)):
-        return 1.0
-    signatures = np.array([face.features for person in people for _, face in person.usable])
-    first, second = np.triu_indices(len(owners), 1)
-    cosines, same = (signatures @ signatures.T)[first, second], owners[first] == owners[second]
-    return 1 - float(np.searchsorted(np.sort(cosines[~same]), cosines[same]).mean() / (~same).sum())
+    return Outcome(probes, probes - named, strangers)

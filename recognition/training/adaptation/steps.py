@@ -85,8 +85,8 @@ def adapt(
         elif step == NET_N:
             tune_net_n(recipe(draft), teachers(start, taught))
             export_stages(recipe(draft), [Part.REGRESS])
-            _carry_over_scorer(draft)
-        if step == SCORER or (step == NET_N and SCORER in kept):
+        _carry_over_scorer(draft)
+        if step == SCORER or SCORER in kept:
             refit(draft, draft, taught)
         workspace.note(step, outcome := judged(draft))
         return draft, outcome
@@ -96,8 +96,7 @@ def adapt(
     report(verdicts[0])
     for step in (SCORER, NET_N, NET_F):
         bundle, outcome = workspace.finished(step) or run(step, best)
-        is_better = outcome.has_better_features_than if step == NET_F else outcome.names_better_than
-        if is_better(best_outcome):
+        if outcome.names_better_than(best_outcome):
             best, best_outcome = bundle, outcome
             kept.add(step)
         verdicts.append(Verdict(step, outcome, step in kept))
@@ -124,6 +123,6 @@ def _with_enough_frames(named: Mapping[str, MeasuredPerson]) -> list[MeasuredPer
 
 
 def _carry_over_scorer(bundle: ModelBundle) -> None:
-    """A fine-tuned NetN errs much as before, and the held-out people show if the scorer suits it."""
+    """A fine-tuned network errs much as before, and the held-out people show if the scorer suits it."""
     for part in (Part.ERROR_MODEL, Part.PLDA):
         bundle.register(part, bundle.manifest()[part].made_by)

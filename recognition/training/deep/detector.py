@@ -10,7 +10,7 @@ from recognition.deep.detection import STRIDE
 from recognition.deep.networks.detector import Detector
 from recognition.models.parts import Part
 from recognition.training.data.samples import PATCH_SIZE
-from recognition.training.deep.loop import Schedule, train
+from recognition.training.deep.loop import Schedule, fine_tuned, train
 from recognition.training.deep.transfer import copy_detector
 from recognition.training.recipe import Recipe
 
@@ -36,6 +36,8 @@ def train_detector(recipe: Recipe, settings: DetectorTraining = DetectorTraining
     detector = Detector(settings.widths)
     assert detector.head.bias is not None
     torch.nn.init.constant_(detector.head.bias[:1], -4)  # faces are rare
+    if recipe.fine_tune:
+        settings = fine_tuned(detector, settings, recipe, Part.DETECTOR)
     axis = torch.arange(PATCH_SIZE // STRIDE, device=recipe.device)
     cells = torch.stack(torch.meshgrid(axis, axis, indexing="xy"))
 

@@ -16,13 +16,15 @@ from recognition.deep.crop import CROP
 from recognition.deep.settings import RESIDUALS
 from recognition.deep.stages.modules import load_stage
 from recognition.models.parts import STAGES, Part
+from recognition.scoring.observations import CONDITIONS
+from recognition.training.deep.fits import site_count
 from recognition.training.recipe import Recipe
 
 OPSET = 20
 CALIBRATION_SCENES = 500
 """On these the range of each of the detector's activations is measured."""
 
-# The shape of each argument. Names are sizes that vary from call to call, but for V, the 3DMM's vertices.
+# The shape of each argument. Names are sizes that vary from call to call, but for the V vertices and P sites.
 _POSED_SURFACE = [("B", 3, CROP.size, CROP.size), ("B",), ("B", 3, 3), ("B", 3), ("B", 3, "V")]
 _STEP = [*_POSED_SURFACE, ("B", "K"), ("B", 2), ("K", 3, "V")]
 _SHAPES: dict[Part, Sequence[tuple[int | str, ...]]] = {
@@ -31,7 +33,7 @@ _SHAPES: dict[Part, Sequence[tuple[int | str, ...]]] = {
     Part.NORMAL_EQUATIONS: [*_STEP, (4, "N"), ("N",), *[("K", "N")] * 3],
     Part.GRADIENT: [*_STEP, (4, "V"), ("V",)],
     Part.COMPARE: [*_POSED_SURFACE, ("B", "K"), ("K", 3, "V")],
-    Part.NORMALIZE: [("B", 3, "V")],
+    Part.NORMALIZE: [("B", 3, "V"), ("B", 3, "V"), ("B", 2, "P"), ("B", CONDITIONS)],
 }
 _NETWORKS = {Part.REGRESS: Part.NET_N, Part.NORMALIZE: Part.NET_F}
 _TRACED_SIZES = {"B": 2, "K": 5, "N": 7, "H": 50, "W": 61}
@@ -52,6 +54,7 @@ def export_stages(recipe: Recipe, stages: Sequence[Part] = STAGES) -> None:
 def _exported(stage: Part, recipe: Recipe) -> onnx.ModelProto:
     """In full precision."""
     shapes, sizes = _SHAPES[stage], _TRACED_SIZES | {"V": len(recipe.face_model.mean_mm)}
+    sizes["P"] = site_count(recipe.face_model)
     examples = [[size if isinstance(size, int) else sizes[size] for size in shape] for shape in shapes]
     # Only the neighbours' indices come in fours.
     arguments = tuple(torch.zeros(shape, dtype=torch.long if shape[0] == 4 else None) for shape in examples)

@@ -1,7 +1,8 @@
 """The one training loop: seeded, and resumable from its last checkpoint."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -30,11 +31,17 @@ class Schedule:
     checkpoint_steps: int = 250
 
 
+Settings = TypeVar("Settings", bound=Schedule)
+
+
 class Optimizer:
     """Muon for the hidden layers, which needs far fewer samples than Adam, and AdamW for the rest."""
 
     def __init__(self, network: nn.Module, schedule: Schedule, precision: torch.dtype) -> None:
-        self._parameters, self._schedule = list(network.parameters()), schedule
+        self._parameters, self._schedule = (
+            [one for one in network.parameters() if one.requires_grad],
+            schedule,
+        )
         # Muon takes matrices only, so it is given views that share each filter's memory.
         self._views = [_as_matrix(parameter.detach()) for parameter in self._parameters]
         hidden = [view for view in self._views if view.ndim == 2][:-1]
@@ -69,17 +76,23 @@ class Optimizer:
             part.load_state_dict(whole)
 
 
+def fine_tuned(network: nn.Module, schedule: Settings, recipe: Recipe, file_name: str) -> Settings:
+    """Gives the network the bundle's weights, and returns the shorter and gentler schedule that they need."""
+    network.load_state_dict(load_file(recipe.bundle.path(file_name)))
+    return replace(schedule, steps=3 * schedule.steps // 8, learning_rate=schedule.learning_rate / 2)
+
+
 def train(
     network: nn.Module,
     losses: Callable[[], dict[str, Tensor]],
     file_name: str,
     recipe: Recipe,
     schedule: Schedule,
-    finish: Callable[[], None] = lambda: None,
+    kept: nn.Module | None = None,
 ) -> None:
     """Minimize the sum of `losses()`, which draws its own batch with torch's generator.
 
-    Then call `finish`, and write the weights to the bundle.
+    Then write the weights to the bundle: all, or those of the `kept` part of the network.
     """
     steps = recipe.scaled(schedule.steps)
     network.to(recipe.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
@@ -112,8 +125,7 @@ def train(
             state = network.state_dict() | optimizer.state() | {"done": torch.tensor(step + 1)}
             with private_file(checkpoint) as draft:
                 draft.write_bytes(_serialized(state))
-    with torch.no_grad():
-        finish()
+    network = kept or network
     with recipe.writing(file_name, settings=asdict(schedule)) as file:
         file.write(_serialized({k: v.half() if v.ndim > 1 else v for k, v in network.state_dict().items()}))
 

@@ -1,130 +1,143 @@
-"""Trains NetF on fresh identities, to which the measured errors of the fit are added."""
+"""Trains NetF and the error model together, on the fitted people."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
+from torch import Tensor, nn
 
 from recognition.deep.networks.net_f import NetF
+from recognition.deep.normalization import Normalization
 from recognition.deep.stages.normalization import Normalizer
 from recognition.models.parts import Part
-from recognition.morphable.face_model import FaceModel
-from recognition.training.deep.fits import ENROLLMENT, REFERENCE, STILLS, FittedPeople, fitted_people
+from recognition.morphable.pen import PEN
+from recognition.morphable.sites import Sites
+from recognition.scoring.error_model import ErrorModel, gaussian_kernel, rigid_modes_mm
+from recognition.scoring.files import save_records
+from recognition.scoring.observations import CONDITIONS
+from recognition.training.deep.fits import CLIP, ENROLLMENT, STILLS, People, fitted_people, make_sites
 from recognition.training.deep.loop import Schedule, train
+from recognition.training.deep.posterior_loss import Truths, posterior_loss
+from recognition.training.deep.reader import Frames, Reader
+from recognition.training.deep.references import reference_heights_mm
 from recognition.training.recipe import Recipe
 
 
 @dataclass(frozen=True, kw_only=True)
 class NetFTraining(Schedule):
-    steps: int = 2000
-    learning_rate: float = 2e-3
-    weight_decay: float = 0.02
-    people_per_batch: int = 96
-    widths: tuple[int, int, int, int] = (24, 32, 32, 40)
-    hidden: int = 256
-    features: int = 128
-    """At most as many as the 3DMM has shape modes are used."""
-    identity_spread: float = 0.85
-    """Of the sampled people, relative to the fitted ones."""
-    max_shared_offset: float = 0.8
-    """The people of one batch share an offset up to this size, as those before one real camera do."""
-    jitter: float = 0.06
-    """Keeps inputs from lying only where the measured fits do."""
-    softmax_scale: float = 16.0
-    distillation_weight: float = 20.0
-    """Of the loss that pulls the features toward an LDA projection of the shape coefficients."""
-    within_floor: float = 0.03
-    """Added to the within-person covariance: real faces err in ways that renders do not."""
-    saturation: float = 2.0
-    """LDA directions with a larger ratio of between- to within-person variance gain no more weight. A few
-    dominant ones would let strangers score high by chance."""
-    whitening_power: float = 0.5
-    """Half-whitened features spread strangers' scores less, so the threshold can be lower."""
-    whitening_floor: float = 0.3
+    steps: int = 800
+    """With more, NetF does better on rendered faces and worse on real ones."""
+    learning_rate: float = 2.5e-3
+    stills: int = 40
+    """In a batch, like the next."""
+    enrollments: int = 6
+    clips: int = 8
+    latents: int = 96
+    patterns: int = 48
+    smooth: int = 48
+    smooth_width_mm: float = 14.0
+    """Of the kernel whose eigenvectors the local error's basis starts as."""
+    outlier_ratio: float = 1.6
+    """An occasion whose squared error is more than this times the expected counts for less."""
 
 
 def train_net_f(recipe: Recipe, settings: NetFTraining = NetFTraining()) -> None:
-    fits = _views(fitted_people(recipe)).to(recipe.device)
-    people, errors = separate(fits)
-    mean = people.mean(0)
-    lda = lda_projection(fits.cpu(), settings).to(recipe.device)
-    model = FaceModel(recipe.face_model.arrays).to(recipe.device)
-    normalizer = Normalizer(model.arrays).to(recipe.device)
-
-    def pen_mm(shapes: Tensor) -> Tensor:
-        with torch.autocast(recipe.device.type, enabled=False):
-            return normalizer(model.vertices_mm(shapes).mT)
-
-    def mixed(rows: Tensor, count: int, parts: int) -> Tensor:
-        """Random mixtures of `parts` rows, with the covariance of the rows."""
-        weights = functional.normalize(torch.randn(count, 1, parts), dim=2).to(recipe.device)
-        return (weights @ rows[torch.randint(len(rows), (count, parts))])[:, 0].float()
+    people, surfaces = fitted_people(recipe)
+    model, sites = recipe.reconstructor().model, make_sites(recipe.face_model)
+    people = people[~people.is_held_out & ~people.is_miscalibrated]
+    normalization, normalizer = Normalization(model, sites), Normalizer(recipe.face_model)
+    true_mm, known = reference_heights_mm(people, surfaces, normalization)
 
     torch.manual_seed(recipe.seed)
-    network = NetF(settings.widths, settings.hidden, lda.shape[1])
-    network.mean_mm.copy_(pen_mm(mean[None]).flatten())
+    net_f = untrained_net_f(normalizer, sites, settings.patterns)
+    frames = Frames.of(surfaces, normalization, normalizer, net_f)
+    columns_mm, latents = _principal_components(true_mm, known, sites, settings.latents)
+    reader = Reader(net_f, _first_errors(people, frames, true_mm, sites, settings), sites, columns_mm)
+
+    truths = Truths.of_people(people, known, latents)
+    losses = _losses(reader, frames, people, truths, recipe.device, settings)
+    train(reader, losses, Part.NET_F, recipe, settings, kept=net_f)
+    errors = ErrorModel(*(array.detach().cpu().numpy() for array in vars(reader.error_model()).values()))
+    with recipe.writing(Part.ERROR_MODEL, people=len(people)) as file:
+        save_records(file, sites, errors)
+
+
+def untrained_net_f(normalizer: Normalizer, sites: Sites, patterns: int) -> NetF:
+    """It corrects nothing, and gives every frame the same errors."""
+    net_f, mean_mm = NetF(len(sites), patterns), normalizer.mean_mm[None]
+    net_f.mean_mm.copy_(normalizer(mean_mm, torch.zeros_like(mean_mm))[0].flatten())
+    net_f.places.copy_(torch.from_numpy(sites.places_mm[:, :2] * (2, -2) / PEN.width_mm).flatten())
+    for parameter in (*net_f.output.parameters(), *net_f.site_output.parameters(), net_f.biases.bias):
+        nn.init.zeros_(parameter)
+    return net_f
+
+
+def _losses(
+    reader: Reader,
+    frames: Frames,
+    people: People,
+    truths: Truths,
+    device: torch.device,
+    settings: NetFTraining,
+) -> Callable[[], dict[str, Tensor]]:
+    kinds = [
+        ((*STILLS, slice(ENROLLMENT.start, ENROLLMENT.start + 1)), settings.stills),
+        ((ENROLLMENT,), settings.enrollments),
+        ((CLIP,), settings.clips),
+    ]
+    occasions = [
+        (rows, filled, count)
+        for slices, count in kinds
+        for rows in [torch.from_numpy(np.concatenate([people.rows[:, one] for one in slices]))]
+        if len(filled := (rows >= 0).any(1).nonzero()[:, 0])
+    ]
 
     def losses() -> dict[str, Tensor]:
-        with torch.autocast(recipe.device.type, enabled=False):
-            offset = mixed(people - mean, 1, 4) * float(torch.rand(())) * settings.max_shared_offset
-            identities = (
-                offset + mixed(people - mean, settings.people_per_batch, 4) * settings.identity_spread
-            )
-            views = identities.repeat(2, 1) + mixed(errors, 2 * settings.people_per_batch, 2)
-            views += torch.randn(views.shape).to(recipe.device) * settings.jitter
-            target = views @ lda
-        # Small parts stay in a CPU's cache.
-        features = torch.cat([network(pen_mm(part)) for part in (mean + views).split(24)]).float()
-        return {
-            "softmax": contrastive_loss(features, settings.softmax_scale),
-            # A label teaches little, where the LDA projection gives a target for every feature.
-            "distillation": settings.distillation_weight
-            * (features - target).square().mean()
-            / target.square().mean(),
-        }
+        terms = []
+        for rows, filled, count in occasions:
+            chosen = filled[torch.randint(len(filled), (count,))]
+            truth = truths.take(chosen % len(people), device)
+            precision, shift = reader(frames, rows[chosen], truth.known)
+            with torch.autocast(device.type, enabled=False):
+                terms.append(posterior_loss(precision, shift, truth, settings.outlier_ratio))
+        return {"posterior": torch.cat(terms).mean()}
 
-    def whiten() -> None:
-        features = torch.cat([network(pen_mm(part)) for part in fits[:, 0].split(24)])
-        variance, axes = torch.linalg.eigh(functional.normalize(features).T.cov().cpu())
-        gain = (variance / variance.mean() + settings.whitening_floor) ** (-settings.whitening_power / 2)
-        for parameter in network.body[-1].parameters():
-            parameter.copy_((axes * gain @ axes.T).to(recipe.device) @ parameter)
-
-    train(network, losses, Part.NET_F, recipe, settings, finish=whiten)
+    return losses
 
 
-def _views(people: FittedPeople) -> Tensor:
-    """(people, views, S): shapes from separate occasions. The reference stands in for a missing one."""
-    rows = [REFERENCE.start, ENROLLMENT.start, ENROLLMENT.start + 1, *(still.start for still in STILLS)]
-    stand_in = people.shapes[:, REFERENCE.stop - 1, None]
-    return torch.from_numpy(np.where(people.usable[:, rows, None], people.shapes[:, rows], stand_in))
+def _principal_components(
+    true_mm: np.ndarray, known: np.ndarray, sites: Sites, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The loadings and mean (P, D + 1), and the people's latents. Sites count by how often they are seen."""
+    weights, mean_mm = np.sqrt(known.mean(axis=0) + 0.01), true_mm.mean(axis=0)
+    rigid = np.linalg.qr(rigid_modes_mm(sites) * weights[:, None]).Q
+    weighted = (true_mm - mean_mm) * weights
+    scores = np.linalg.svd(weighted - weighted @ rigid @ rigid.T, full_matrices=False).U
+    latents = scores[:, : min(count, len(scores) - 1)] * len(scores) ** 0.5
+    return np.column_stack([(true_mm - mean_mm).T @ latents / len(latents), mean_mm]), latents
 
 
-def contrastive_loss(features: Tensor, scale: float) -> Tensor:
-    """InfoNCE, where the batch's halves show the same people in order."""
-    first, second = functional.normalize(features).chunk(2)
-    logits = (scale * first @ second.T).float()
-    labels = torch.arange(len(first), device=features.device)
-    return (functional.cross_entropy(logits, labels) + functional.cross_entropy(logits.T, labels)) / 2
-
-
-def separate(fits: Tensor) -> tuple[Tensor, Tensor]:
-    """Each person's mean (people, S) and the errors about it (people * views, S)."""
-    people, views = fits.mean(1), fits.shape[1]
-    return people, (fits - people[:, None]).flatten(0, 1) * (views / (views - 1)) ** 0.5
-
-
-def lda_projection(fits: Tensor, settings: NetFTraining) -> Tensor:
-    """(S, F): whitens the errors, and weights each direction by how far people differ along it."""
-    people, errors = separate(fits.double())
-    # Rare failures of the fit would otherwise decide what counts as a usual error.
-    size = errors.norm(dim=1, keepdim=True)
-    errors = errors / (size / size.median()).clamp_min(1)
-    whiten = (
-        torch.linalg.cholesky(errors.T.cov() + settings.within_floor * torch.eye(fits.shape[2])).inverse().T
+def _first_errors(
+    people: People, frames: Frames, true_mm: np.ndarray, sites: Sites, settings: NetFTraining
+) -> ErrorModel:
+    """The patterns start as the principal components of the errors that the pose does not explain."""
+    who, columns = np.nonzero(people.rows[:, ENROLLMENT.start : CLIP.start] >= 0)
+    heights_mm, weights = frames.at_sites[people.rows[who, ENROLLMENT.start + columns]].numpy().swapaxes(0, 1)
+    rigid, errors_mm = np.linalg.qr(rigid_modes_mm(sites)).Q, (heights_mm - true_mm[who]) * weights
+    errors_mm -= errors_mm @ rigid @ rigid.T
+    errors_mm /= (errors_mm.std(axis=1, keepdims=True) / 0.5).clip(1)
+    return ErrorModel(
+        patterns_mm=leading_factors(errors_mm.T @ errors_mm / len(errors_mm), settings.patterns),
+        smooth=leading_factors(gaussian_kernel(sites, settings.smooth_width_mm), settings.smooth),
+        share_logits=np.zeros((2 + settings.patterns, 3)),
+        log_reach=np.full(2, 2.5),
+        bias_mm=np.zeros((CONDITIONS + 1, len(sites))),
+        log_noise_factors=np.zeros(2),
     )
-    spread, axes = torch.linalg.eigh((people @ whiten).T.cov())
-    spread, axes = spread[-settings.features :].clamp_min(1e-6), axes[:, -settings.features :]
-    return (whiten @ axes * spread.sqrt() / (spread + settings.saturation)).float()
+
+
+def leading_factors(covariance: np.ndarray, rank: int) -> np.ndarray:
+    """(P, rank): F, where F F' is nearest to the covariance."""
+    variances, axes = np.linalg.eigh(covariance)
+    return (axes * np.sqrt(variances.clip(1e-6)))[:, -rank:]

@@ -17,7 +17,7 @@ from recognition.deep.stages.hha import hha
 from recognition.models.parts import Part
 from recognition.morphable.face_model import FaceModel
 from recognition.training.data.samples import RELIEF_STEPS_PER_MM
-from recognition.training.deep.loop import Schedule, train
+from recognition.training.deep.loop import Schedule, fine_tuned, train
 from recognition.training.deep.transfer import transferred_net_n
 from recognition.training.face_model.motions import surface_metric
 from recognition.training.recipe import Recipe
@@ -49,6 +49,8 @@ def train_net_n(
         settings = replace(settings, learning_rate=settings.learning_rate * min(recipe.budget, 1))
     else:
         network = NetN(recipe.face_model.coefficient_count)
+    if recipe.fine_tune:
+        settings = fine_tuned(network, settings, recipe, Part.NET_N)
     fit_net_n(network, recipe.scenes(*SCENE_KEYS), recipe, settings, encode)
 
 

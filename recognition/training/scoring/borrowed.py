@@ -19,15 +19,15 @@ _NEIGHBOURS = 3
 
 def borrowed_real_faces(sites: Sites) -> RealFaces:
     """Interpolated from the nearest shipped sites. The shipped mean face stands in for the real people's."""
-    shipped, (extra, plda, _) = load_error_model(SHIPPED)[0], load_plda(SHIPPED)
+    shipped, (extra, plda, *_) = load_error_model(SHIPPED)[0], load_plda(SHIPPED)
     distances_mm, nearest = KDTree(shipped.places_mm).query(sites.places_mm, _NEIGHBOURS)
     blend = np.zeros((len(sites), len(shipped)), np.float32)
     np.put_along_axis(blend, nearest, (distances_mm + 0.5) ** -2, axis=1)
     blend /= blend.sum(axis=1, keepdims=True)
     mean_mm = blend @ (shipped.places_mm + plda.mean_mm[:, None] * shipped.normals)
-    constant, per_expression = (blend @ each @ blend.T for each in (extra.constant_mm2, extra.per_expression))
+    constant, per_expression = (blend @ each for each in (extra.constant_mm, extra.per_expression))
     heights_mm = np.einsum("pd,pd->p", mean_mm - sites.places_mm, sites.normals)
-    return RealFaces(heights_mm, replace(extra, constant_mm2=constant, per_expression=per_expression))
+    return RealFaces(heights_mm, replace(extra, constant_mm=constant, per_expression=per_expression))
 
 
 def no_laxer_than_shipped(thresholds: Thresholds) -> Thresholds:

@@ -1,64 +1,73 @@
 """The last stage of the deep method: the PLDA, what real faces add to it, and the thresholds."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from recognition.deep.reconstruction import Reconstructor
+from recognition.deep.embedding import normalize
+from recognition.deep.normalization import MeasuredSurface, Normalization
 from recognition.models.parts import Part
-from recognition.morphable.sites import Sites
-from recognition.scoring.error_model import ErrorModel
 from recognition.scoring.files import load_error_model, save_records
 from recognition.scoring.plda import Plda
-from recognition.scoring.scorer import ExtraError, Scorer
+from recognition.scoring.scorer import ExtraError, Scorer, SurfaceErrors
 from recognition.scoring.thresholds import Thresholds
-from recognition.training.deep.fits import FittedPeople, fitted_people, measure
+from recognition.training.deep.fits import measure
 from recognition.training.recipe import Recipe
 from recognition.training.scoring.borrowed import borrowed_real_faces, no_laxer_than_shipped
-from recognition.training.scoring.motion_variance import tuned
 from recognition.training.scoring.plda import PldaTraining, fit_plda
+from recognition.training.scoring.readings import ReadPeople, read_people
 from recognition.training.scoring.real_faces import real_faces
-from recognition.training.scoring.thresholds import ThresholdTraining, fit_thresholds
+from recognition.training.scoring.thresholds import (
+    ThresholdTraining,
+    fit_blur_discount,
+    fit_genuine_sigmas,
+    fit_offsets,
+)
 from sensors.errors import DepthFaceError
 from sensors.opening import SourceOptions, open_source
+from sensors.simulated.processing.chain import Processing
+from sensors.simulated.processing.realsense_filters import SpatialFilter
 
 MIN_REAL_PEOPLE = 4
-HELD_OUT_SHARE = 0.4
-"""Of the rendered people, on whom the thresholds are measured with a PLDA that has not seen them."""
+
+
+class RealPerson(NamedTuple):
+    embeddings: np.ndarray
+    """(frames, D)"""
+    filtered: np.ndarray
+    """Those of the same frames after librealsense's spatial filter."""
 
 
 def calibrate(recipe: Recipe) -> None:
-    sites, errors = load_error_model(recipe.bundle)
-    people = real_people_of(recipe, sites)
+    rendered, people = SurfaceErrors(*load_error_model(recipe.bundle)), real_people_of(recipe)
     facts = {"real_people": len(people), "settings": asdict(PldaTraining()) | asdict(ThresholdTraining())}
-    records = calibrated(fitted_people(recipe), errors, people, borrows=recipe.other_face_model is not None)
+    records = calibrated(read_people(recipe), rendered, people, borrows=recipe.other_face_model is not None)
     with recipe.writing(Part.PLDA, **facts) as file:
         save_records(file, *records)
 
 
 def calibrated(
-    rendered: FittedPeople, errors: ErrorModel, real_people: Sequence[np.ndarray], borrows: bool = False
+    read: ReadPeople, rendered: SurfaceErrors, people: Sequence[RealPerson], borrows: bool = False
 ) -> tuple[ExtraError, Plda, Thresholds]:
-    """The rest of a Scorer. Each real person, if there are any, is given as embeddings (frames, D).
-
-    Without any, `borrows` lets the shipped scorer stand in for them.
-    """
-    borrows = borrows and not real_people
-    real = borrowed_real_faces(rendered.sites) if borrows else None
-    if real_people:
-        real = tuned(real_faces(real_people, rendered.sites, errors), real_people, rendered, errors)
-    held_out = round(HELD_OUT_SHARE * len(rendered))
-    plda, extra = fit_plda(rendered[held_out:], errors, real)
-    thresholds = fit_thresholds(
-        Scorer(rendered.sites, errors, extra, plda, Thresholds(0, 0)), errors, rendered[:held_out]
-    )
-    plda, extra = fit_plda(rendered, errors, real)
+    """The rest of a Scorer. Without any real people, `borrows` lets the shipped scorer stand in for them."""
+    sites, errors, borrows = rendered.sites, rendered.errors, borrows and not people
+    embeddings = [person.embeddings for person in people]
+    real = real_faces(embeddings, rendered) if people else borrowed_real_faces(sites) if borrows else None
+    extra, is_held_out = real.extra if real else ExtraError.none(sites), read.people.is_held_out
+    plda = fit_plda(read[~is_held_out], SurfaceErrors(sites, errors, extra), real.mean_mm if real else None)
+    scorer = Scorer(sites, errors, extra, plda, Thresholds(0, 0))
+    # Each is measured with those before it in force.
+    scorer.thresholds = fit_offsets(scorer, read[is_held_out])
+    discount = fit_blur_discount(scorer, [person.filtered for person in people]) if people else 0.0
+    scorer.thresholds = replace(scorer.thresholds, blur_discount=discount)
+    thresholds = replace(scorer.thresholds, genuine_sigmas=fit_genuine_sigmas(scorer, read[is_held_out]))
     return extra, plda, no_laxer_than_shipped(thresholds) if borrows else thresholds
 
 
-def real_people_of(recipe: Recipe, sites: Sites) -> list[np.ndarray]:
+def real_people_of(recipe: Recipe) -> list[RealPerson]:
     if recipe.real_people is None:
         return []
     folders = sorted(path for path in recipe.real_people.iterdir() if path.is_dir())
@@ -66,15 +75,18 @@ def real_people_of(recipe: Recipe, sites: Sites) -> list[np.ndarray]:
         raise DepthFaceError(
             f"{recipe.real_people} needs a subfolder for each of at least {MIN_REAL_PEOPLE} people"
         )
-    reconstructor = recipe.reconstructor()
-    return [_embeddings_in(folder, recipe.intrinsics, reconstructor, sites) for folder in folders]
+    reconstructor, sites = recipe.reconstructor(), load_error_model(recipe.bundle)[0]
+    normalization = Normalization(reconstructor.model, sites)
 
+    def embeddings_in(folder: Path, processing: Processing) -> np.ndarray:
+        with open_source(folder, SourceOptions(recipe.intrinsics)) as source:
+            frames = (processing.of_still(frame, np.random.default_rng(recipe.seed)) for frame in source)
+            surfaces = [seen.surface for frame in frames if (seen := measure(frame, reconstructor, sites))]
+        if len(surfaces) < 2:
+            raise DepthFaceError(
+                f"{folder} holds fewer than two usable faces: remove it, or check --intrinsics"
+            )
+        return normalize(reconstructor.runtime, normalization, MeasuredSurface.joined(surfaces)).embedding
 
-def _embeddings_in(
-    folder: Path, intrinsics: str | None, reconstructor: Reconstructor, sites: Sites
-) -> np.ndarray:
-    with open_source(folder, SourceOptions(intrinsics)) as source:
-        embeddings = [seen.embedding for frame in source if (seen := measure(frame, reconstructor, sites))]
-    if len(embeddings) < 2:
-        raise DepthFaceError(f"{folder} holds fewer than two usable faces: remove it, or check --intrinsics")
-    return np.array(embeddings)
+    ways = Processing(), Processing((SpatialFilter(),))
+    return [RealPerson(*(embeddings_in(folder, way) for way in ways)) for folder in folders]

@@ -1,123 +1,105 @@
 """The PLDA: how people differ, and what two different people may share."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh, solve
-from scipy.optimize import minimize_scalar
+from scipy.linalg import eigh
 
-from recognition.scoring.error_model import MIN_WEIGHT, ErrorModel, smooth_kernels
-from recognition.scoring.observations import Observations
+from recognition.scoring.error_model import detail_of, gaussian_kernel, likelihood
 from recognition.scoring.plda import Plda
-from recognition.scoring.scorer import ExtraError, SurfaceErrors
-from recognition.training.deep.fits import ENROLLMENT, MISCALIBRATED, STILLS, FittedPeople
-from recognition.training.scoring.error_model import reference_heights_mm
-from recognition.training.scoring.real_faces import RealFaces
+from recognition.scoring.scorer import SurfaceErrors
+from recognition.training.deep.fits import ENROLLMENT
+from recognition.training.scoring.readings import ReadPeople
 
 
 @dataclass(frozen=True)
 class PldaTraining:
     dimensions: int = 96
-    shared_identity: float = 0.05
-    """Any two people before one camera are allowed this share of how people differ in common."""
-    shared_smooth_mm: float = 0.15
-    """And smooth patterns of this size, for the ways in which no rendered population differs."""
-    rare_change: float = 1.5
-    """A rare change has this many times the variance that a usual occasion lacks."""
-    shrinkage_people: int = 200
-    typical_enrollments: int = 100
-    usual_share: float = 0.99
-    """Of well-calibrated faces, whose nuisance counts as usual."""
+    shared_bias: float = 4.0
+    """Two faces before one camera may share this many times the variance of what NetF leaves of a training
+    camera's bias. Users' cameras are further from those than they are from each other."""
+    shared_smooth_mm: float = 0.05
+    """And smooth patterns of this size, for the ways in which no rendered camera errs."""
+    smooth_widths_mm: tuple[float, ...] = (4.0, 8.5, 17.0)
+    rare_change: float = 4.0
+    """A rare change has this many times the variance that a usual enrollment leaves unknown."""
+    typical_enrollments: int = 300
 
 
 def fit_plda(
-    people: FittedPeople, errors: ErrorModel, real: RealFaces | None, settings: PldaTraining = PldaTraining()
-) -> tuple[Plda, ExtraError]:
-    sites, true_mm = people.sites, reference_heights_mm(people)[0].astype(float)
+    read: ReadPeople,
+    surface: SurfaceErrors,
+    real_mean_mm: np.ndarray | None,
+    settings: PldaTraining = PldaTraining(),
+) -> Plda:
+    sites, people, true_mm = surface.sites, read.people, read.true_mm.astype(float)
     groups = [true_mm[people.populations == number] for number in np.unique(people.populations)]
     between = np.mean([np.cov(group.T, bias=True) for group in groups], axis=0)
-    means = np.array([group.mean(axis=0) for group in groups] + ([real.mean_mm] if real else []))
+    means = np.array(
+        [group.mean(axis=0) for group in groups] + ([] if real_mean_mm is None else [real_mean_mm])
+    )
     mean_mm = means.mean(axis=0)
     # What sets a whole population apart tells none of its people from another.
-    shared = (means - mean_mm).T @ (means - mean_mm) + settings.shared_identity * between
-    shared += settings.shared_smooth_mm**2 * smooth_kernels(sites)[:-1].sum(axis=0)
-    shared += _miscalibration_mm2(people, errors, true_mm)
-
-    nothing = np.zeros_like(between, np.float32)
-    extra = real.extra if real else ExtraError(nothing, nothing)
-    surface = SurfaceErrors(sites, errors, extra)
-    enrollments = [
-        people.occasion(row, ENROLLMENT) for row in range(min(settings.typical_enrollments, len(people)))
-    ]
-    precision = np.mean([np.linalg.inv(surface(views)[1].astype(float)) for views in enrollments], axis=0)
-    within = np.linalg.inv(precision)
+    shared = (means - mean_mm).T @ (means - mean_mm)
+    shared += settings.shared_smooth_mm**2 * sum(
+        gaussian_kernel(sites, mm) for mm in settings.smooth_widths_mm
+    )
+    shared += settings.shared_bias * _camera_bias_mm2(read[~people.is_miscalibrated], surface)
+    shared += _miscalibration_mm2(read[people.is_miscalibrated], surface)
 
     # The latent keeps the directions in which faces differ most beside a usual enrollment's error.
+    precision = _usual_precision(read[:: len(read) // settings.typical_enrollments + 1], surface)
+    within = np.linalg.inv(precision)
     ratios, axes = eigh(between + shared, within)
-    ratios, count = ratios.clip(1e-9), min(settings.dimensions, len(sites) // 2)
-    rest_mm, loadings_mm = np.split(within @ axes * np.sqrt(ratios), [-count], axis=1)
-    to_latent = (axes / np.sqrt(ratios))[:, -count:]
+    count = min(settings.dimensions, len(sites) // 2)
+    ratios, axes = ratios[-count:].clip(1e-9), axes[:, -count:]
+    to_latent = axes / np.sqrt(ratios)
     shares, turn = np.linalg.eigh(to_latent.T @ shared @ to_latent)
-    loadings_mm = loadings_mm @ turn
+    loadings_mm = within @ axes * np.sqrt(ratios) @ turn
     covariance = np.linalg.inv(np.eye(count) + loadings_mm.T @ precision @ loadings_mm)
     gain = precision @ loadings_mm @ covariance
-    change = settings.rare_change * _change_covariance(surface, enrollments, loadings_mm, precision)
-    extra = replace(extra, constant_mm2=(extra.constant_mm2 + rest_mm @ rest_mm.T).astype(np.float32))
-    mean_mm, loadings_mm, shares, covariance, gain, change = (
-        array.astype(np.float32)
-        for array in (mean_mm, loadings_mm, shares.clip(1e-3, 0.999), covariance, gain, change)
+    arrays = (
+        mean_mm,
+        loadings_mm,
+        shares.clip(1e-3, 0.999),
+        covariance,
+        gain,
+        settings.rare_change * covariance,
     )
-    plda = Plda(mean_mm, loadings_mm, shares, covariance, gain, change, usual_nuisance=0.0)
-    usual = np.quantile(plda.nuisance((true_mm - mean_mm) @ plda.typical_gain), settings.usual_share)
-    few = slice(settings.shrinkage_people)
-    shrinkage = _shrinkage_per_mm2(people[few], SurfaceErrors(sites, errors, extra), plda, true_mm[few])
-    return replace(plda, usual_nuisance=float(usual), shrinkage_per_mm2=shrinkage), extra
+    return Plda(*(array.astype(np.float32) for array in arrays))
 
 
-def _shrinkage_per_mm2(
-    people: FittedPeople, surface: SurfaceErrors, plda: Plda, true_mm: np.ndarray
-) -> float:
-    """By weighted least squares, from how much of each person's true face their stills show."""
-    truths_mm, rows = (true_mm - plda.mean_mm) @ plda.typical_gain @ plda.loadings_mm.T, []
-    for person, truth_mm in enumerate(truths_mm):
-        for embeddings in filter(len, (people.occasion(person, frames) for frames in STILLS)):
-            pool, covariance = surface(embeddings)
-            seen = pool.weights >= MIN_WEIGHT
-            pull = solve(covariance.astype(float), truth_mm * seen, assume_a="pos", check_finite=False) * seen
-            rows.append((pool.noise_mm2, pull @ (pool.heights_mm - plda.mean_mm), pull @ truth_mm))
-    noise_mm2, shown, whole = np.reshape(rows, (-1, 3)).T
-
-    def misfit(shrinkage: float) -> float:
-        gain = 1 / (1 + shrinkage * noise_mm2)
-        return float(gain**2 @ whole - 2 * gain @ shown)
-
-    return float(minimize_scalar(misfit, bounds=(0, 0.2)).x)
+def _usual_precision(read: ReadPeople, surface: SurfaceErrors) -> np.ndarray:
+    """(P, P): what an enrollment tells of the true heights, on average."""
+    identity = np.eye(len(surface.sites), dtype=np.float32)
+    total, detail = 1e-3 * identity.astype(float), detail_of(identity, surface.sites)
+    for person in range(len(read)):
+        pool, factors_mm = surface(read.occasion(person, ENROLLMENT))
+        shown = identity - np.tensordot(pool.lost_detail, detail, 1)
+        total += likelihood(pool.precisions, factors_mm, shown)[0] / len(read)
+    return (total + total.T) / 2
 
 
-def _change_covariance(
-    surface: SurfaceErrors, enrollments: list[np.ndarray], loadings_mm: np.ndarray, precision: np.ndarray
-) -> np.ndarray:
-    """(D, D): the latent's share of the changes beyond the usual, in an enrollment and in a still."""
-    beyond_mm2 = sum(
-        (surface(frames, change=1)[1] - surface(frames)[1]).astype(float)
-        for views in enrollments
-        for frames in (views, views[:1])
-    ) / len(enrollments)
-    # A slight ridge, for the latents that an enrollment hardly measures.
-    pull = loadings_mm.T @ precision
-    to_latent = np.linalg.solve(pull @ loadings_mm + 0.05 * np.eye(len(pull)), pull)
-    return to_latent @ beyond_mm2 @ to_latent.T
+def _camera_bias_mm2(read: ReadPeople, surface: SurfaceErrors) -> np.ndarray:
+    """(P, P): the second moment of the mean error of each venue's enrollments."""
+    detail_mm, errors_mm = detail_of(read.true_mm.T, surface.sites), np.zeros_like(read.true_mm)
+    for person, true_mm in enumerate(read.true_mm):
+        pool = surface.errors.pool(surface.observations(read.occasion(person, ENROLLMENT)))
+        shown_mm = true_mm - pool.lost_detail @ detail_mm[..., person]
+        errors_mm[person] = (pool.heights_mm - shown_mm) * (pool.precisions > 0)
+    venues = read.people.venues
+    biases_mm = np.array([errors_mm[venues == venue].mean(axis=0) for venue in np.unique(venues)])
+    return biases_mm.T @ biases_mm / len(biases_mm)
 
 
-def _miscalibration_mm2(people: FittedPeople, errors: ErrorModel, true_mm: np.ndarray) -> np.ndarray:
+def _miscalibration_mm2(read: ReadPeople, surface: SurfaceErrors) -> np.ndarray | float:
     """(P, P): the second moment of what a wrong focal length and unit do to everyone alike."""
-    rows = np.flatnonzero(people.usable[:, MISCALIBRATED]).tolist()
-    frames = [Observations.of(people.occasion(row, MISCALIBRATED), people.sites) for row in rows]
-    if not frames:
-        return np.zeros((len(people.sites),) * 2)
-    changes_mm = np.array([errors.pool(seen).heights_mm for seen in frames]) - true_mm[rows]
-    focal, unit = people.calibration_errors[rows].T
-    yaw, pitch = np.radians([seen.angles_deg[0] for seen in frames]).T
-    terms = np.array([focal, unit, focal**2, unit**2, focal * unit, focal**3, focal * yaw, focal * pitch]).T
-    effects_mm = terms @ np.linalg.lstsq(terms, changes_mm)[0]
-    return effects_mm.T @ effects_mm / len(rows)
+    if not len(read):
+        return 0.0
+    firsts = np.array([read.occasion(person, ENROLLMENT)[:1] for person in range(len(read))])
+    seen = surface.observations(firsts)
+    focal, unit = read.people.calibration_errors.T
+    yaw, pitch = seen.conditions[:, 0, :2].T
+    terms = np.array([focal, unit, focal**2, unit**2, focal * unit, focal * yaw, focal * pitch]).T
+    effects_mm = terms @ np.linalg.lstsq(terms, surface.errors.pool(seen).heights_mm - read.true_mm)[0]
+    return effects_mm.T @ effects_mm / len(read)

@@ -1,88 +1,89 @@
-"""Measures how high strangers score against galleries of rendered people, through the product's matcher."""
+"""Measures how high strangers score, and how low enrolled people do."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from recognition.scoring.error_model import ErrorModel
 from recognition.scoring.matcher import PldaMatcher
-from recognition.scoring.observations import Observations
+from recognition.scoring.observations import EXPRESSION
 from recognition.scoring.scorer import Scorer
 from recognition.scoring.thresholds import MARGIN_PEOPLE, Thresholds
-from recognition.training.deep.fits import CLIP, ENROLLMENT, STILLS, FittedPeople
-from recognition.training.scoring.error_model import reference_heights_mm
+from recognition.training.scoring.readings import ReadPeople
+from recognition.training.scoring.trials import trials_of
+
+_VIEWS = 5
+"""A real person enrolls from so many frames, those with the least expression."""
 
 
 @dataclass(frozen=True)
 class ThresholdTraining:
     gallery_size: int = 150
-    tail: float = 0.03
+    """The venues' galleries are smaller. Their false matches are scaled up to one of this size."""
+    tail: float = 0.1
     """The FPIR at which the scores are read. Beyond it their tail falls at least as fast as the bound."""
     aim: float = 0.4
     """A first look gets this share of the stranger rate."""
     visit_aim: float = 0.1
     """The rest of a visit gets this share. It is small, as a few occasions stand for 900 frames."""
-    quiet_factor: float = 0.5
-    """On all errors. Strangers score highest where faces change less than the error model allows for, as in
-    one sitting before one good camera, so the thresholds are measured on people who are seen that way."""
     min_events: int = 5
     """A group of probes is too small to measure if its tail holds fewer."""
+    min_blur: float = 0.1
+    """Of the product of two. A pair that is hardly blurred must not call for an endless discount."""
+    false_unknowns: float = 0.03
+    """The share of enrolled people who may read Unknown."""
 
 
-def fit_thresholds(
-    scorer: Scorer,
-    errors: ErrorModel,
-    people: FittedPeople,
-    settings: ThresholdTraining = ThresholdTraining(),
+def fit_offsets(
+    scorer: Scorer, read: ReadPeople, settings: ThresholdTraining = ThresholdTraining()
 ) -> Thresholds:
-    """The people must be new to the PLDA. Each is a stranger to every gallery of their own population.
+    """The people must be new to NetF and the PLDA.
 
-    The rate must hold in every condition, so the probes are grouped by population, into clips and stills, and
-    by how much the stills show. The group with the highest scores decides.
+    The rate must hold in every condition, so the probes are grouped by population, by whether they share the
+    gallery's camera, and by how much they show. The group with the highest scores decides.
     """
-    people = _quieter(people, errors, settings.quiet_factor)
-    groups: list[np.ndarray] = []
-    visits: list[list[float]] = []
-    for number in np.unique(people.populations):
-        own = people[people.populations == number]
-        size = max(min(settings.gallery_size, len(own) // 2), 1)
-        galleries = [range(start, start + size) for start in range(0, len(own) - size + 1, size)]
-        matchers = [
-            PldaMatcher(scorer, [own.occasion(row, ENROLLMENT) for row in rows]) for rows in galleries
-        ]
-        bound = math.log((size + MARGIN_PEOPLE) / (settings.tail / settings.aim))
-        stills, clips = [], []
-        visits.append([])
-        for person in range(len(own)):
-            occasions = ((frames, own.occasion(person, frames)) for frames in (*STILLS, CLIP, ENROLLMENT))
-            probes = [(frames, scorer.measure(seen)) for frames, seen in occasions if len(seen)]
-            for rows, matcher in zip(galleries, matchers, strict=True):
-                if person in rows:
-                    continue
-                offsets = [matcher.scores(probe, top=1).max() - bound for _, probe in probes]
-                visits[-1].append(max(offsets))
-                for (frames, probe), offset in zip(probes, offsets, strict=True):
-                    if frames in STILLS:
-                        stills.append((probe.information, offset))
-                    elif frames == CLIP:
-                        clips.append(offset)
-        groups += [*np.array_split(np.array([offset for _, offset in sorted(stills)]), 3), np.array(clips)]
+    trials = trials_of(scorer, read)
+    share = settings.tail * trials.others.mean() / settings.gallery_size
+    bound = math.log((settings.gallery_size + MARGIN_PEOPLE) * settings.aim / settings.tail)
 
-    def highest(groups: Sequence[Sequence[float] | np.ndarray]) -> float:
-        """Where no group can be measured, the bound itself."""
-        large = [group for group in groups if len(group) * settings.tail >= settings.min_events]
-        return max((float(np.quantile(group, 1 - settings.tail)) for group in large), default=0.0)
+    def tail(values: np.ndarray, groups: np.ndarray) -> float:
+        """That of the worst group which is large enough to measure, and else 0."""
+        each = (values[groups == group] for group in np.unique(groups))
+        large = [group for group in each if len(group) * share >= settings.min_events]
+        return max((float(np.quantile(group, 1 - share)) for group in large), default=0.0)
 
-    return Thresholds(
-        highest(groups), max(highest(groups), highest(visits) + math.log(settings.aim / settings.visit_aim))
-    )
+    shows_much = trials.information > np.median(trials.information)
+    kinds = 4 * read.people.populations[trials.person] + 2 * trials.is_at_venue + shows_much
+    still = tail(trials.impostor - bound, kinds)
+    visits = np.array([trials.impostor[trials.person == person].max() for person in np.unique(trials.person)])
+    visit = tail(visits - bound, np.zeros(len(visits))) + math.log(settings.aim / settings.visit_aim)
+    return Thresholds(still, max(still, visit))
 
 
-def _quieter(people: FittedPeople, errors: ErrorModel, factor: float) -> FittedPeople:
-    embeddings, true_mm = people.embeddings.copy(), reference_heights_mm(people)[0]
-    for person, frame in np.argwhere(people.usable):
-        unbiased_mm = errors.pool(Observations.of(embeddings[person, frame, None], people.sites)).heights_mm
-        embeddings[person, frame, : len(people.sites)] -= (1 - factor) * (unbiased_mm - true_mm[person])
-    return replace(people, embeddings=embeddings)
+def fit_blur_discount(
+    scorer: Scorer, people: Sequence[np.ndarray], settings: ThresholdTraining = ThresholdTraining()
+) -> float:
+    """The least that keeps the stranger rate among real people, given as embeddings of filtered frames."""
+    motions = [scorer.surface.observations(own).conditions[:, EXPRESSION] for own in people]
+    gallery = [own[motion.argsort()[:_VIEWS]] for own, motion in zip(people, motions, strict=True)]
+    blurs, needed = np.array([scorer.measure(views).blur for views in gallery]), []
+    for row, own in enumerate(people):
+        matcher = PldaMatcher(scorer, gallery[:row] + gallery[row + 1 :])
+        for probe in map(scorer.measure, own[:, None]):
+            overshoots = matcher.scores(probe, top=1) - matcher.threshold(settings.tail, attempts=1)
+            needed.append(max(overshoots / (probe.blur * np.delete(blurs, row)).clip(settings.min_blur)))
+    return max(float(np.quantile(needed, 1 - settings.tail)), 0.0)
+
+
+def fit_genuine_sigmas(
+    scorer: Scorer, read: ReadPeople, settings: ThresholdTraining = ThresholdTraining()
+) -> float:
+    """How far below their information the enrolled people's scores fall, but for a few."""
+    trials = trials_of(scorer, read[~read.people.is_miscalibrated])
+    own = trials[np.isfinite(trials.genuine)]
+    best, expected = np.maximum(own.genuine, own.impostor), own.sharp_information
+    shortfalls = (expected - best) / np.sqrt(2 * expected + 1e-6)
+    # Whoever is likelier enrolled than not never reads Unknown.
+    shortfalls[best > np.log(own.others + 1)] = 0
+    return float(np.quantile(shortfalls, 1 - settings.false_unknowns))

@@ -26,7 +26,9 @@ class Imager:
     ambient: float = 0.3
     """The room's light, as a share of the projector's mean at 1 m."""
     speckle: float = 0.17
-    """The contrast of the laser's speckle, which differs between viewpoints and stays while things do."""
+    """The contrast of the laser's speckle, which differs between viewpoints."""
+    speckle_stays: bool = True
+    """It does on a wall. A tilt of a tenth of a degree renews it, so on a head it may not."""
     full_well_electrons: float = 2500.0
     """In a white pixel. It sets the shot noise."""
     skin_diffusion: float = 0.5
@@ -49,7 +51,8 @@ class Imager:
         projected, room, skin = cv2.split(lighting)
         spread = cv2.GaussianBlur(dots, (0, 0), _SKIN_SPREAD_MM / pixel_mm)
         laser = projected * (dots + self.skin_diffusion * skin * (spread - dots))
-        laser *= np.exp(self.speckle * correlated_noise(dots.shape, _SPECKLE_GRAIN_PX, still_rng))
+        speckle = correlated_noise(dots.shape, _SPECKLE_GRAIN_PX, still_rng if self.speckle_stays else rng)
+        laser *= np.exp(self.speckle * speckle)
         light = laser + room
         white = max(float(np.quantile(light[::3, ::3], _EXPOSED_QUANTILE)), 1e-6)
         electrons = light * (self.full_well_electrons / white)

@@ -11,12 +11,11 @@ import torch
 from recognition.models.bundle import SHIPPED
 from recognition.training.recipe import Recipe
 from sensors.simulated.subjects import Subject
-from tests.benchmarks.ablation.net_f_input import net_f_input
 from tests.benchmarks.ablation.net_n_input import net_n_input
 from tests.benchmarks.ablation.scorers import scorers
 from tests.benchmarks.rendered.bench import ICT_MODEL, PEOPLE, ict_heads
 
-PARTS = {"net-n-input": net_n_input, "net-f-input": net_f_input, "scorers": scorers}
+PARTS = {"net-n-input": net_n_input, "scorers": scorers}
 FOLDER = click.Path(file_okay=False, resolve_path=True, path_type=Path)
 
 

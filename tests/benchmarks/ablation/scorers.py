@@ -1,7 +1,4 @@
-"""What NetF adds to the PLDA: each alone, and their scores summed with the weight that suits the probes best.
-
-The weight is chosen on the very probes that are reported, so the sum's figures are an upper bound.
-"""
+"""The PLDA's likelihood ratio against the paper's cosine, on the same readings of NetF."""
 
 import numpy as np
 
@@ -10,8 +7,6 @@ from tests.benchmarks import real_faces as kinect2
 from tests.benchmarks.rendered.conditions import COVERED, KINECT, Setup
 
 FAR = 0.001
-WEIGHTS = (0, 2, 5, 10, 20, 40)
-"""Nats for a whole unit of NetF's cosine."""
 
 
 def scorers(recipe, subjects):
@@ -25,7 +20,7 @@ def scorers(recipe, subjects):
     setups = {
         "rendered, bare": [KINECT],
         "rendered, covered": [condition.probed_on for condition in COVERED[-3:]],
-        "rendered, D435 at 0.7 m": [Setup("d435", 700)],
+        "rendered, D435 at 0.7 m": [Setup("d435-held-out", 700)],
     }
     for title, own in setups.items():
         _show(title, recognizer, enrolled, [faces(setup.still(s) for setup in own) for s in subjects])
@@ -41,11 +36,10 @@ def scorers(recipe, subjects):
 def _show(title, recognizer, enrolled, probes):
     """A probe in which no face is found counts as wrong."""
     matcher = recognizer.matcher([face.embedding[None] for face in enrolled])
-    signatures, nothing = np.array([face.features for face in enrolled]), np.full(len(enrolled), -1e3)
+    features, nothing = np.array([face.features for face in enrolled]), np.full(len(enrolled), -1e3)
     plda = np.array([[matcher.scores(face.evidence) if face else nothing for face in own] for own in probes])
-    net_f = np.array([[signatures @ face.features if face else nothing for face in own] for own in probes])
-    weight = max(WEIGHTS, key=lambda weight: _figures(plda + weight * net_f)[::-1])
-    arms = {"PLDA": plda, "NetF's cosine": net_f, f"sum at {weight}": plda + weight * net_f}
+    net_f = np.array([[features @ face.features if face else nothing for face in own] for own in probes])
+    arms = {"PLDA": plda, "cosine": net_f}
     figures = ("{} {:.1f} and {:.1f}".format(arm, *_figures(scores)) for arm, scores in arms.items())
     print(f"    {title}: {'; '.join(figures)}", flush=True)
 

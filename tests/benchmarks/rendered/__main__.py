@@ -31,6 +31,7 @@ PARTS = {
     "crowd": stills.crowd,
     "non-faces": stills.non_faces,
     "stereo": naming.stereo,
+    "fresh-speckle": naming.fresh_speckle,
     "filtered": naming.filtered,
     "gaps": naming.gaps,
     "unseen-covers": naming.unseen_covers,
@@ -47,10 +48,11 @@ THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "
 @click.option(
     "--work",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Keeps enrollments for later runs. They are embedded anew after a change, but not guided anew.",
+    help="Keeps probes and enrollments for later runs. Those are embedded anew, but not guided anew.",
 )
 @click.option("--processes", type=click.IntRange(1), default=2, help="Of one thread each.")
 @click.option("--visit-fps", type=click.FloatRange(0.6, 30), default=1.0)
+@click.option("--rows", default="", help="A regular expression. Only the rows whose titles match are run.")
 @click.option("--models", type=click.Path(file_okay=False, path_type=Path), help="Another bundle.")
 def main(parts, work, **options):
     """Measure PARTS, or all of them."""

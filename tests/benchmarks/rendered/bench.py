@@ -1,6 +1,7 @@
 """What the rendered protocols share: test people, a recognizer in each process, and cached enrollments."""
 
 import math
+import pickle
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from recognition.gallery.gallery import Gallery
 from recognition.gallery.memory import MEMORY
 from recognition.methods import load_recognizer
 from recognition.tracking.identifier import Identifier
+from sensors.private_file import private_file
 from sensors.simulated.bodies.heads import HeadModel
 from sensors.simulated.subjects import Subject
 from tests.benchmarks.filming import enroll_guided
@@ -43,6 +45,7 @@ class Options:
     processes: int
     visit_fps: float
     models: Path | None
+    rows: str = ""
 
     @property
     def recognizer(self):
@@ -50,6 +53,15 @@ class Options:
 
     def subject(self, index):
         return Subject(ict_heads(), self.seed, index)
+
+    def frames(self, setup, subject):
+        """Rendered once, for every gallery and bundle that meets them."""
+        path = self.work / "frames" / f"{setup}, {subject.name}.pickle"
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with private_file(path) as draft:
+                draft.write_bytes(pickle.dumps([*setup.frames(subject)]))
+        return pickle.loads(path.read_bytes())
 
     def scaled(self, count):
         return max(round(count * self.size), 2)

@@ -39,10 +39,13 @@ class Setup:
     """0 for a still."""
     talks: bool = False
     processing: str | None = None
+    fresh_speckle: bool = False
 
     @property
     def sensor(self):
         camera = CAMERAS[self.camera] if self.noise == 1 else CAMERAS[self.camera].noisier(self.noise)
+        if self.fresh_speckle:
+            camera = replace(camera, imager=replace(camera.imager, speckle_stays=False))
         return replace(camera, processing=PROCESSING[self.processing]) if self.processing else camera
 
     def __str__(self):
@@ -110,6 +113,9 @@ class Condition:
     stills: int | None = len(ENROLLMENT_POSES_DEG)
     """Of the enrollment; None for guidance."""
 
+    def __str__(self):
+        return f"{self.probed_on}; enrolled on {self.enrolled_on}"
+
 
 KINECT, KINECT_2, D435 = Setup("azure-kinect", 700), Setup("kinect-v2", 700), Setup("d435", 500)
 VIDEOS = (
@@ -157,23 +163,27 @@ STEREO = tuple(
     for condition in (
         Condition(d435, _second(d435, 500), None),
         Condition(d435, _second(d435, 700), None),
+        Condition(d435, replace(d435, distance_mm=700, seconds=3), None),
         Condition(d435, replace(d435, distance_mm=900, seconds=3, talks=True), None),
         Condition(_TOF, _second(d435, 500)),
         Condition(_TOF, _second(d435, 700)),
     )
 )
+FRESH_SPECKLE = tuple(
+    replace(row, probed_on=replace(row.probed_on, fresh_speckle=True))
+    for row in STEREO
+    if row.probed_on.camera == _STEREO[1].camera and row.probed_on.distance_mm > 500
+    if row.probed_on.seconds == 1 or row.probed_on.talks
+)
 FILTERED = tuple(
-    Condition(enrolled_on, replace(probed_on, processing=name))
-    for setup, probed_on, names in (
-        (_TOF, _TOF, _FILTERS),
-        *((d435, _second(d435, 500), (*_FILTERS, "viewer's filters")) for d435 in _STEREO),
-    )
+    Condition(enrolled_on, replace(setup, processing=name))
+    for setup, names in ((_TOF, _FILTERS), (_STEREO[1], (*_FILTERS, "viewer's filters")))
     for name in names
     for enrolled_on in (setup, replace(setup, processing=name))
 )
 GAPS = tuple(
     Condition(setup, replace(setup, processing=name))
-    for setup in (_TOF, *_STEREO)
+    for setup in (_TOF, _STEREO[1])
     for name in (None, *(f"registered to {scale} times" for scale in (1.3, 2, 3)), "30% lost")
 )
 UNSEEN_COVERS = (

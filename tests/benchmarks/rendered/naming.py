@@ -1,11 +1,13 @@
 """Who gets a name under each condition: the person, and the same frames as a stranger's."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
 from recognition.enrollment.views import enroll_from_frames
 from recognition.errors import EnrollmentError
 from recognition.tracking.identifier import Identifier
+from recognition.tracking.visits import VisitTracker
 from tests.benchmarks.rendered import conditions
 from tests.benchmarks.rendered.bench import FIRST_STRANGER, PEOPLE, LoadedGallery
 
@@ -44,8 +46,13 @@ def stereo(bench):
     _report(bench, conditions.STEREO)
 
 
+def fresh_speckle(bench):
+    """The held-out D435, were its speckle to change on a head from frame to frame."""
+    _report(bench, conditions.FRESH_SPECKLE)
+
+
 def filtered(bench):
-    """The probe goes through a filter, and then the enrollment too."""
+    """One still goes through a filter, and then the enrollment too."""
     _report(bench, conditions.FILTERED)
 
 
@@ -108,20 +115,26 @@ class SharedAnalysis:
 def _report(bench, rows):
     count = bench.options.scaled(PEOPLE)
     for condition in rows:
+        if not re.search(bench.options.rows, str(condition)):
+            continue
         own = bench.gallery(condition.enrolled_on, count, condition.stills)
         others = bench.gallery(condition.enrolled_on, count, condition.stills or 5, FIRST_STRANGER)
         tally = sum(bench.run(_probes, range(count), own, others, condition.probed_on), Counter())
         unnamed = {key.removeprefix("as "): n for key, n in tally.most_common() if key.startswith("as ")}
-        print(f"  {condition.probed_on}; enrolled on {condition.enrolled_on}")
+        print(f"  {condition}")
         print(
             f"    named {tally['right'] / count:.1%} of {count}, {tally['wrong']:d} wrongly; else {unnamed}"
         )
         print(f"    {_strangers(tally, count)}", flush=True)
+        if condition.probed_on.seconds >= 3:
+            print(f"    strangers whom watch reports: {tally['reported']} of {count}")
 
 
 def _report_visits(bench, rows):
     options, total = bench.options, Counter()
     for number, condition in enumerate(rows):
+        if not re.search(options.rows, str(condition)):
+            continue
         gallery = bench.gallery(condition.enrolled_on, options.scaled(PEOPLE), condition.stills)
         first, count = 2 * FIRST_STRANGER + 1000 * number, options.scaled(VISITORS)
         setup = replace(condition.probed_on, seconds=0, talks=False)
@@ -144,13 +157,18 @@ def _lone_identifiers(recognizer, gallery, index):
     return [Identifier(recognizer, LoadedGallery({name: gallery.loaded[name]})) for name in hosts]
 
 
-def _watched(identifiers, frames):
-    """For each identifier, the names that it gave on any frame; and the first one's last result."""
+def _watched(identifiers, frames, log=None):
+    """For each identifier, the names that it gave on any frame; and the first one's last result.
+
+    `log` is a VisitTracker, which follows the second.
+    """
     names = [set() for _ in identifiers]
     for identifier in identifiers:
         identifier.reset()
     for frame in frames:
         results = [identifier.identify(frame) for identifier in identifiers]
+        if log:
+            log.update(results[1])
         for given, result in zip(names, results, strict=True):
             given.update(seen.name for seen in result.faces if seen.name)
     return names, results[0]
@@ -162,8 +180,10 @@ def _probes(options, own, others, setup, indices):
     for index in indices:
         subject = options.subject(index)
         identifiers = crowds + _lone_identifiers(recognizer, others, index)
-        (given, crowd, *lone), last = _watched(identifiers, setup.frames(subject))
+        log = VisitTracker(recognizer, others)
+        (given, crowd, *lone), last = _watched(identifiers, options.frames(setup, subject), log)
         tally = Counter(wrong=bool(given - {subject.name}), crowd=bool(crowd), lone=sum(map(bool, lone)))
+        tally["reported"] = len(log.open[:1])
         seen = next(iter(last.faces), None)
         tally[
             "right" if seen and seen.name == subject.name else f"as {seen.status if seen else 'no face'}"

@@ -15,6 +15,7 @@ from recognition.deep.detection import candidates_mm
 from recognition.methods import load_recognizer
 from recognition.models.parts import Part
 from recognition.morphable.pen import PEN
+from recognition.scoring.observations import CONDITIONS
 from sensors.simulated.bodies.people import Person
 from sensors.simulated.noise import SENSORS
 from sensors.simulated.portraits import EXPRESSIONS, FIRST_TEST_SEED, portrait
@@ -63,7 +64,11 @@ def net_n_alone(recognizer, frame):
 
 
 def pen_of(recognizer, shape):
-    return recognizer.reconstructor.runtime.run(Part.NORMALIZE, recognizer.model.neutral_mm(shape))[0][0]
+    """Of a shape (1, S) of the 3DMM, with no measured detail."""
+    padded = np.pad(shape, ((0, 0), (0, recognizer.model.shape_modes - shape.shape[1])))
+    neutral_mm, sites = recognizer.model.neutral_mm(padded), len(recognizer.scorer.sites)
+    nothing = (np.zeros(size, np.float32) for size in (neutral_mm.shape, (1, 2, sites), (1, CONDITIONS)))
+    return recognizer.reconstructor.runtime.run(Part.NORMALIZE, neutral_mm, *nothing)[0][0]
 
 
 def errors(recognizer, heads, people, expressive):

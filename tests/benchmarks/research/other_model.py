@@ -15,7 +15,7 @@ from tests.benchmarks.rendered.bench import ICT_MODEL
 from tests.command_line import depthface
 from tests.conftest import SHARED_DATA
 
-BUDGETS = {("face-model", "detector", "net-n"): 0.01, ("net-f", "scorer", "calibration"): 0.1}
+BUDGETS = {("face-model", "detector", "net-n"): 0.01, ("net-f", "export", "calibration"): 0.1}
 VIEWS = {"one-shot": ["26"], "five-view": ["08", "20", "26", "32", "44"]}
 
 

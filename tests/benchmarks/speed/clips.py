@@ -7,9 +7,12 @@ import numpy as np
 
 from sensors.geometry.pose import head_rotation
 from sensors.lens import Intrinsics
-from sensors.simulated.cameras.camera import measure
-from sensors.simulated.noise import SENSORS, Sensor
+from sensors.opening import SourceOptions, open_source
+from sensors.simulated.cameras.camera import Camera, measure
+from sensors.simulated.catalogue import CAMERAS
+from sensors.simulated.noise import SENSORS
 from sensors.simulated.portraits import before_a_wall
+from tests.conftest import SHARED_DATA
 from tests.simulated_sitters import ENROLLMENT_POSES_DEG, sitter
 
 ENROLLED, IN_VIEW = 17, 4
@@ -23,7 +26,7 @@ STILL_NOSE_MM = np.array([30.0, -20, 700])
 class Clip:
     """Heads turn at up to 55 degrees a second, talk, and sway from side to side."""
 
-    sensor: Sensor
+    sensor: Camera
     noses_mm: tuple[tuple[float, float, float], ...]
     sway_mm: float = 15.0
 
@@ -40,6 +43,8 @@ class Clip:
 
 
 ONE_FACE = Clip(AZURE, ((30, -20, 700),))
+STEREO = replace(ONE_FACE, sensor=CAMERAS["d435-stereo"])
+REAL_AND_NOISY = SHARED_DATA / "other-sensors" / "structured-light-far" / "a"
 OTHER_CLIPS = {
     "640x576, moving at up to 0.5 m/s": replace(ONE_FACE, sway_mm=200),
     "320x288": Clip(BINNED, ((10, -10, 480),)),
@@ -58,9 +63,16 @@ def rendered(clip):
 
 
 def played(clip, count, turning_back=True):
-    """The rendered frames, forth and back. Cold ones go round, or the scorer would remember the last few."""
-    frames = rendered(clip) + rendered(clip)[-2:0:-1] * turning_back
+    """A clip or a folder, forth and back. Cold frames go round, or the scorer would remember the last few."""
+    frames = rendered(clip) if isinstance(clip, Clip) else _recorded(clip)
+    frames = frames + frames[-2:0:-1] * turning_back
     return [replace(frames[index % len(frames)], timestamp_s=index / FPS) for index in range(count)]
+
+
+@cache
+def _recorded(folder):
+    with open_source(folder, SourceOptions()) as source:
+        return list(source)
 
 
 @cache

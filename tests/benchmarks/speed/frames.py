@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from recognition.deep import fitting, measurement, reconstruction
+from recognition.deep import fitting, pipeline, reconstruction
 from recognition.deep.pipeline import DeepRecognizer
 from recognition.scoring.matcher import PldaMatcher
 from recognition.scoring.scorer import Scorer
@@ -28,6 +28,9 @@ def report(bench):
         "640x576, tracked": (clips.ONE_FACE, bench.gallery, False),
         "640x576, a stranger": (clips.ONE_FACE, bench.enrolled("others", 1, first=1), False),
         "640x576, 1 enrolled": (clips.ONE_FACE, bench.enrolled("one", 1), False),
+        "stereo D435, tracked": (clips.STEREO, bench.gallery, False),
+        "stereo D435, a stranger": (clips.STEREO, bench.enrolled("more", clips.ENROLLED, first=1), False),
+        "real, never settled": (clips.REAL_AND_NOISY, bench.gallery, False),
         crowd: (clips.ONE_FACE, bench.crowd, False),
         **{title: (clip, bench.gallery, False) for title, clip in clips.OTHER_CLIPS.items()},
     }
@@ -57,7 +60,7 @@ def _identify(bench, clip, gallery, cold, count):
         names.append(sum(one.name == str(person) for person, one in enumerate(seen)))
 
     times_ms = bench.times_ms(identify, clips.played(clip, count, turning_back=not cold))
-    return times_ms[WARM_UP:], np.mean(names) / len(clip.noses_mm)
+    return times_ms[WARM_UP:], np.mean(names) / len(getattr(clip, "noses_mm", [None]))
 
 
 def _peer_ms(bench):
@@ -98,7 +101,7 @@ def _stage_times_ms(bench, cold):
             None: (recognizer.reconstructor.runtime, "run"),
             "crop": (reconstruction, "crop_faces"),
             "solve": (fitting, "solve_with_bounds"),
-            "embed": (measurement, "surface_embedding"),
+            "normalize in all": (pipeline, "normalize"),
             "evidence": (Scorer, "measure"),
             "same face": (Track, "compare"),
             "rank": (PldaMatcher, "scores"),

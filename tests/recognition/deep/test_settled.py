@@ -10,7 +10,6 @@ from recognition.enrollment.views import Shot, enroll_from_frames
 from recognition.face import Cover
 from recognition.gallery.gallery import Gallery
 from recognition.tracking.identifier import Identifier
-from recognition.tracking.track import Track
 from recognition.tracking_settings import TRACKING
 from sensors.simulated.cameras.camera import measure
 from sensors.simulated.covers.wardrobe import COVERS
@@ -52,7 +51,7 @@ def test_a_named_face_follows_its_pose_and_jaw_between_keyframes(recognizer, ide
     assert [(one.name, one.pooled_frames) for one in seen] == [(name, count) for count in range(1, 27)]
     assert (
         np.diff(np.flatnonzero([one.face.keyframe is None for one in seen])).max()
-        == TRACKING.keyframe_every_frames
+        == TRACKING.settled_keyframe_period
     )
     jaw = recognizer.model.expression_names.index("jawOpen")
     for number, one in enumerate(seen):
@@ -73,20 +72,18 @@ def test_a_mask_is_noticed_in_its_first_frame(identifier):
     assert (seen.face.cover, seen.face.keyframe) == (Cover.MASK, None)
 
 
-@pytest.mark.parametrize(("sensor", "in_full"), [(SENSORS["d435"].noisier(1.5), True), (AZURE, False)])
-def test_a_face_that_is_too_noisy_to_tell_a_swap_by_is_always_measured_in_full(recognizer, sensor, in_full):
-    first, second = (filmed(sitter(0), number, sensor=sensor) for number in range(2))
-    (before,) = recognizer.detect(first)
-    track = Track(1, recognizer, before)
-    track.hit(track.compare(before))
-    (moved,), (refitted,) = recognizer.follow_motion(second, [before]), recognizer.follow(second, [before])
-    assert (moved is None or not track.compare(moved).passes_gate) == in_full
-    assert refitted.face.keyframe is None
+@pytest.mark.parametrize("successor", range(1, 6))
+def test_nobody_inherits_a_name_between_the_keyframes_of_a_noisy_camera(identifier, successor):
+    last = watch(identifier, sitter(0), range(8), sensor=SENSORS["d435"])[-1]
+    assert last.name == "Ann" and last.face.keyframe
+    after = watch(identifier, sitter(successor), range(8, 12), sensor=SENSORS["d435"])
+    assert "Ann" not in [one.name for one in after]
 
 
 def test_a_stranger_settles_later_and_is_enrolled_from_full_fits(recognizer, identifier, monkeypatch):
-    seen = watch(identifier, sitter(2), range(TRACKING.settled_unknown_frames + 1))
-    assert [bool(one.face.keyframe) for one in seen] == [False] * TRACKING.settled_unknown_frames + [True]
+    seen = watch(identifier, sitter(2), range(46))
+    in_full = [count for count, one in enumerate(seen, 1) if not one.face.keyframe]
+    assert in_full == [*range(1, 16), 20, 25, 30, 45]
 
     kept, shot_of = [], Shot.of
     monkeypatch.setattr(Shot, "of", lambda *given: kept.append(given[1]) or shot_of(*given))

@@ -18,7 +18,7 @@ from sensors.geometry.pose import FACING_CAMERA, turn
 from sensors.geometry.rasterizer import Mesh, render
 from sensors.lens import Intrinsics
 from sensors.simulated.scenery.solids import blob
-from tests.benchmarks.rendered.reconstruction import angle_deg
+from tests.benchmarks.rendered.reconstruction import angle_deg, pen_of
 from tests.sensors.test_geometry import WARPED
 
 LENS = Intrinsics.centred(320, 320, 600)
@@ -35,7 +35,9 @@ def random_shape(seed):
 
 def posed(rotation, translation_mm):
     return FaceParameters(
-        np.zeros((1, 228), np.float32), np.float32([rotation]), np.float32([translation_mm])
+        np.zeros((1, FITTING.shape_modes + 29), np.float32),
+        np.float32([rotation]),
+        np.float32([translation_mm]),
     )
 
 
@@ -70,7 +72,7 @@ def test_the_pen_image_is_what_a_z_buffer_gives(recognizer, seed):
     vertices, far = recognizer.model.neutral_mm(random_shape(seed)), 1e5
     mesh = Mesh(vertices[0].T.astype(float), recognizer.model.triangles).moved(FACING_CAMERA, (0, 0, far))
     depth = render([mesh], Intrinsics.centred(PEN.size, PEN.size, far * PEN.size / PEN.width_mm)).depth_mm
-    pen = recognizer.reconstructor.runtime.run(Part.NORMALIZE, vertices)[0][0]
+    pen = pen_of(recognizer, random_shape(seed))
     both = (pen > 0) & (depth > 0)
     assert both.sum() > 0.96 * ((pen > 0) | (depth > 0)).sum()
     assert np.median(np.abs(pen - (far - depth + PEN.floor_mm))[both]) < 0.15
@@ -83,13 +85,14 @@ def test_refinement_recovers_the_pose_from_a_rough_start(recognizer, covered):
     meshes += [blob((-50, -50, 660), (30, 40, 8))] * covered
     surface = Surface.of(cropped(meshes, LENS, (0, 0, 700)), np.ones((1, 128, 128)))
     start = posed(FACING_CAMERA @ turn(15, -4, 2), (2, -2, -17))
-    fit = recognizer.reconstructor.refine(surface, start, FITTING.cold_steps * 2)
-    shape, expression = np.split(fit.coefficients, [199], axis=1)
-    arguments = *vars(surface).values(), fit.rotation, fit.translation_mm, model.neutral_mm(shape), expression
-    comparison = recognizer.reconstructor.runtime.run(Part.COMPARE, *arguments, model.modes[199:])[2][0]
+    fit, _ = recognizer.reconstructor.refine(surface, start, FITTING.cold_steps * 2)
+    shape, expression = np.split(fit.coefficients, [FITTING.shape_modes], axis=1)
+    neutral_mm = recognizer.reconstructor.model.neutral_mm(shape)
+    arguments = *vars(surface).values(), fit.rotation, fit.translation_mm, neutral_mm, expression
+    comparison = recognizer.reconstructor.runtime.run(Part.COMPARE, *arguments, model.modes[199:])[1][0]
     gap_mm, residual_mm, visibility, measured, skin = comparison
     assert angle_deg(fit.rotation[0], rotation) < 2
-    assert np.corrcoef(shape, truth)[0, 1] > 0.5
+    assert np.corrcoef(shape, truth[:, : FITTING.shape_modes])[0, 1] > 0.5
     assert np.median(np.abs(residual_mm[skin > 0])) < 0.4
     assert (np.mean(visibility * measured * gap_mm > 12) > 0.05) == covered
 
@@ -105,7 +108,7 @@ def test_the_fit_ignores_whatever_is_not_skin(recognizer):
 
     def change(skin):
         one, other = (
-            recognizer.reconstructor.refine(Surface.of(each, skin), start, FITTING.cold_steps)
+            recognizer.reconstructor.refine(Surface.of(each, skin), start, FITTING.cold_steps)[0]
             for each in (crops, swollen)
         )
         return np.linalg.norm(one.coefficients - other.coefficients)

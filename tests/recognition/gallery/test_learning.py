@@ -107,10 +107,7 @@ def test_the_classical_method_does_not_learn(identifier):
         visit(identifier, ANN)
 
 
-MISSED = pytest.mark.xfail(strict=True, reason="its first visits are no more like it than a relative can be")
-
-
-@pytest.mark.parametrize("index", [pytest.param(0, marks=MISSED), 1])
+@pytest.mark.parametrize("index", [0, 1])
 def test_a_rendered_face_is_followed_to_where_its_enrollment_no_longer_names_it(tmp_path, index):
     recognizer, gallery = load_recognizer(device="cpu"), Gallery(tmp_path / "people")
     subject, rng = Subject(sitter(0).heads, 2, index), np.random.default_rng(0)

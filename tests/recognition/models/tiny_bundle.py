@@ -8,11 +8,11 @@ import trimesh
 from safetensors.torch import load_file, save
 from scipy.spatial import Delaunay
 
-from recognition.deep.networks.net_f import NetF
+from recognition.deep.stages.normalization import Normalizer
 from recognition.models.bundle import SHIPPED, ModelBundle
 from recognition.models.parts import STAGES, Part
 from recognition.morphable.face_model import FaceModel
-from recognition.scoring.error_model import ErrorModel
+from recognition.scoring.error_model import ErrorModel, gaussian_kernel
 from recognition.scoring.files import save_records
 from recognition.scoring.observations import CONDITIONS
 from recognition.scoring.plda import Plda
@@ -20,11 +20,12 @@ from recognition.scoring.scorer import ExtraError
 from recognition.scoring.thresholds import Thresholds
 from recognition.training.deep.export import export_stages
 from recognition.training.deep.fits import FitSettings, make_sites
+from recognition.training.deep.net_f import leading_factors, untrained_net_f
 from recognition.training.face_model.face_surface import frontal_maps, neighbours
 from recognition.training.recipe import Recipe
 
-SHAPE_MODES, EXPRESSION_MODES, VERTICES, FEATURES = 60, 5, 1200, 8
-SITES, LATENTS, KINDS = 150, 40, 9
+SHAPE_MODES, EXPRESSION_MODES, VERTICES, FEATURES = 60, 5, 1200, 40
+SITES, PATTERNS = 300, 2
 
 
 def tiny_bundle(folder):
@@ -33,14 +34,16 @@ def tiny_bundle(folder):
     networks = {
         Part.DETECTOR: load_file(SHIPPED.path(Part.DETECTOR)),
         Part.NET_N: _net_n_with_fewer_outputs(shipped),
-        Part.NET_F: NetF((4, 4, 6, 6), 16, FEATURES).state_dict(),
     }
     with bundle.writing(Part.FACE_MODEL, {}) as file:
         np.savez(file, **_truncated_face_model(shipped))
     for part, weights in networks.items():
         with bundle.writing(part, {}) as file:
             file.write(save(weights))
-    write_scorer(bundle, FaceModel.load(bundle))
+    model = FaceModel.load(bundle)
+    with bundle.writing(Part.NET_F, {}) as file:
+        file.write(save(untrained_net_f(Normalizer(model), make_sites(model), PATTERNS).state_dict()))
+    write_scorer(bundle, model)
     shutil.copy(SHIPPED.path(Part.DETECT), folder)
     bundle.adopt_unlisted()
     recipe = Recipe(folder, folder, None, 0, torch.device("cpu"), 1.0)
@@ -49,22 +52,19 @@ def tiny_bundle(folder):
 
 
 def write_scorer(bundle, model):
-    """People vary as the 3DMM's first modes do, and every kind of error is 0.35 mm in any conditions."""
+    """People vary as the 3DMM's first modes do, and an untrained NetF gives all frames the same errors."""
     sites, zeros = make_sites(model, FitSettings(sites=SITES)), np.zeros
-    sizes = np.vstack([zeros((CONDITIONS, KINDS)), np.full(KINDS, np.log(0.35))])
-    regression = zeros(CONDITIONS), np.ones(CONDITIONS), zeros((CONDITIONS + 1, 1)), zeros((1, KINDS)), sizes
-    rest = (CONDITIONS + 1, SITES), (KINDS, 3), (KINDS, 2), (5, SITES), (1, SITES, 1)
+    smooth = 2 * leading_factors(gaussian_kernel(sites, 15), 40)
+    rest = (2 + PATTERNS, 3), 2, (CONDITIONS + 1, SITES), 2
     with bundle.writing(Part.ERROR_MODEL, {}) as file:
-        save_records(file, sites, ErrorModel(*regression, *map(zeros, rest)))
-    loadings = np.array([sites.means(mode) for mode in (model.modes[:LATENTS] * model.mean_normals).sum(1)]).T
-    covariance = np.linalg.inv(np.eye(LATENTS) + loadings.T @ loadings)
+        save_records(file, sites, ErrorModel(zeros((SITES, PATTERNS)), smooth, *map(zeros, rest)))
+    loadings = sites.shape_basis[:FEATURES].T
+    covariance = np.linalg.inv(np.eye(FEATURES) + loadings.T @ loadings)
     plda = Plda(
-        zeros(SITES), loadings, np.full(LATENTS, 0.05), covariance, loadings @ covariance, covariance, 1.0
+        zeros(SITES), loadings, np.full(FEATURES, 0.05), covariance, loadings @ covariance, covariance
     )
     with bundle.writing(Part.PLDA, {}) as file:
-        save_records(
-            file, plda, ExtraError(zeros((SITES, SITES)), zeros((SITES, SITES)), 0.0), Thresholds(0.0, 0.0)
-        )
+        save_records(file, plda, ExtraError.none(sites), Thresholds(0.0, 0.0, 0.0, 2.0))
 
 
 def _truncated_face_model(shipped):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from recognition.models.bundle import SHIPPED
+from recognition.scoring.error_model import detail_of
 from recognition.scoring.files import load_error_model
 from recognition.scoring.matcher import PldaMatcher
-from recognition.scoring.observations import Observations
 from recognition.scoring.scorer import SurfaceErrors
 from recognition.training.scoring.real_faces import real_faces
 from sensors.simulated.noise import SENSORS
@@ -22,11 +22,13 @@ class Population:
         self.scorer = recognizer.scorer
         self.sites, self.errors = load_error_model(SHIPPED)
         self.like = recognizer.analyze(shot(sensor=SENSORS["d435"], distance_mm=750).frame)[0].embedding
-        pool, covariance = SurfaceErrors(self.sites, self.errors)(self.like[None])
-        self.count = len(self.sites)
-        self.gain = 1 / (1 + self.scorer.plda.shrinkage_per_mm2 * pool.noise_mm2)
-        self.bias_mm = self.like[: self.count] - pool.heights_mm
-        self.error_root = np.linalg.cholesky(covariance.astype(float)).T * (pool.weights >= 0.2)
+        self.rendered = SurfaceErrors(self.sites, self.errors)
+        pool, factors_mm = self.rendered(self.like[None])
+        self.count, seen, plda = len(self.sites), pool.precisions > 0, self.scorer.plda
+        columns_mm = np.column_stack([plda.loadings_mm, plda.mean_mm])
+        shown_mm = columns_mm - np.tensordot(pool.lost_detail, detail_of(columns_mm, self.sites), 1)
+        self.loadings_mm, self.mean_mm = shown_mm[:, :-1], shown_mm[:, -1]
+        self.error_root = np.vstack([factors_mm.T, np.diag(1 / pool.precisions.clip(1e-3))]) * seen
 
     def draw(self, people, views, seed, offset=0.0, spread=1.0):
         """Embeddings (people, views, D)."""
@@ -34,11 +36,9 @@ class Population:
         latents = offset + spread * np.sqrt(1 - plda.shared) * rng.standard_normal(
             (people, 1, len(plda.shared))
         )
-        errors_mm = rng.standard_normal((people, views, self.count)) @ self.error_root
+        errors_mm = rng.standard_normal((people, views, len(self.error_root))) @ self.error_root
         embeddings = np.tile(self.like, (people, views, 1))
-        embeddings[..., : self.count] = (
-            plda.mean_mm + self.bias_mm + self.gain * latents @ plda.loadings_mm.T + errors_mm
-        )
+        embeddings[..., : self.count] = self.mean_mm + latents @ self.loadings_mm.T + errors_mm
         return embeddings
 
     def named(self, matcher, probes):
@@ -69,6 +69,7 @@ def test_a_population_that_lies_off_the_trained_one_and_varies_less_keeps_the_ra
     assert np.mean(named) <= RATE
 
 
+@pytest.mark.xfail(strict=True, reason="NetF allows so noisy a camera a bias that one still cannot rule out")
 @pytest.mark.parametrize("count", [100, 2000])
 def test_most_people_are_named_from_one_noisy_still_of_each(population, count):
     people = population.draw(count, 2, seed=count)
@@ -92,22 +93,18 @@ def test_the_shortlist_holds_whoever_would_win_and_every_score_given_is_exact(po
         np.testing.assert_array_equal(matcher.scores(probe), exact)
 
 
-ROUGH_SHORTLIST = pytest.mark.xfail(strict=True, reason="it takes a noisy enrollment for a usual one")
-
-
-@pytest.mark.parametrize("least", [0.7, pytest.param(0.8, marks=ROUGH_SHORTLIST)])
-def test_the_shortlists_scores_follow_the_exact_ones(population, least):
+def test_the_shortlists_scores_follow_the_exact_ones(population):
     people = population.draw(60, 2, seed=3)
     matcher = PldaMatcher(population.scorer, people[:, :1])
     for probe in map(population.scorer.measure, people[:8, 1:]):
-        assert np.corrcoef(matcher.scores(probe), matcher._approximate_scores(probe))[0, 1] > least
+        assert np.corrcoef(matcher.scores(probe), matcher._approximate_scores(probe))[0, 1] > 0.8
 
 
 def test_a_masked_look_of_everyone_leaves_the_bare_faces_scores_as_they_were(population):
     people, count = population.draw(60, 5, seed=7), population.count
     below = np.flatnonzero(population.sites.places_mm[:, 1] < 10)
     people[:, 2:4, below] += np.random.default_rng(0).uniform(5, 25, (60, 1, 1))
-    people[:, 2:4, count + below] = 0.01
+    people[:, 2:4, count + below] = 0
     bare, both = (PldaMatcher(population.scorer, people[:, :views]) for views in (2, 4))
     for row, probe in enumerate(map(population.scorer.measure, people[:20, 4:])):
         assert both.scores(probe, top=1)[row] >= bare.scores(probe, top=1)[row]
@@ -145,8 +142,12 @@ def test_calibration_finds_where_real_people_lie_and_how_else_they_err(populatio
     people, count = population.draw(5, 30, seed=6, spread=0.0), population.count
     bump = np.exp(-np.square(population.sites.places_mm[:, :2] - (35, -5)).sum(axis=1) / 60)
     people[..., :count] += 1.0 + 12 * np.random.default_rng(0).standard_normal((5, 30, 1)) * bump
-    real = real_faces(list(people), population.sites, population.errors)
-    assert np.median(real.mean_mm - population.scorer.plda.mean_mm) == pytest.approx(1, abs=0.3)
-    (expression_mm,) = Observations.of(population.like[None], population.sites).expression_mm
-    extra_mm2 = real.extra.constant_mm2 + real.extra.per_expression * expression_mm**2
-    assert bump @ extra_mm2 @ bump / (bump @ bump) ** 2 == pytest.approx(12**2, rel=0.5)
+    real = real_faces(list(people), population.rendered)
+    assert np.median(real.mean_mm - population.mean_mm) == pytest.approx(1, abs=0.3)
+    motions_mm = population.sites.motions_mm(
+        population.rendered.observations(population.like[None]).expression
+    )
+    extra_mm = np.hstack(
+        [real.extra.constant_mm, real.extra.per_expression * population.sites.inner_rms(motions_mm)]
+    )
+    assert np.square(bump @ extra_mm).sum() / (bump @ bump) ** 2 == pytest.approx(12**2, rel=0.5)

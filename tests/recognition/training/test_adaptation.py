@@ -14,7 +14,7 @@ from recognition.models.parts import Part
 from recognition.training.adaptation import networks, steps
 from recognition.training.adaptation.outcome import Outcome
 from recognition.training.adaptation.people import _evenly
-from recognition.training.adaptation.scorer import _excess_mm2
+from recognition.training.adaptation.scorer import _excess_mm
 from recognition.training.data.samples import RELIEF_STEPS_PER_MM
 from sensors.simulated.bodies.heads import HeadModel
 from sensors.simulated.subjects import Subject
@@ -38,8 +38,8 @@ def people(tmp_path_factory, subjects):
 def test_a_stopped_run_resumes_and_keeps_only_the_steps_that_help(people, tmp_path, monkeypatch):
     monkeypatch.setattr(steps, "adapt", partial(steps.adapt, budget=0.005))
     # So few people cannot tell, so the verdicts are set: the scorer and NetF help, and NetN does not.
-    outcomes = [Outcome(8, 5, 0, 0.3), Outcome(8, 2, 0, 0.3), Outcome(8, 3, 0, 0.3), None]
-    outcomes += [outcomes[0], Outcome(8, 2, 0, 0.2)]
+    outcomes = [Outcome(8, 5, 0), Outcome(8, 2, 0), Outcome(8, 3, 0), None]
+    outcomes += [outcomes[0], Outcome(8, 1, 0)]
     measure = steps.outcome_of
 
     def scripted(*arguments):
@@ -93,15 +93,15 @@ def test_a_real_frames_label_is_what_net_n_is_meant_to_say(subjects):
 def test_a_pattern_of_error_is_found_and_chance_is_not():
     rng, pattern = np.random.default_rng(0), np.full(100, 0.1)
     noise = rng.normal(size=(200, 100))
-    assert np.trace(_excess_mm2(noise, np.eye(100), 200)) < 0.3
-    found = _excess_mm2(noise + rng.normal(0, 5, (200, 1)) * pattern, np.eye(100), 200)
-    assert pattern @ found @ pattern == pytest.approx(25, rel=0.25)
+    assert np.square(_excess_mm(noise, np.eye(100), 200)).sum() < 0.3
+    found = _excess_mm(noise + rng.normal(0, 5, (200, 1)) * pattern, np.eye(100), 200)
+    assert np.square(pattern @ found).sum() == pytest.approx(25, rel=0.25)
 
 
 def test_fewer_misses_are_not_bought_with_named_strangers():
-    before = Outcome(200, 100, 1, 0.1)
-    assert Outcome(200, 50, 2, 0.1).names_better_than(before)
-    assert not Outcome(200, 0, 3, 0.1).names_better_than(before)
+    before = Outcome(200, 100, 1)
+    assert Outcome(200, 50, 2).names_better_than(before)
+    assert not Outcome(200, 0, 3).names_better_than(before)
     assert not before.names_better_than(before)
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -73,8 +75,12 @@ def test_what_is_borrowed_for_the_shipped_sites_is_the_shipped_calibration():
     (sites, _), (extra, plda, thresholds) = load_error_model(SHIPPED), load_plda(SHIPPED)
     borrowed = borrowed_real_faces(sites)
     assert np.abs(borrowed.mean_mm - plda.mean_mm).mean() < 0.1
-    assert np.trace(borrowed.extra.constant_mm2) == pytest.approx(np.trace(extra.constant_mm2), rel=0.1)
-    assert no_laxer_than_shipped(Thresholds(-99, 99)) == Thresholds(thresholds.still_offset, 99)
+    assert np.square(borrowed.extra.constant_mm).sum() == pytest.approx(
+        np.square(extra.constant_mm).sum(), rel=0.1
+    )
+    strict = Thresholds(99, 99, 99, 99)
+    lax = replace(strict, still_offset=-99)
+    assert no_laxer_than_shipped(lax) == replace(strict, still_offset=thresholds.still_offset)
 
 
 def test_a_model_in_other_axes_is_refused(tmp_path, heads):

@@ -28,20 +28,17 @@ def test_one_command_rebuilds_networks_that_the_product_loads(tmp_path):
         return CliRunner().invoke(main, [*stages, *map(str, options)], catch_exceptions=False)
 
     assert run("detector", "net-n").exit_code == 0
-    assert "find too few faces" in run("scorer").output
+    assert "find too few faces" in run("net-f").output
     # Networks that have had four steps see no face, so the later stages need trained ones.
     for part in (Part.DETECTOR, Part.NET_N):
         shutil.copy(SHIPPED.path(part), tmp_path)
         ModelBundle(tmp_path).register(part, {})
-    result = run("net-f", "export", "scorer", "calibration")
+    result = run("net-f", "export", "calibration")
     assert result.exit_code == 0, result.output
     rebuilt = DeepRecognizer("cpu", ModelBundle(tmp_path))
     (face,) = rebuilt.analyze(shot().frame)
     made_by = rebuilt.bundle.manifest()[Part.NET_F].made_by
-    assert (made_by["budget"], made_by["settings"]["features"]) == (
-        0.0002,
-        len(face.features),
-    )
+    assert (made_by["budget"], made_by["settings"]["patterns"]) == (0.0002, 48)
     assert rebuilt.version != DeepRecognizer("cpu").version
     assert np.isfinite(face.embedding).all()
 
