@@ -14,7 +14,7 @@ class TrackingSettings:
     max_steps_ahead: float = 2.0
     """After dropped frames, a face is taken to have repeated its last step at most this many times."""
     jitter_mm: float = 4.0
-    """A shorter step is mostly the camera's noise, and is hardly repeated."""
+    """A shorter step is mostly the camera's noise, and is not repeated."""
     max_gap_frames: int = 3
     """A steady template outlasts so many frames that do not join it. Then someone may have stepped in."""
     max_pause_s: float = 2.0
@@ -40,6 +40,9 @@ class TrackingSettings:
     gate_slack: float = 11.0
     """In nats. While there is no name to inherit, the gate is at least this far below the information, since
     a noisy frame's LLR swings widely as the head turns."""
+    min_inheriting_llr: float = 5.0
+    """Between keyframes, a named face that scores less is measured in full. Someone else reaches this with a
+    chance of under 1%."""
     min_genuine_llr: float = 0.0
     """Below this the face is taken for someone else's, and its track ends."""
 

@@ -249,8 +249,10 @@ class GuidedEnrollment:
             return self._guide(hint)
         fresh, self._fresh = self._fresh, []
         kept = np.stack([shot.face.embedding for shot in self._kept()])
-        # Whoever is in view was there a moment ago, and has only to keep the name.
-        rate = self._recognizer.tracking.keep_rate(self._stranger_rate)
+        rate = self._stranger_rate
+        # Someone who was followed without a break has only to keep the name.
+        if self._trusted_run:
+            rate = self._recognizer.tracking.keep_rate(rate)
         if GalleryIndex(self._recognizer, {self.name: kept}).match(fresh, rate):
             self._trusted_run, self._failed_verdicts = (seen.track, seen.pooled_frames), 0
             return self._guide(None) if self._next_step() else self._finish()

@@ -88,8 +88,7 @@ class Track:
 
     def predicted(self, steps: float) -> Detection:
         """The face moved on at constant velocity, from where the next fit converges sooner."""
-        length_mm2 = self._step_mm @ self._step_mm
-        shift_mm = steps * self._step_mm * length_mm2 / (length_mm2 + self._settings.jitter_mm**2)
+        shift_mm = steps * self._step_mm * (np.linalg.norm(self._step_mm) > self._settings.jitter_mm)
         face, mesh = self.face, self.face.reconstruction
         mesh = replace(mesh, translation_mm=mesh.translation_mm + shift_mm)
         face = replace(face, nose_mm=tuple(face.nose_mm + shift_mm), reconstruction=mesh)
@@ -108,6 +107,8 @@ class Track:
         gate = self.template.gate * information
         if not (self.is_named or self._won_name):
             gate = min(gate, max(information - settings.gate_slack, 0))
+        elif face.keyframe:
+            gate = max(gate, settings.min_inheriting_llr)
         is_another = face.problem is None and llr < settings.min_genuine_llr
         return Comparison(detection, llr / information, max(self._shortfall + gate - llr, 0), is_another)
 

@@ -79,12 +79,7 @@ def test_a_second_look_hurts_neither(recognizer):
     assert scores()[1] > masked - 1e-3
 
 
-LITTLE_GAIN = pytest.mark.xfail(
-    strict=True, reason="a second of a resting head adds under a nat to some faces"
-)
-
-
-@pytest.mark.parametrize(("people", "misses"), [pytest.param(3, 0, marks=LITTLE_GAIN), (PEOPLE, 1)])
+@pytest.mark.parametrize(("people", "misses"), [(3, 0), (PEOPLE, 1)])
 def test_a_noisy_camera_names_people_after_a_second_that_one_frame_cannot(recognizer, people, misses):
     gallery = enroll(recognizer, Gallery(), D435, range(people))
     clips = [watched(recognizer, gallery, Setup("d435", 850, seconds=1), index) for index in range(people)]

@@ -74,9 +74,9 @@ def test_a_mask_is_noticed_in_its_first_frame(identifier):
 
 @pytest.mark.parametrize("successor", range(1, 6))
 def test_nobody_inherits_a_name_between_the_keyframes_of_a_noisy_camera(identifier, successor):
-    last = watch(identifier, sitter(0), range(8), sensor=SENSORS["d435"])[-1]
+    last = watch(identifier, sitter(0), range(10), sensor=SENSORS["d435"])[-1]
     assert last.name == "Ann" and last.face.keyframe
-    after = watch(identifier, sitter(successor), range(8, 12), sensor=SENSORS["d435"])
+    after = watch(identifier, sitter(successor), range(10, 14), sensor=SENSORS["d435"])
     assert "Ann" not in [one.name for one in after]
 
 
