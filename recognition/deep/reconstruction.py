@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -158,7 +158,7 @@ class Reconstructor:
             *(surface.layers, surface.distance_mm, fit.rotation, fit.translation_mm),
             *(neutral_mm, fit.coefficients[:, self.model.shape_modes :], self._motion.modes),
         )
-        columns = beliefs, met_share, fit.in_camera(crops), neutral_mm, *results
+        columns: tuple[Any, ...] = beliefs, met_share, fit.in_camera(crops), neutral_mm, *results
         return [Fit(place, *(column[row] for column in columns)) for row, place in enumerate(places)]
 
     def _apart_mm(self, *fits: FaceParameters) -> np.ndarray:
