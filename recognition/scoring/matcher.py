@@ -103,14 +103,24 @@ class PldaMatcher:
         return self._scorer.thresholds.score(len(self._people), stranger_rate, attempts)
 
     def rules_out(self, probe: PldaEvidence, best_score: float, threshold: float) -> bool:
+        """The discount for blur guards against wrong names. It is no evidence of a stranger."""
+        thresholds = self._scorer.thresholds
+        discount = thresholds.blur_discount * probe.blur * self._enrolled_blur
         information = min(probe.sharp_information, self.enrolled_information)
-        return self._scorer.thresholds.rules_out(len(self._people), information, best_score)
+        return thresholds.rules_out(len(self._people), information, best_score + discount)
 
     @cached_property
     def enrolled_information(self) -> float:
-        """The median of a few enrollments. No probe can be expected to score more against them."""
-        few = self._people[:: len(self._people) // _SAMPLED_PEOPLE + 1]
-        return median(self._scorer.measure(views).sharp_information for views in few)
+        """No probe can be expected to score more against the usual enrollment."""
+        return median(one.sharp_information for one in self._few_enrollments)
+
+    @cached_property
+    def _enrolled_blur(self) -> float:
+        return median(one.blur for one in self._few_enrollments)
+
+    @cached_property
+    def _few_enrollments(self) -> list[PldaEvidence]:
+        return [*map(self._scorer.measure, self._people[:: len(self._people) // _SAMPLED_PEOPLE + 1])]
 
     def _is_bare(self, views: np.ndarray) -> np.ndarray:
         seen = heights_and_seen(views, len(self._scorer.sites))[1] @ self._scorer.sites.inner_share

@@ -59,11 +59,12 @@ def calibrated(
     extra, is_held_out = real.extra if real else ExtraError.none(sites), read.people.is_held_out
     plda = fit_plda(read[~is_held_out], SurfaceErrors(sites, errors, extra), real.mean_mm if real else None)
     scorer = Scorer(sites, errors, extra, plda, Thresholds(0, 0))
-    # Each is measured with those before it in force.
     scorer.thresholds = fit_offsets(scorer, read[is_held_out])
-    discount = fit_blur_discount(scorer, [person.filtered for person in people]) if people else 0.0
-    scorer.thresholds = replace(scorer.thresholds, blur_discount=discount)
-    thresholds = replace(scorer.thresholds, genuine_sigmas=fit_genuine_sigmas(scorer, read[is_held_out]))
+    thresholds = replace(
+        scorer.thresholds,
+        blur_discount=fit_blur_discount(scorer, [person.filtered for person in people]) if people else 0.0,
+        genuine_sigmas=fit_genuine_sigmas(scorer, read[is_held_out]),
+    )
     return extra, plda, no_laxer_than_shipped(thresholds) if borrows else thresholds
 
 

@@ -64,16 +64,20 @@ def fit_offsets(
 def fit_blur_discount(
     scorer: Scorer, people: Sequence[np.ndarray], settings: ThresholdTraining = ThresholdTraining()
 ) -> float:
-    """The least that keeps the stranger rate among real people, given as embeddings of filtered frames."""
+    """The least that keeps the stranger rate among real people, given as embeddings of filtered frames.
+
+    Nearly all high scores come from a few people who are alike, so the person who scores highest decides.
+    """
     motions = [scorer.surface.observations(own).conditions[:, EXPRESSION] for own in people]
     gallery = [own[motion.argsort()[:_VIEWS]] for own, motion in zip(people, motions, strict=True)]
-    blurs, needed = np.array([scorer.measure(views).blur for views in gallery]), []
+    blurs, discount = np.array([scorer.measure(views).blur for views in gallery]), 0.0
     for row, own in enumerate(people):
-        matcher = PldaMatcher(scorer, gallery[:row] + gallery[row + 1 :])
+        matcher, needed = PldaMatcher(scorer, gallery[:row] + gallery[row + 1 :]), []
         for probe in map(scorer.measure, own[:, None]):
             overshoots = matcher.scores(probe, top=1) - matcher.threshold(settings.tail, attempts=1)
             needed.append(max(overshoots / (probe.blur * np.delete(blurs, row)).clip(settings.min_blur)))
-    return max(float(np.quantile(needed, 1 - settings.tail)), 0.0)
+        discount = max(discount, float(np.quantile(needed, 1 - settings.tail)))
+    return discount
 
 
 def fit_genuine_sigmas(

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from recognition.enrollment.views import enroll_from_frames
+from recognition.evaluation.trials import TrialRunner
 from recognition.gallery.gallery import Gallery
 from sensors.simulated.bodies.heads import HeadModel
 from sensors.simulated.noise import SENSORS
@@ -32,6 +33,15 @@ def test_real_faces_are_found_and_told_apart_from_one_still_each(shared_data, tm
         np.mean([bool(face) and face["candidates"][0]["name"] == person for person, face in probes]) >= 0.99
     )
     assert all(face["name"] in (None, person) for person, face in probes if face)
+
+
+def test_real_strangers_keep_to_their_rate_with_a_filter_on_both_sides(shared_data, recognizer):
+    """The shipped calibration knows these people, but not this filter."""
+    filtered = real_faces.through("held-out filter")
+    runner = TrialRunner(recognizer, real_faces.gallery_of(recognizer, real_faces.FIVE_VIEWS, filtered))
+    frames = [(person, frame) for person in real_faces.people() for frame in real_faces.frames_of(person)]
+    trials = [runner.trial(person, "", filtered(frame)) for person, frame in frames]
+    assert np.mean([trial.named_when_left_out for trial in trials]) <= 0.01
 
 
 @pytest.mark.parametrize("unit_mm", [1, 0.4])

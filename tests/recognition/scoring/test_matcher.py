@@ -1,5 +1,7 @@
 """The shipped scorer on embeddings drawn from its own model, so that thousands of people are cheap."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -115,6 +117,15 @@ def test_the_threshold_rises_with_strictness_with_the_gallery_and_over_a_visit(p
     assert one.threshold(0.1) < one.threshold(RATE) < many.threshold(RATE)
     assert many.threshold(RATE, attempts=1) < many.threshold(RATE, attempts=30) < many.threshold(RATE)
     assert many.threshold(RATE, attempts=100_000) == many.threshold(RATE)
+
+
+def test_the_discount_for_blur_costs_names_but_makes_nobody_unknown(population, monkeypatch):
+    people, scorer = population.draw(10, 2, seed=0), population.scorer
+    matcher, probes = PldaMatcher(scorer, people[:, :1]), [*map(scorer.measure, people[:, 1:])]
+    monkeypatch.setattr(scorer, "thresholds", replace(scorer.thresholds, blur_discount=1e5))
+    scores = [matcher.scores(probe).max() for probe in probes]
+    assert max(scores) < -20
+    assert not any(matcher.rules_out(probe, score, 8) for probe, score in zip(probes, scores, strict=True))
 
 
 def test_frames_add_information_until_only_what_they_share_is_left(population):
