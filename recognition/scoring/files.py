@@ -30,7 +30,7 @@ def load_error_model(bundle: ModelBundle) -> tuple[Sites, ErrorModel]:
 
 def load_plda(bundle: ModelBundle) -> tuple[ExtraError, Plda, Thresholds]:
     with bundle.reading(Part.PLDA) as path, np.load(path) as file:
-        return (_record(ExtraError, file), _record(Plda, file), _record(Thresholds, file))
+        return _record(ExtraError, file), _record(Plda, file), _record(Thresholds, file)
 
 
 def load_scorer(bundle: ModelBundle) -> Scorer:
