@@ -125,7 +125,7 @@ def _report(bench, rows):
         print(
             f"    named {tally['right'] / count:.1%} of {count}, {tally['wrong']:d} wrongly; else {unnamed}"
         )
-        print(f"    {_strangers(tally, count)}", flush=True)
+        print(f"    rank-1 {tally['first'] / count:.1%}; {_strangers(tally, count)}", flush=True)
         if condition.probed_on.seconds >= 3:
             print(f"    strangers whom watch reports: {tally['reported']} of {count}")
 
@@ -185,6 +185,7 @@ def _probes(options, own, others, setup, indices):
         tally = Counter(wrong=bool(given - {subject.name}), crowd=bool(crowd), lone=sum(map(bool, lone)))
         tally["reported"] = len(log.open[:1])
         seen = next(iter(last.faces), None)
+        tally["first"] = bool(seen and seen.candidates and seen.candidates[0].name == subject.name)
         tally[
             "right" if seen and seen.name == subject.name else f"as {seen.status if seen else 'no face'}"
         ] = 1
